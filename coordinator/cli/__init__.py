@@ -1,0 +1,77 @@
+"""The `coordinator` command: arguments in, exit code out.
+
+Command modules import their machinery inside the command, so that `--help` and completion stay quick.
+"""
+
+import sys
+import traceback
+from importlib import import_module
+
+import click
+
+from coordinator.errors import BadInput
+from probes.text import printable
+
+EXIT_BAD_INPUT = 2
+EXIT_OWN_FAULT = 4
+EXIT_INTERRUPTED = 130
+
+# Each is a function of that name in the module of this package that it maps to.
+COMMANDS = {
+    "run": "running",
+    "generate": "running",
+    "submit": "running",
+    "resume": "running",
+    "status": "control",
+    "cancel": "control",
+    "serve": "serve",
+    "report": "report",
+    "diff": "diff",
+    "explain": "explain",
+    "probes": "about",
+    "agent": "about",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = getattr(import_module(f"{__name__}.{COMMANDS[cmd_name]}"), cmd_name)
+        return command
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="dialback")
+def coordinator() -> None:
+    """Find out why cluster workers do not start or connect back.
+
+    \b
+    Exit codes: 0 ok or warning, 1 failed, 2 bad input,
+                3 incomplete, 4 a fault of dialback itself.
+    """
+
+
+def main() -> int:
+    try:
+        return int(coordinator.main(prog_name="coordinator", standalone_mode=False) or 0)
+    except click.exceptions.NoArgsIsHelpError as error:
+        error.show()
+        return EXIT_BAD_INPUT
+    except click.ClickException as error:
+        return _complain(error.format_message(), EXIT_BAD_INPUT)
+    except BadInput as error:
+        return _complain(str(error), EXIT_BAD_INPUT)
+    except click.Abort:
+        return _complain("interrupted", EXIT_INTERRUPTED)
+    except Exception:
+        traceback.print_exc()
+        return _complain("this is a fault of dialback itself; please report it", EXIT_OWN_FAULT)
+
+
+def _complain(message: str, code: int) -> int:
+    print(f"coordinator: {printable(message)}", file=sys.stderr)
+    return code

@@ -1,0 +1,34 @@
+"""Text from users, nodes and logs, made safe to show."""
+
+
+def printable(text: str) -> str:
+    """One line in which control characters, and bytes that were not UTF-8, are visible escapes."""
+    if text.isprintable():
+        return text
+    return "".join(character if character.isprintable() else _escape(character) for character in text)
+
+
+def _escape(character: str) -> str:
+    point = ord(character)
+    if 0xDC80 <= point <= 0xDCFF:  # how `surrogateescape` carries an undecodable byte
+        return f"\\x{point - 0xDC00:02x}"
+    return character.encode("unicode_escape").decode("ascii")
+
+
+def clip(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: limit - 3] + "..."
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def duration(seconds: float) -> str:
+    for limit, unit, name in ((1, 1e-3, "ms"), (120, 1, "s"), (7200, 60, "min"), (172800, 3600, "h")):
+        if abs(seconds) < limit:
+            return f"{_figure(seconds / unit)} {name}"
+    return f"{_figure(seconds / 86400)} days"
+
+
+def _figure(value: float) -> str:
+    return f"{value:.2g}" if abs(value) < 10 else f"{value:,.0f}"
