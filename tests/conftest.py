@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.lab import Lab, Unavailable
+from tests.lab import Condor, Lab, Pbs, Slurm, Unavailable
 from tests.lab.machine import skip_or_fail
 
 settings.register_profile(
@@ -44,3 +44,21 @@ def open_lab():
 def lab(open_lab):
     with open_lab() as lab:
         yield lab
+
+
+@pytest.fixture
+def condor(open_lab):
+    with open_lab(Condor) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def slurm(open_lab):
+    with open_lab(Slurm) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def pbs(open_lab):
+    with open_lab(Pbs) as cluster:
+        yield cluster

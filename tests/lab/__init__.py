@@ -1,8 +1,11 @@
 """Clusters in namespaces, for tests and benchmarks. See docs/testing.md."""
 
+from tests.lab.condor import Condor
 from tests.lab.host import Host
 from tests.lab.machine import LabError, Unavailable, wait_until
 from tests.lab.network import Lab
+from tests.lab.pbs import Pbs
 from tests.lab.report import Report
+from tests.lab.slurm import Slurm
 
-__all__ = ["Host", "Lab", "LabError", "Report", "Unavailable", "wait_until"]
+__all__ = ["Condor", "Host", "Lab", "LabError", "Pbs", "Report", "Slurm", "Unavailable", "wait_until"]

@@ -30,7 +30,11 @@ class Shell:
         `env` adds to a clean environment; a value of None takes a variable away.
         """
         if root:
-            environment = {"HOME": "/root", "LANG": "C.UTF-8", "PATH": f"/opt/lab/bin:{ADMIN_PATH}"}
+            environment = {
+                "HOME": "/root",
+                "LANG": "C.UTF-8",
+                "PATH": f"/opt/lab/bin:/usr/local/bin:{ADMIN_PATH}",
+            }
         else:
             environment = self.environment
         environment = {

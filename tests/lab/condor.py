@@ -1,0 +1,117 @@
+"""A real HTCondor pool with no shared filesystem. The login host is central manager and submit host."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+from tests.lab.cluster import Cluster, scheduler_address, start_daemon, stop_daemons
+from tests.lab.machine import Unavailable, require_namespaces
+from tests.lab.prepare import condor_root
+
+POOL_CONFIG = """
+use ROLE : {roles}
+CONDOR_HOST = {manager}
+NETWORK_INTERFACE = {address}
+NETWORK_HOSTNAME = {name}
+TRUST_DOMAIN = lab
+UID_DOMAIN = lab
+TRUST_UID_DOMAIN = true
+NUM_CPUS = 2
+MEMORY = 4096
+
+# By default both of these would alter the machine.
+ENABLE_KERNEL_TUNING = false
+BASE_CGROUP =
+
+# Seconds where a real pool takes minutes.
+NEGOTIATOR_INTERVAL = 2
+NEGOTIATOR_MIN_INTERVAL = 1
+NEGOTIATOR_CYCLE_DELAY = 1
+SCHEDD_MIN_INTERVAL = 1
+SCHEDD_INTERVAL = 5
+UPDATE_INTERVAL = 5
+PERIODIC_EXPR_INTERVAL = 2
+RUNBENCHMARKS = false
+"""
+TEST_CONFIG = "/etc/condor/config.d/90-test"
+
+
+class Condor(Cluster):
+    """`config` is added to every host's configuration before the daemons start."""
+
+    log_patterns = ("var/log/condor/*Log*",)
+
+    def __init__(self, *, nodes=3, config="", shared_home=False):
+        require_namespaces()
+        if not condor_root().exists():
+            raise Unavailable(f"no HTCondor in {condor_root()}; run `python -m tests.lab.prepare`")
+        super().__init__(nodes=nodes, config=config, shared_home=shared_home, root=condor_root())
+
+    def configure(self, host, config, *, restart=True, wait=True):
+        """Adds to a host's configuration. Say `wait=False` if it will keep the host out of the pool."""
+        host.write(TEST_CONFIG, f"{host.read(TEST_CONFIG)}{config}\n")
+        if restart:
+            self.restart(host, wait=wait)
+        else:
+            host.root("condor_reconfig")
+
+    def start(self, host, *, wait=True):
+        start_daemon(host, "condor_master")
+        if wait:
+            self._await(self.hosts_in_pool if host is self.login else [host])
+
+    def stop(self, host):
+        """Shuts a host's daemons down. A node takes its slots out of the pool as it goes."""
+        stop_daemons(host, "condor_master", "QUIT")
+        stop_daemons(host, "condor_", "KILL")
+
+    @property
+    def hosts_in_pool(self):
+        return [self.login, *self.nodes]
+
+    def machines(self):
+        """The names of the nodes that the pool knows now."""
+        return set(self._ask("condor_status", "-af", "Machine"))
+
+    def jobs(self):
+        """The ids of the jobs in the queue."""
+        return self.login.root("condor_q", "-allusers", "-af:j", "Owner").stdout.split()[::2]
+
+    def submit(self, description):
+        """Submits as alice, from her home, and returns the cluster's number."""
+        done = self.login.run("condor_submit", "-terse", "-", input=description, check=True)
+        return done.stdout.split(".")[0]
+
+    def _bring_up(self, config):
+        lend_system_python(self.login)
+        key, token = os.urandom(64), None
+        for host in self.hosts_in_pool:
+            roles = "CentralManager, Submit" if host is self.login else "Execute"
+            places = {"manager": scheduler_address(self.login), "address": scheduler_address(host)}
+            host.write("/etc/condor/config.d/10-lab", POOL_CONFIG.format(roles=roles, name=host, **places))
+            host.write(TEST_CONFIG, f"{config}\n")
+            host.write("/etc/condor/passwords.d/POOL", key, mode=0o600)
+            token = token or host.root("condor_token_create", "-identity", "condor@lab").stdout
+            host.write("/etc/condor/tokens.d/pool", token, mode=0o600)
+            host.root("install", "-d", "-o", "condor", "-g", "condor", "/run/condor", "/run/lock/condor")
+        for host in self.hosts_in_pool:
+            self.start(host, wait=False)
+        self._await(self.hosts_in_pool)
+
+    def _await(self, hosts):
+        if self.login in hosts:
+            self._wait_until(lambda: self._ask("condor_status", "-schedd", "-af", "Name"), "the schedd")
+        names = {host.name for host in hosts if host is not self.login}
+        self._wait_until(lambda: names <= self.machines(), f"{sorted(names)} to join the pool")
+
+    def _ask(self, *command):
+        return self.login.root(*command, check=False).stdout.split()
+
+
+def lend_system_python(host):
+    """A virtual environment made from the machine's own Python needs that one, not Debian 13's."""
+    if sys.base_prefix == "/usr":
+        host.expose(Path(sys.executable).resolve())
+        host.expose(sysconfig.get_path("stdlib"))
+        host.use_python(sys.executable)
