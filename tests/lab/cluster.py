@@ -1,5 +1,7 @@
 """What the labs with a real scheduler have in common."""
 
+import contextlib
+
 from tests.lab.machine import LabError, wait_until
 from tests.lab.network import Lab
 
@@ -20,6 +22,7 @@ class Cluster(Lab):
                 self.host(f"n{number}", **interfaces(10 + number), dialback=False, **host_options)
                 for number in range(1, nodes + 1)
             ]
+            self.members = [self.login, *self.nodes]
             self._bring_up(config)
         except BaseException:
             self.close()
@@ -63,20 +66,17 @@ def start_daemon(host, *command):
     host.root("sh", "-c", script, "sh", *command)
 
 
+def daemons(host, prefix):
+    """The ids of a host's processes whose names start with `prefix`."""
+    found = []
+    for name in host.path("/proc").glob("[0-9]*/comm"):
+        with contextlib.suppress(OSError):
+            if name.read_text().startswith(prefix):
+                found.append(name.parent.name)
+    return found
+
+
 def stop_daemons(host, prefix, signal):
-    """Signals a host's processes whose names start with `prefix`, and waits for them to go."""
-
-    def living():
-        found = []
-        for stat in host.path("/proc").glob("[0-9]*/stat"):
-            try:
-                pid, _, rest = stat.read_text().partition(" (")
-            except OSError:
-                continue
-            if rest.startswith(prefix):
-                found.append(pid)
-        return found
-
-    if pids := living():
+    if pids := daemons(host, prefix):
         host.root("sh", "-c", f'kill -s {signal} "$@"', "sh", *pids, check=False)
-    wait_until(lambda: not living(), f"{prefix} to stop on {host}")
+    wait_until(lambda: not daemons(host, prefix), f"{prefix} to stop on {host}")

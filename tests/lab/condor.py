@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from tests.lab.cluster import Cluster, scheduler_address, start_daemon, stop_daemons
+from tests.lab.cluster import Cluster, daemons, scheduler_address, start_daemon, stop_daemons
 from tests.lab.machine import Unavailable, require_namespaces
 from tests.lab.prepare import condor_root
 
@@ -58,17 +58,15 @@ class Condor(Cluster):
 
     def start(self, host, *, wait=True):
         start_daemon(host, "condor_master")
-        if wait:
-            self._await(self.hosts_in_pool if host is self.login else [host])
+        if wait and host is self.login:
+            self._await([host, *(node for node in self.nodes if daemons(node, "condor_startd"))])
+        elif wait:
+            self._await([host])
 
     def stop(self, host):
         """Shuts a host's daemons down. A node takes its slots out of the pool as it goes."""
         stop_daemons(host, "condor_master", "QUIT")
         stop_daemons(host, "condor_", "KILL")
-
-    @property
-    def hosts_in_pool(self):
-        return [self.login, *self.nodes]
 
     def machines(self):
         """The names of the nodes that the pool knows now."""
@@ -86,7 +84,7 @@ class Condor(Cluster):
     def _bring_up(self, config):
         lend_system_python(self.login)
         key, token = os.urandom(64), None
-        for host in self.hosts_in_pool:
+        for host in self.members:
             roles = "CentralManager, Submit" if host is self.login else "Execute"
             places = {"manager": scheduler_address(self.login), "address": scheduler_address(host)}
             host.write("/etc/condor/config.d/10-lab", POOL_CONFIG.format(roles=roles, name=host, **places))
@@ -95,9 +93,9 @@ class Condor(Cluster):
             token = token or host.root("condor_token_create", "-identity", "condor@lab").stdout
             host.write("/etc/condor/tokens.d/pool", token, mode=0o600)
             host.root("install", "-d", "-o", "condor", "-g", "condor", "/run/condor", "/run/lock/condor")
-        for host in self.hosts_in_pool:
+        for host in self.members:
             self.start(host, wait=False)
-        self._await(self.hosts_in_pool)
+        self._await(self.members)
 
     def _await(self, hosts):
         if self.login in hosts:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tests.lab.cluster import Cluster, scheduler_address, start_daemon, stop_daemons
+from tests.lab.cluster import Cluster, daemons, scheduler_address, start_daemon, stop_daemons
 from tests.lab.machine import Unavailable
 
 PBS_HOME = "/var/spool/pbs"
@@ -38,7 +38,8 @@ class Pbs(Cluster):
         else:
             start_daemon(host, self.prefix / "sbin/pbs_mom")
         if wait:
-            self._await(self.nodes if host is self.login else [host])
+            affected = self.nodes if host is self.login else [host]
+            self._await([node for node in affected if daemons(node, "pbs_mom")])
 
     def stop(self, host):
         """Stops the server, or a node's daemon."""
@@ -58,7 +59,7 @@ class Pbs(Cluster):
         return self.login.run("qsub", *options, input=script, check=True).stdout.strip()
 
     def _bring_up(self, config):
-        for host in [self.login, *self.nodes]:
+        for host in self.members:
             self._install(host)
         self.start(self.login, wait=False)
         for node in self.nodes:

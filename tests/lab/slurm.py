@@ -76,7 +76,7 @@ class Slurm(Cluster):
         nodes = [f"NodeName={n} NodeAddr={scheduler_address(n)} CPUs=2 RealMemory=4096" for n in self.nodes]
         settings = CONFIG.format(controller=scheduler_address(self.login), nodes="\n".join(nodes))
         key = os.urandom(128)
-        for host in [self.login, *self.nodes]:
+        for host in self.members:
             host.write(CONFIG_FILE, f"{settings}{config}\n")
             host.write("/etc/slurm/cgroup.conf", "CgroupPlugin=cgroup/v1\n")  # Detection would find none.
             host.write("/run/munge/key", key, mode=0o600)
