@@ -1,5 +1,7 @@
 """Text from users, nodes and logs, made safe to show."""
 
+from typing import Iterable
+
 
 def printable(text: str) -> str:
     """One line in which control characters, and bytes that were not UTF-8, are visible escapes."""
@@ -32,3 +34,9 @@ def duration(seconds: float) -> str:
 
 def _figure(value: float) -> str:
     return f"{value:.2g}" if abs(value) < 10 else f"{value:,.0f}"
+
+
+def listing(items: Iterable[object]) -> str:
+    """Such as "1, 2 and 3"."""
+    words = [str(item) for item in items]
+    return ", ".join(words[:-1]) + " and " + words[-1] if len(words) > 1 else "".join(words)

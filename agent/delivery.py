@@ -1,0 +1,83 @@
+"""The three ways home. Any one is enough, and each says what became of it."""
+
+import contextlib
+import itertools
+import json
+import os
+import threading
+import time
+from typing import Any, Dict, List
+
+from agent.framing import frame
+from probes.context import WaysHome
+from probes.network import channel
+from probes.network.dialer import jittered
+from probes.plan import Plan
+
+RESULTS_PATH = "/v1/results"
+INBOX_PATIENCE = 3.0  # the folder may be on a mount that hangs
+LONGEST_BACKOFF = 5.0
+
+
+def to_output(result: Dict[str, Any]) -> str:
+    try:
+        for line in frame(result):
+            os.write(1, line.encode("ascii") + b"\n")  # a write a line, so that agents do not interleave
+    except OSError as error:
+        return f"not written: {error.strerror}"
+    return "written"
+
+
+def to_inbox(result: Dict[str, Any], plan: Plan) -> str:
+    outcome: List[str] = []
+    writer = threading.Thread(target=lambda: outcome.append(_write_file(result, plan)), daemon=True)
+    try:
+        writer.start()
+    except RuntimeError:
+        return _write_file(result, plan)
+    writer.join(INBOX_PATIENCE)
+    return outcome[0] if outcome else "not written: the folder does not answer"
+
+
+def _write_file(result: Dict[str, Any], plan: Plan) -> str:
+    # The marker tells the run's inbox from a folder that merely has the same path.
+    if not plan.inbox or not os.path.exists(os.path.join(plan.inbox, f"run-{plan.run}")):
+        return "not shared with this node"
+    path = os.path.join(plan.inbox, result["id"])
+    try:
+        with open(path + ".part", "w", encoding="ascii") as file:
+            json.dump(result, file)
+        os.rename(path + ".part", path + ".json")
+    except OSError as error:
+        with contextlib.suppress(OSError):
+            os.unlink(path + ".part")
+        return f"not written: {error.strerror}"
+    return "written"
+
+
+def to_collector(result: Dict[str, Any], plan: Plan, home: WaysHome, patience: float) -> str:
+    # An open port that was silent may be a collector under load, and the certificate is checked again anyway.
+    endpoints = list(home.verified) or list(home.silent)
+    if not endpoints:
+        return "no address works"
+    deadline = time.monotonic() + (patience if home.verified else min(patience, plan.dial_timeout))
+    pause = 0.2
+    refusals = 0
+    for endpoint in itertools.cycle(endpoints):
+        try:
+            timeout = max(0.5, min(plan.dial_timeout * 2, deadline - time.monotonic()))
+            reply = channel.call(plan, endpoint, RESULTS_PATH, result, timeout)
+        except OSError as error:
+            problem = str(error)
+            refusals += isinstance(error, ConnectionRefusedError)
+        else:
+            if reply.status == 200:
+                return f"acknowledged by {endpoint.host} port {endpoint.port}"
+            problem = f"status {reply.status}, {reply.body.get('error')}"
+            if reply.status not in (408, 503):  # only a busy collector is worth asking again
+                break
+        if refusals >= 4 or time.monotonic() + pause >= deadline:  # a collector that has gone stays gone
+            break
+        time.sleep(jittered(pause))
+        pause = min(2 * pause, LONGEST_BACKOFF)
+    return f"not delivered: {problem}"

@@ -1,0 +1,122 @@
+"""Why one dial failed. The wording leaves out exact times, so that like nodes give like evidence."""
+
+from typing import NamedTuple, Optional
+
+from agent.diagnosis.causes import addresses as causes
+from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, Cause
+from agent.diagnosis.report import OK, UNTESTED
+from probes.network.records import NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Icmp
+from probes.text import duration
+
+NEIGHBOUR_WAIT = 2.5  # the kernel gives up on ARP or neighbour discovery after 3 s
+
+# ICMP "destination unreachable" by (type, code): type 3 is IPv4's, and type 1 is IPv6's.
+_PROHIBITED = {(3, 9), (3, 10), (3, 13), (1, 1), (1, 5), (1, 6)}
+_HOST_UNREACHABLE = {(3, 1), (1, 3)}
+_ROUTING_ERRORS = ("ENETUNREACH", "EHOSTUNREACH", "EHOSTDOWN", "ENETDOWN", "ENONET")
+_NO_SUCH_NETWORK = ("EADDRNOTAVAIL", "EAFNOSUPPORT", "EINVAL", *_ROUTING_ERRORS)
+
+
+class Fate(NamedTuple):
+    outcome: str  # OK, UNTESTED, or a cause's code
+    detail: str
+    seconds: float
+    certainty: str = CONFIRMED
+    silent: bool = False  # nothing came back, which a busy or absent listener can also cause
+
+
+def fate_of(dial: Dial, timeout: float) -> Fate:
+    attempt = _most_telling(dial)
+    if attempt is None:
+        return Fate(UNTESTED, "not dialled", 0.0)
+    if not attempt.error:
+        return Fate(OK, "", attempt.seconds)
+    if attempt.error == NO_TLS:
+        return Fate(UNTESTED, "the port is open, but Python has no ssl module to check whose it is", 0.0)
+    if dial.own:
+        return _fate(causes.NET_OWN_ADDRESS, "the node holds this address itself", attempt)
+    if attempt.reached != NOTHING:
+        return _answered(attempt)
+    if attempt.error == TIMEOUT:
+        return _silence(dial, attempt, timeout)
+    return _error(dial, attempt)
+
+
+def _most_telling(dial: Dial) -> Optional[Attempt]:
+    """Success, else an answer, else an error, else silence; of equals, the one that waited longest."""
+    if len(dial.attempts) == 1:
+        return dial.attempts[0]
+    return max(
+        dial.attempts,
+        key=lambda a: (not a.error, a.reached == STRANGER, a.reached == PORT, a.error != TIMEOUT, a.seconds),
+        default=None,
+    )
+
+
+def _fate(cause: Cause, detail: str, attempt: Attempt, certainty: str = CONFIRMED) -> Fate:
+    return Fate(cause.code, detail, attempt.seconds, certainty)
+
+
+def _answered(attempt: Attempt) -> Fate:
+    if attempt.reached == STRANGER:
+        return _fate(causes.NET_WRONG_PEER, f"what answers is not the collector ({attempt.error})", attempt)
+    if attempt.error == TIMEOUT:
+        detail = "the port opens and then says nothing: another service, or a firewall that stalls TLS"
+    else:
+        detail = "the port opens and then hangs up: another service, or a firewall that cuts TLS"
+    return _fate(causes.NET_WRONG_PEER, detail, attempt, LIKELY)._replace(silent=True)
+
+
+def _silence(dial: Dial, attempt: Attempt, timeout: float) -> Fate:
+    if dial.no_neighbour:
+        return _fate(causes.NET_HOST_DOWN, "nobody on the node's link answers ARP for it", attempt)
+    if attempt.began > timeout / 2:
+        return Fate(UNTESTED, "its name resolved too late to leave time for a dial", attempt.seconds)
+    return _fate(causes.NET_DROPPED, f"no reply in {duration(timeout)}", attempt)._replace(silent=True)
+
+
+def _error(dial: Dial, attempt: Attempt) -> Fate:
+    error, icmp = attempt.error, attempt.icmp
+    if error == "ECONNREFUSED":
+        if icmp:
+            return _fate(causes.NET_REFUSED, f"rejected by a firewall ({_said(dial, icmp)})", attempt)
+        return _fate(causes.NET_REFUSED, "nothing listens, or a firewall resets (ECONNREFUSED)", attempt)
+    if error in ("ECONNRESET", "EPIPE"):
+        return _answered(attempt)
+    if icmp:
+        return _icmp_error(dial, attempt, icmp)
+    if error in ("EACCES", "EPERM"):
+        return _fate(causes.NET_PROHIBITED, f"forbidden by a firewall or routing rule ({error})", attempt)
+    if not dial.source and error in _NO_SUCH_NETWORK:
+        return _fate(causes.NET_NO_ROUTE, f"the node has no route to it ({error})", attempt)
+    if error == "ENETUNREACH":
+        return _fate(causes.NET_NO_ROUTE, f"a router has no route to it ({error})", attempt, LIKELY)
+    if error in _ROUTING_ERRORS:  # and a kernel too old to show the ICMP message
+        if attempt.seconds >= NEIGHBOUR_WAIT:
+            return _fate(causes.NET_HOST_DOWN, f"{error} after 3 s, as when nobody holds it", attempt, LIKELY)
+        return _fate(causes.NET_PROHIBITED, f"{error} at once: a firewall, or no route", attempt, POSSIBLE)
+    return Fate(UNTESTED, f"the node could not make the call ({error})", attempt.seconds)
+
+
+def _icmp_error(dial: Dial, attempt: Attempt, icmp: Icmp) -> Fate:
+    said = _said(dial, icmp)
+    kind = (icmp.type, icmp.code)
+    # A host that says it cannot be reached is plainly there, so its firewall is speaking.
+    if kind in _PROHIBITED or icmp.sender == dial.host:
+        return _fate(causes.NET_PROHIBITED, f"rejected by a firewall ({said})", attempt)
+    if kind in _HOST_UNREACHABLE:
+        if _is_from_node(dial, icmp):
+            return _fate(causes.NET_HOST_DOWN, "nobody on the node's link holds it", attempt)
+        if attempt.seconds >= NEIGHBOUR_WAIT:
+            return _fate(causes.NET_HOST_DOWN, f"nobody behind the router holds it ({said})", attempt)
+        return _fate(causes.NET_NO_ROUTE, f"a router cannot or will not reach it ({said})", attempt, LIKELY)
+    return _fate(causes.NET_NO_ROUTE, f"a router has no route to it ({said})", attempt)
+
+
+def _is_from_node(dial: Dial, icmp: Icmp) -> bool:
+    return icmp.sender in (dial.source, "::1")
+
+
+def _said(dial: Dial, icmp: Icmp) -> str:
+    sender = "the node itself" if _is_from_node(dial, icmp) else icmp.sender
+    return f"ICMP {icmp.type}/{icmp.code} from {sender}"

@@ -1,0 +1,41 @@
+"""One node's result, as the rules read it."""
+
+from typing import AbstractSet, Any, Callable, Dict, Optional, Type, TypeVar
+
+from probes.codec import CodecError, decode
+from probes.plan import Plan, probe_of
+from probes.result import Result
+
+T = TypeVar("T")
+
+
+class Observed:
+    def __init__(
+        self, plan: Plan, result: Result, unheard: AbstractSet[int] = frozenset(), crowded: bool = False
+    ) -> None:
+        self.plan = plan
+        self.result = result
+        self.unheard = unheard  # ports on which the collector may have been down while the agent ran
+        self.crowded = crowded  # the collector may have been too busy to answer
+        self.unreadable: Dict[str, str] = {}  # by probe, why its observation could not be decoded
+        self._known: Dict[Any, Any] = {}
+
+    def get(self, record: Type[T]) -> Optional[T]:
+        """A probe's Observation; None if the probe did not run or did not finish."""
+        if record not in self._known:
+            probe = probe_of(record)
+            data = self.result.observations.get(probe)
+            try:
+                self._known[record] = None if data is None else decode(record, data)
+            except CodecError as error:
+                self._known[record] = None
+                self.unreadable[probe] = str(error)
+        observation: Optional[T] = self._known[record]
+        return observation
+
+    def derived(self, compute: Callable[["Observed"], T]) -> T:
+        """`compute(self)`, worked out once for all the rules that need it."""
+        if compute not in self._known:
+            self._known[compute] = compute(self)
+        value: T = self._known[compute]
+        return value

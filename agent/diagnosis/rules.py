@@ -1,0 +1,34 @@
+"""The rules that need one node's observations alone. A lone agent and the coordinator both run them."""
+
+from typing import Iterator, List
+
+from agent.diagnosis import network
+from agent.diagnosis.causes.own import PROBE_FAILED
+from agent.diagnosis.finding import WARNING, Finding, evidence
+from agent.diagnosis.observed import Observed
+from probes.result import CRASHED, HUNG
+
+RULES = (*network.RULES,)
+
+
+def diagnose_node(observed: Observed) -> List[Finding]:
+    findings = [finding for rule in RULES for finding in rule(observed)]
+    findings.extend(_unfinished_probes(observed))
+    return findings
+
+
+def _unfinished_probes(observed: Observed) -> Iterator[Finding]:
+    result = observed.result
+    failures = {failure.probe: failure for failure in result.failures}
+    for probe in observed.plan.probes:
+        if probe in observed.unreadable:
+            what, detail = "sent something unreadable", observed.unreadable[probe]
+        elif probe in failures:
+            what = {HUNG: "hung", CRASHED: "crashed"}.get(failures[probe].kind, "was stopped by a signal")
+            detail = failures[probe].detail
+        elif result.job and result.observations.get(probe) is None:  # a pilot chooses its own probes
+            what, detail = "sent nothing", ""
+        else:
+            continue
+        summary = f"the {probe} probe {what}, so its checks are untested"
+        yield Finding(PROBE_FAILED, WARNING, summary, probe, evidence=evidence(detail), untested=True)

@@ -1,0 +1,37 @@
+"""The agent inside a job that the coordinator generated."""
+
+import contextlib
+import json
+import os
+import signal
+from typing import Sequence
+
+from agent import delivery
+from agent.runner import Runner
+from probes.codec import decode, encode
+from probes.plan import Plan
+
+DELIVERY_PATIENCE = 60.0
+LAST_WORDS_PATIENCE = 2.0  # schedulers follow SIGTERM with SIGKILL within seconds
+ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGXCPU)
+
+
+def main(plan_json: bytes, words: Sequence[str]) -> int:
+    """Run the plan and deliver the result. `words` are the job script's NAME=VALUE arguments."""
+    plan = decode(Plan, json.loads(plan_json.decode("utf-8")))
+    runner = Runner(plan, {name: value for name, _, value in (word.partition("=") for word in words)})
+    for number in ENDING_SIGNALS:
+        signal.signal(number, lambda received, _: runner.stop(signal.Signals(received).name))
+    result = encode(runner.run())
+    _say("job output", delivery.to_output(result))
+    _say("shared folder", delivery.to_inbox(result, plan))
+    for number in ENDING_SIGNALS:  # the result is on disk, so a signal may now end the agent at once
+        signal.signal(number, signal.SIG_DFL)
+    patience = LAST_WORDS_PATIENCE if runner.stopped else DELIVERY_PATIENCE
+    _say("network", delivery.to_collector(result, plan, runner.context.home, patience))
+    return 0
+
+
+def _say(way: str, outcome: str) -> None:
+    with contextlib.suppress(OSError):
+        os.write(1, f"@dialback-note delivery {way}: {outcome}\n".encode("ascii", "replace"))

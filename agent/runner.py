@@ -1,0 +1,93 @@
+"""Runs a plan's probes side by side. One that hangs or crashes costs only its own observation."""
+
+import os
+import socket
+import sys
+import threading
+import time
+from typing import Any, Dict, List, Mapping
+
+from agent.log import AgentLog
+from probes import catalog
+from probes.codec import encode
+from probes.context import Context
+from probes.plan import Plan
+from probes.result import CRASHED, HUNG, STOPPED, Failure, Result
+from probes.text import clip, duration
+
+
+class Runner:
+    def __init__(self, plan: Plan, told: Mapping[str, str]) -> None:
+        self._log = AgentLog()
+        self._hostname = socket.gethostname()
+        self.context = Context(plan, self._log, told.get("node") or self._hostname, told)
+        self._started = time.time()
+        self._epoch = time.monotonic()
+        self._observations: Dict[str, Any] = {}
+        self._crashes: Dict[str, str] = {}
+        self._stopped_by = ""
+
+    def run(self) -> Result:
+        self._log(f"agent on {self._hostname}, Python {sys.version.split()[0]}, pid {os.getpid()}")
+        threads: List[threading.Thread] = []
+        threadless: List[str] = []
+        for name in self.context.plan.probes:
+            thread = threading.Thread(target=self._observe, args=(name,), daemon=True)
+            try:
+                # Later probes may wait for earlier ones, so none may overtake one that has no thread.
+                if not threadless:
+                    thread.start()
+                    threads.append(thread)
+                    continue
+            except RuntimeError:
+                self._log("no more threads can be started: the remaining probes run in turn")
+            threadless.append(name)
+        for name in threadless:
+            self._observe(name)
+        for thread in threads:
+            while thread.is_alive() and self.context.remaining() and not self._stopped_by:
+                thread.join(0.1)
+        return self._result()
+
+    def stop(self, reason: str) -> None:
+        """Make `run` return with what it has. Safe in a signal handler."""
+        self._stopped_by = reason
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self._stopped_by)
+
+    def _observe(self, name: str) -> None:
+        try:
+            self._observations[name] = encode(catalog.load(name)(self.context))
+            self._log(f"probe {name} done")
+        except Exception as error:
+            import traceback
+
+            where = traceback.extract_tb(error.__traceback__)[-1]
+            detail = f"{type(error).__name__}: {error} ({os.path.basename(where.filename)}:{where.lineno})"
+            self._crashes[name] = clip(detail, 400)
+            self._log(f"probe {name} crashed: {detail}")
+
+    def _result(self) -> Result:
+        plan = self.context.plan
+        observations = dict(self._observations)  # a hung probe may yet wake up and write
+        return Result(
+            run=plan.run,
+            id=os.urandom(8).hex(),
+            job=self.context.told.get("job", ""),
+            node=self.context.node,
+            hostname=self._hostname,
+            started=round(self._started, 3),
+            seconds=round(time.monotonic() - self._epoch, 3),
+            observations=observations,
+            failures=[self._failure(name) for name in plan.probes if name not in observations],
+            log=list(self._log.lines),
+        )
+
+    def _failure(self, name: str) -> Failure:
+        if name in self._crashes:
+            return Failure(name, CRASHED, self._crashes[name])
+        if self._stopped_by:
+            return Failure(name, STOPPED, self._stopped_by)
+        return Failure(name, HUNG, f"no answer in {duration(self.context.plan.time_limit)}")

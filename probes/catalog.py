@@ -1,0 +1,17 @@
+"""Every probe, by name."""
+
+from importlib import import_module
+from typing import Any, Callable
+
+from probes import network
+from probes.context import Context
+
+_FAMILIES = (network,)
+
+PROBES = {probe.name: probe for family in _FAMILIES for probe in family.PROBES}
+_PACKAGES = {probe.name: family.__name__ for family in _FAMILIES for probe in family.PROBES}
+
+
+def load(name: str) -> Callable[[Context], Any]:
+    observe: Callable[[Context], Any] = import_module(f"{_PACKAGES[name]}.{name}").observe
+    return observe

@@ -1,0 +1,97 @@
+"""Records to JSON values and back. Decoding checks types and ignores keys that it does not know.
+
+A record is a NamedTuple whose fields are str, int, float, bool, Any, a record, or an Optional, Sequence or
+str-keyed Mapping of those. A field added later needs a default, so that older JSON still decodes.
+"""
+
+import functools
+from typing import Any, Callable, Dict, Type, TypeVar, Union, get_type_hints
+
+T = TypeVar("T")
+Decoder = Callable[[Any], Any]
+
+_LARGEST = 1e19  # above every size and time; keeps NaN, infinity and absurd integers out of arithmetic
+
+
+class CodecError(ValueError):
+    """The JSON does not have the record's shape."""
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, str):
+        return _valid_unicode(value)
+    if hasattr(value, "_fields"):
+        return {name: encode(item) for name, item in zip(value._fields, value)}
+    if isinstance(value, (list, tuple)):
+        return [encode(item) for item in value]
+    if isinstance(value, dict):
+        return {encode(key): encode(item) for key, item in value.items()}
+    return value
+
+
+def decode(record: Type[T], data: Any) -> T:
+    decoded: T = _decoder(record)(data)  # type: ignore[arg-type]
+    return decoded
+
+
+def _valid_unicode(text: str) -> str:
+    try:
+        raw = text.encode("utf-8", "surrogateescape")
+    except UnicodeEncodeError:
+        raw = text.encode("utf-8", "backslashreplace")
+    return raw.decode("utf-8", "backslashreplace")
+
+
+@functools.lru_cache(maxsize=None)
+def _decoder(kind: Any) -> Decoder:
+    if kind is Any:
+        return lambda data: data
+    if kind in (str, bool):
+        return lambda data: data if type(data) is kind else _refuse(kind.__name__, data)
+    if kind in (int, float):
+        return _number((int,) if kind is int else (int, float))
+    if hasattr(kind, "_fields"):
+        return _record(kind)
+    if kind.__origin__ is Union:
+        present = _decoder(kind.__args__[0])
+        return lambda data: None if data is None else present(data)
+    item = _decoder(kind.__args__[-1])
+    if len(kind.__args__) == 2:
+        return lambda data: (
+            {key: item(value) for key, value in data.items()}
+            if type(data) is dict
+            else _refuse("an object", data)
+        )
+    return lambda data: tuple(map(item, data)) if type(data) is list else _refuse("a list", data)
+
+
+def _number(types: Any) -> Decoder:
+    def check(data: Any) -> Any:
+        return data if type(data) in types and -_LARGEST < data < _LARGEST else _refuse("a number", data)
+
+    return check
+
+
+def _record(kind: Any) -> Decoder:
+    hints = get_type_hints(kind)
+    fields = [(name, _decoder(hints[name])) for name in kind._fields]
+    defaults: Dict[str, Any] = getattr(kind, "_field_defaults", {})
+
+    def build(data: Any) -> Any:
+        if type(data) is not dict:
+            _refuse("an object", data)
+        values = []
+        try:
+            for name, field in fields:
+                values.append(field(data[name]) if name in data else defaults[name])
+        except KeyError:
+            raise CodecError(f"{kind.__name__}.{name} is missing") from None
+        except CodecError as error:
+            raise CodecError(f"{kind.__name__}.{name}: {error}") from None
+        return tuple.__new__(kind, values)
+
+    return build
+
+
+def _refuse(expected: str, data: Any) -> Any:
+    raise CodecError(f"expected {expected}, got {type(data).__name__}")

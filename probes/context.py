@@ -1,0 +1,56 @@
+"""What a running probe can ask of the agent."""
+
+import threading
+import time
+from typing import Callable, List, Mapping, NamedTuple, Optional
+
+from probes.plan import Plan
+
+Log = Callable[[str], None]
+
+
+class Endpoint(NamedTuple):
+    host: str  # an address; a link-local one carries its %scope
+    port: int
+
+
+class WaysHome:
+    """The endpoints at which the collector has proved itself, as the address probe finds them."""
+
+    def __init__(self) -> None:
+        self.verified: List[Endpoint] = []
+        self.silent: List[Endpoint] = []  # open, with no answer yet: perhaps an overloaded collector
+        self._known = threading.Event()
+        self._complete = threading.Event()
+
+    def add(self, endpoint: Endpoint) -> None:
+        self.verified.append(endpoint)
+        self._known.set()
+
+    def close(self) -> None:
+        self._known.set()
+        self._complete.set()
+
+    def first(self, timeout: float) -> Optional[Endpoint]:
+        """Wait until one works or all have failed."""
+        self._known.wait(timeout)
+        return self.verified[0] if self.verified else None
+
+    def every(self, timeout: float) -> List[Endpoint]:
+        """Wait until all dials have ended."""
+        self._complete.wait(timeout)
+        return list(self.verified)
+
+
+class Context:
+    def __init__(self, plan: Plan, log: Log, node: str, told: Mapping[str, str]) -> None:
+        self.plan = plan
+        self.log = log
+        self.node = node
+        self.told = told  # what the job script passed on as NAME=VALUE words
+        self.home = WaysHome()
+        self._deadline = time.monotonic() + plan.time_limit
+
+    def remaining(self) -> float:
+        """Seconds until a probe that has not returned counts as hung."""
+        return max(0.0, self._deadline - time.monotonic())

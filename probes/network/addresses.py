@@ -1,0 +1,59 @@
+"""Which of the login node's addresses and names lead to the collector."""
+
+import socket
+import time
+from typing import List, NamedTuple, Optional, Sequence
+
+from probes.context import Context, Endpoint
+from probes.network import local
+from probes.network.dialer import dial_all
+from probes.network.loop import Loop
+from probes.network.records import PORT, Dial, LocalAddress, Lookup
+from probes.network.resolver import look_up
+from probes.text import duration
+
+OWN_NAME_PATIENCE = 0.5  # /etc/hosts, the only place that maps a name to 127.x, answers at once
+
+
+class Observation(NamedTuple):
+    dials: Sequence[Dial]
+    lookups: Sequence[Lookup] = ()
+    local: Sequence[LocalAddress] = ()
+    own_name: Optional[Lookup] = None
+
+
+def observe(context: Context) -> Observation:
+    plan = context.plan
+    # Port by port, so that a rejecting host's few ICMP errors are spread over all its addresses.
+    targets = [(address.host, port) for port in plan.ports for address in plan.addresses]
+    dials: List[Dial] = []
+    lookups: List[Lookup] = []
+    try:
+        for outcome in dial_all(targets, plan.dial_timeout, plan.certificate):
+            if isinstance(outcome, Lookup):
+                lookups.append(outcome)
+                context.log(f"look up {outcome.name}: {outcome.error or ' '.join(outcome.addresses)}")
+            else:
+                dials.append(outcome)
+                _announce(context, outcome)
+    finally:
+        context.home.close()
+    return Observation(dials, lookups, local.local_addresses(), _own_name())
+
+
+def _announce(context: Context, dial: Dial) -> None:
+    scoped = local.needs_scope(dial.host) and dial.interface
+    endpoint = Endpoint(f"{dial.host}%{dial.interface}" if scoped else dial.host, dial.port)
+    if dial.worked:
+        context.home.add(endpoint)
+    elif dial.attempts[-1].reached == PORT and not dial.own:
+        context.home.silent.append(endpoint)
+    tries = ", ".join(f"{each.error or 'ok'} in {duration(each.seconds)}" for each in dial.attempts)
+    context.log(f"dial {endpoint.host} port {endpoint.port}: {tries}")
+
+
+def _own_name() -> Lookup:
+    loop: Loop[Lookup] = Loop()
+    loop.spawn(look_up(socket.gethostname(), time.monotonic() + OWN_NAME_PATIENCE))
+    (lookup,) = loop.run()
+    return lookup

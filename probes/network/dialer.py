@@ -1,0 +1,125 @@
+"""Dials many addresses and names at once, and keeps every outcome."""
+
+import contextlib
+import os
+import resource
+import time
+from typing import Dict, Generator, Iterator, List, Sequence, Tuple, Union
+
+from probes.network import local
+from probes.network.attempt import attempt
+from probes.network.loop import Loop, Wait
+from probes.network.records import NO_TLS, STRANGER, TIMEOUT, Attempt, Dial, Lookup
+from probes.network.resolver import look_up
+
+Outcome = Union[Dial, Lookup]
+
+FIRST_BACKOFF = 0.1
+LONGEST_BACKOFF = 2.0
+# Hosts send about six ICMP errors at once and then one a second. Quick retries would use them up,
+# and make the other dials' rejections look like drops.
+ICMP_BACKOFF = 2.0
+# Once something works, a failure needs only a short second look: the collector is plainly up.
+SECOND_LOOK = 0.3
+MOST_ADDRESSES_A_NAME = 16
+
+
+def dial_all(targets: Sequence[Tuple[str, int]], timeout: float, digest: str = "") -> Iterator[Outcome]:
+    """Yield each look-up and dial of these (host, port) pairs as it ends; all end within `timeout`.
+
+    Given the `digest` of a certificate, a dial works only if the peer shows it; else an open port will do.
+    """
+    with _enough_files(4 * len(targets)):
+        yield from _Dialer(timeout, digest).run(targets)
+
+
+def jittered(seconds: float) -> float:
+    """So that nodes that started together do not retry together."""
+    return seconds * (0.5 + os.urandom(1)[0] / 255)
+
+
+class _Dialer:
+    def __init__(self, timeout: float, digest: str) -> None:
+        self._epoch = time.monotonic()
+        self._deadline = self._epoch + timeout
+        self._digest = digest
+        self._local = local.local_addresses()
+        self._loop: Loop[Outcome] = Loop()
+        self._tasks: Dict[Tuple[str, int], List[Generator[Wait, bool, Outcome]]] = {}
+        self._any_worked = False
+
+    def run(self, targets: Sequence[Tuple[str, int]]) -> Iterator[Outcome]:
+        ports_by_name: Dict[str, List[int]] = {}
+        for host, port in targets:
+            address = local.as_address(host)
+            if address:
+                self._start(address, port, host.partition("%")[2])
+            else:
+                ports_by_name.setdefault(host, []).append(port)
+        for name in ports_by_name:
+            self._loop.spawn(look_up(name, self._deadline))
+        for outcome in self._loop.run():
+            if isinstance(outcome, Lookup):
+                for address in outcome.addresses[:MOST_ADDRESSES_A_NAME]:
+                    for port in ports_by_name[outcome.name]:
+                        self._start(address, port, "")
+            elif outcome.worked:
+                self._any_worked = self._any_worked or not outcome.own or bool(self._digest)
+                for other_scope in self._tasks[outcome.host, outcome.port]:
+                    self._loop.cancel(other_scope)
+            yield outcome
+
+    def _start(self, address: str, port: int, scope: str) -> None:
+        if (address, port) not in self._tasks:
+            tasks = [self._dial(address, port, each) for each in self._scopes(address, scope)]
+            self._tasks[address, port] = tasks
+            for task in tasks:
+                self._loop.spawn(task)
+
+    def _scopes(self, address: str, asked: str) -> List[str]:
+        """The login node's name for a link means nothing here, so try each link unless ours is named."""
+        if not local.needs_scope(address):
+            return [""]
+        links = sorted({own.interface for own in self._local if local.needs_scope(own.address)} - {"lo"})
+        return [asked] if asked in links else links or [""]
+
+    def _dial(self, address: str, port: int, scope: str) -> Generator[Wait, bool, Outcome]:
+        host = f"{address}%{scope}" if scope else address
+        source = local.source_for(host)
+        attempts = [(yield from attempt(host, port, self._digest, self._epoch, self._deadline))]
+        while (yield from self._back_off(attempts)):
+            until = (
+                min(self._deadline, time.monotonic() + SECOND_LOOK) if self._any_worked else self._deadline
+            )
+            attempts.append((yield from attempt(host, port, self._digest, self._epoch, until)))
+        interface = scope or next((own.interface for own in self._local if own.address == source), "")
+        own = source == address or local.is_loopback(address)
+        no_neighbour = attempts[0].error == TIMEOUT and local.arp_unanswered(address)
+        return Dial(address, port, attempts, source, interface, own, no_neighbour)
+
+    def _back_off(self, attempts: List[Attempt]) -> Generator[Wait, bool, bool]:
+        """Wait before another attempt, and say whether to make one."""
+        last = attempts[-1]
+        if last.error in ("", NO_TLS) or last.reached == STRANGER:
+            return False
+        pause = ICMP_BACKOFF if last.icmp else min(FIRST_BACKOFF * 2 ** (len(attempts) - 1), LONGEST_BACKOFF)
+        wake = time.monotonic() + jittered(pause)
+        settled = len(attempts) > 1 or last.icmp is not None or last.seconds > SECOND_LOOK
+        while wake < self._deadline and not (settled and self._any_worked):
+            if time.monotonic() >= wake:
+                return True
+            yield Wait(min(wake, time.monotonic() + FIRST_BACKOFF))
+        return False
+
+
+@contextlib.contextmanager
+def _enough_files(needed: int) -> Iterator[None]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if not 0 <= soft < min(needed + 32, hard):
+        yield
+        return
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft + needed, hard), hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

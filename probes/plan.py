@@ -1,0 +1,38 @@
+"""What a coordinator tells an agent to do."""
+
+from typing import Any, Mapping, NamedTuple, Sequence, Type, TypeVar
+
+from probes.codec import decode
+
+T = TypeVar("T")
+
+
+class Address(NamedTuple):
+    """An address or name that the login node advertises."""
+
+    host: str
+    interface: str = ""  # on the login node
+    named: bool = False  # by the user, so its failure is an error
+
+
+class Plan(NamedTuple):
+    run: str
+    addresses: Sequence[Address]
+    ports: Sequence[int]
+    certificate: str  # SHA-256 of the collector's certificate, in hex
+    probes: Sequence[str]
+    dial_timeout: float
+    time_limit: float  # for every probe; they run side by side
+    ports_named: bool = False
+    inbox: str = ""  # a folder on the login node, which the node may or may not share
+    settings: Mapping[str, Any] = {}  # by probe name
+    token: str = ""  # empty outside private/
+
+    def settings_of(self, record: Type[T]) -> T:
+        """The settings of the probe whose module defines `record`."""
+        return decode(record, self.settings.get(probe_of(record), {}))
+
+
+def probe_of(record: type) -> str:
+    """A probe is named after its module, and so is the key under which its records travel."""
+    return record.__module__.rpartition(".")[2]

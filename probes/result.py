@@ -1,0 +1,26 @@
+"""What an agent sends home."""
+
+from typing import Any, Mapping, NamedTuple, Sequence
+
+HUNG = "hung"
+CRASHED = "crashed"
+STOPPED = "stopped"  # the job was signalled first
+
+
+class Failure(NamedTuple):
+    probe: str
+    kind: str
+    detail: str
+
+
+class Result(NamedTuple):
+    run: str
+    id: str  # new for every start of an agent, and the same on each way home
+    job: str  # the coordinator's name for the job; empty in a pilot
+    node: str  # the scheduler's name for the node, where the job can learn it
+    hostname: str
+    started: float  # by the node's clock, which may be wrong
+    seconds: float
+    observations: Mapping[str, Any]  # by probe name; decoded only by the rules that read them
+    failures: Sequence[Failure] = ()
+    log: Sequence[str] = ()
