@@ -44,6 +44,10 @@ class Cluster(Lab):
     def _bring_up(self, config):
         raise NotImplementedError
 
+    def _joining_with(self, host, daemon):
+        """The nodes to await once `host` has started: itself, or for the server all that run `daemon`."""
+        return [node for node in self.nodes if daemons(node, daemon)] if host is self.login else [host]
+
     def _wait_until(self, condition, what):
         try:
             return wait_until(condition, what)

@@ -5,7 +5,7 @@ import sys
 import sysconfig
 from pathlib import Path
 
-from tests.lab.cluster import Cluster, daemons, scheduler_address, start_daemon, stop_daemons
+from tests.lab.cluster import Cluster, scheduler_address, start_daemon, stop_daemons
 from tests.lab.machine import Unavailable, require_namespaces
 from tests.lab.prepare import condor_root
 
@@ -58,10 +58,8 @@ class Condor(Cluster):
 
     def start(self, host, *, wait=True):
         start_daemon(host, "condor_master")
-        if wait and host is self.login:
-            self._await([host, *(node for node in self.nodes if daemons(node, "condor_startd"))])
-        elif wait:
-            self._await([host])
+        if wait:
+            self._await(self._joining_with(host, "condor_startd"))
 
     def stop(self, host):
         """Shuts a host's daemons down. A node takes its slots out of the pool as it goes."""
@@ -95,12 +93,11 @@ class Condor(Cluster):
             host.root("install", "-d", "-o", "condor", "-g", "condor", "/run/condor", "/run/lock/condor")
         for host in self.members:
             self.start(host, wait=False)
-        self._await(self.members)
+        self._await(self.nodes)
 
-    def _await(self, hosts):
-        if self.login in hosts:
-            self._wait_until(lambda: self._ask("condor_status", "-schedd", "-af", "Name"), "the schedd")
-        names = {host.name for host in hosts if host is not self.login}
+    def _await(self, nodes):
+        self._wait_until(lambda: self._ask("condor_status", "-schedd", "-af", "Name"), "the schedd")
+        names = {node.name for node in nodes}
         self._wait_until(lambda: names <= self.machines(), f"{sorted(names)} to join the pool")
 
     def _ask(self, *command):

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from tests.lab.cluster import Cluster, daemons, scheduler_address, start_daemon, stop_daemons
+from tests.lab.cluster import Cluster, scheduler_address, start_daemon, stop_daemons
 from tests.lab.machine import Unavailable
 
 PBS_HOME = "/var/spool/pbs"
@@ -38,8 +38,7 @@ class Pbs(Cluster):
         else:
             start_daemon(host, self.prefix / "sbin/pbs_mom")
         if wait:
-            affected = self.nodes if host is self.login else [host]
-            self._await([node for node in affected if daemons(node, "pbs_mom")])
+            self._await(self._joining_with(host, "pbs_mom"))
 
     def stop(self, host):
         """Stops the server, or a node's daemon."""

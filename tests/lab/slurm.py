@@ -52,7 +52,7 @@ class Slurm(Cluster):
     def start(self, host, *, wait=True):
         start_daemon(host, "slurmctld" if host is self.login else "slurmd")
         if wait:
-            self._await([] if host is self.login else [host])
+            self._await(self._joining_with(host, "slurmd"))
 
     def stop(self, host):
         """Stops the controller or a node's daemon. Slurm takes minutes to notice that a node has gone."""
