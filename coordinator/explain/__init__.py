@@ -1,0 +1,53 @@
+"""Logs and submit files to findings. Nothing that is read is ever dialled or executed."""
+
+from collections.abc import Iterable, Sequence
+
+from agent.diagnosis.finding import Finding
+from agent.diagnosis.report import Report
+from coordinator.errors import BadInput
+from coordinator.explain.case import Case
+from coordinator.explain.conclusions import conclude
+from coordinator.explain.pages import paginate, safe
+from coordinator.explain.sources import Damaged, Source, Unreadable, chunks
+
+
+def explain_text(text: str, name: str) -> list[Finding]:
+    """The findings in a job's output or a scheduler's message, first cause first. No I/O."""
+    return list(explain_texts({name: text}).findings)
+
+
+def explain_match(job: str, slots: str) -> Report:
+    """Why a job (its ad or submit file) matches none of these slot ads. A note says so if it cannot be told."""
+    return explain_texts({"job ad": job, "slot ads": slots})
+
+
+def explain_texts(texts: dict[str, str]) -> Report:
+    case = Case()
+    for name, text in texts.items():
+        _read(case, name, [text])
+    return conclude(case)
+
+
+def explain_sources(sources: Iterable[Source], job: str = "", notes: Sequence[str] = ()) -> Report:
+    case = Case(job, notes=list(notes))
+    skipped = []
+    for source in sources:
+        if source.shared:
+            case.shared_files.add(source.name)
+        try:
+            _read(case, source.name, chunks(source))
+        except Damaged as error:
+            case.note(f"{safe(source.name)} {error}.")
+        except Unreadable as error:
+            if source.named:
+                raise BadInput(f"{source.name} {error}") from None
+            skipped.append(f"{safe(source.name)} {error}")
+    if skipped:
+        more = f"; and {len(skipped) - 3} more" if len(skipped) > 3 else ""
+        case.note(f"Skipped: {'; '.join(skipped[:3])}{more}.")
+    return conclude(case)
+
+
+def _read(case: Case, name: str, text: Iterable[str]) -> None:
+    for page in paginate(name, text):
+        case.read(page)

@@ -1,0 +1,191 @@
+"""From a case to its report."""
+
+from collections import Counter
+from pathlib import PurePath
+
+from agent.diagnosis.causes.jobs import (
+    JOB_CANNOT_EXEC,
+    JOB_EXITED_EARLY,
+    JOB_KILLED,
+    SCHED_BUSY,
+    SCHED_NEVER_MATCHES,
+    SCHED_NODE_ABSENT,
+)
+from agent.diagnosis.causes.node import VM_NOT_ADVERTISED
+from agent.diagnosis.causes.own import LOG_HARMLESS
+from agent.diagnosis.causes.transfer import TRANSFER_OUTPUT_MISSING
+from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
+from agent.diagnosis.ranking import rank
+from agent.diagnosis.report import FAILED, INCOMPLETE, Report, verdict_of
+from coordinator.explain import jobs
+from coordinator.explain.case import Case
+from coordinator.explain.clues import Clue
+from coordinator.explain.context import same_job, seconds_between
+from coordinator.explain.joining import Group, join
+from coordinator.explain.next_step import next_step
+from probes.text import count
+
+_MOST_EVIDENCE = 8
+_MOST_OF_A_CAUSE = 10
+_OF_MATCHING = (SCHED_NEVER_MATCHES, SCHED_BUSY, SCHED_NODE_ABSENT, VM_NOT_ADVERTISED)
+_OUTLASTS_A_JOB = ("procd.", "cgroup.", "vm.", "config.", "sched.auth", "clock.")
+
+
+def conclude(case: Case) -> Report:
+    matching, judged = jobs.judge_matches(case)
+    # The ads tell more than the analyser's counts do.
+    clues = [clue for clue in case.clues if not (clue.job in judged - {""} and clue.cause in _OF_MATCHING)]
+    clues = _relevant(case, [*matching, *clues, *jobs.judge_starts(case)])
+    clues = [_in_the_light_of(case, clues, clue) for clue in clues]
+    findings = _findings(case, join(_capped(case, clues)))
+    _compare_ports(case)
+    return Report(_verdict(case, findings), findings, notes=case.notes)
+
+
+def _relevant(case: Case, clues: list[Clue]) -> list[Clue]:
+    kept, aside = [], Counter[str]()
+    for clue in clues:
+        if reason := _why_irrelevant(case, clue):
+            aside[reason] += 1
+        else:
+            kept.append(clue)
+    for reason, number in aside.items():
+        case.note(f"Set aside: {count(number, 'message')} {reason}.")
+    return kept
+
+
+def _why_irrelevant(case: Case, clue: Clue) -> str:
+    if clue.cause is LOG_HARMLESS:
+        return ""
+    if clue.job in case.finished:
+        return "of jobs that went on to succeed"
+    in_daemon_log = clue.time is not None and clue.evidence[0].file not in case.own_files
+    if not in_daemon_log or not case.own_jobs or clue.cause.code.startswith(_OUTLASTS_A_JOB):
+        return ""
+    if clue.job and not any(same_job(clue.job, job) for job in case.own_jobs):
+        return "about other jobs"
+    if clue.job or clue.time is None or not clue.evidence[0].text[:8].count("/"):
+        return ""
+    if case.submitted and all(seconds_between(time, clue.time) < 0 for time in case.submitted.values()):
+        return "from before the job was submitted"
+    return "of daemons, since the job succeeded" if case.own_jobs <= case.finished else ""
+
+
+def _in_the_light_of(case: Case, clues: list[Clue], clue: Clue) -> Clue:
+    """A clue, with what other files add to it."""
+    if clue.cause is TRANSFER_OUTPUT_MISSING:
+        return _missing_output(case, clues, clue)
+    if clue.cause is JOB_EXITED_EARLY:
+        said = [case.last_lines[name] for name in sorted(case.error_files & case.last_lines.keys())]
+        missing = any(
+            other.cause is TRANSFER_OUTPUT_MISSING and same_job(other.job, clue.job) for other in clues
+        )
+        summary = clue.summary + ", so the declared output was never written" * missing
+        fix = "Look at the job's standard error: the reason is there, not in the scheduler's logs."
+        return clue._replace(summary=summary, fix=fix, evidence=(*clue.evidence, *said[:1]))
+    if clue.cause is VM_NOT_ADVERTISED and case.vm_settings:
+        summary = f"{clue.summary}, though its configuration sets them"
+        return clue._replace(summary=summary, evidence=(*clue.evidence[:6], *case.vm_settings))
+    return clue
+
+
+def _missing_output(case: Case, clues: list[Clue], clue: Clue) -> Clue:
+    name = PurePath(clue.subject.replace("\\", "/")).name
+    failures = (JOB_EXITED_EARLY, JOB_KILLED, JOB_CANNOT_EXEC)
+    if any(other.cause in failures and same_job(other.job, clue.job) for other in clues):
+        summary = f"the transfer of {name} failed only because the program ended before writing it"
+        return clue._replace(certainty=LIKELY, summary=summary, rivals=(), fix="Mend the program's failure.")
+    success = next((where for job, where in case.successes.items() if same_job(job, clue.job)), None)
+    if success is None:
+        return clue._replace(summary=clue.summary.replace(clue.subject, name))
+    summary = f"the program exited with status 0 and never wrote the declared output {name}"
+    return clue._replace(
+        certainty=CONFIRMED, summary=summary, rivals=(), fix="", evidence=(*clue.evidence, success)
+    )
+
+
+def _capped(case: Case, clues: list[Clue]) -> list[Clue]:
+    """A log with hundreds of addresses or files in trouble still makes a report that can be read."""
+    subjects: dict[str, set[str]] = {}
+    kept = []
+    for clue in clues:
+        seen = subjects.setdefault(clue.cause.code, set())
+        if clue.subject in seen or len(seen) < _MOST_OF_A_CAUSE:
+            seen.add(clue.subject)
+            kept.append(clue)
+        else:
+            case.note(
+                f"There is more of {clue.cause.code}; only the first {_MOST_OF_A_CAUSE} subjects are shown."
+            )
+    return kept
+
+
+def _findings(case: Case, groups: list[Group]) -> list[Finding]:
+    return rank(_finding(case, group) for group in groups)
+
+
+def _finding(case: Case, group: Group) -> Finding:
+    lead = group.lead
+    nodes = tuple(sorted({clue.node for clue in group.clues if clue.node}))
+    evidence = {item.text: item for clue in reversed(group.clues) for item in reversed(clue.evidence)}
+    shown = list(
+        dict.fromkeys(item for clue in group.clues for item in clue.evidence if item is evidence[item.text])
+    )
+    rivals = [
+        Finding(
+            rival,
+            lead.severity,
+            f"or else: {_lowered(rival.title)}",
+            certainty=POSSIBLE,
+            fix=next_step(lead._replace(cause=rival, fix=""), nodes),
+        )
+        for rival in lead.rivals
+    ]
+    return Finding(
+        lead.cause,
+        lead.severity,
+        lead.summary,
+        lead.subject,
+        lead.certainty,
+        tuple(shown[: min(max(len(lead.evidence), 1 if lead.severity == INFO else 4), _MOST_EVIDENCE + 2)]),
+        next_step(lead, nodes),
+        nodes,
+        (*lead.details, *rivals, *_findings(case, group.children)),
+        untested=lead.cause is SCHED_BUSY,
+    )
+
+
+def _lowered(title: str) -> str:
+    return title[0].lower() + title[1:] if title[1:2] in " abcdefghijklmnopqrstuvwxyz" else title
+
+
+def _compare_ports(case: Case) -> None:
+    hosts = {endpoint.host for endpoint in case.dialled} & {endpoint.host for endpoint in case.advertised}
+    logged, scripted = ({e.port for e in side if e.host in hosts} for side in (case.dialled, case.advertised))
+    if hosts and not logged & scripted:
+        case.note(
+            f"The log's port ({min(logged)}) differs from the script's ({min(scripted)}), "
+            "so they come from different attempts."
+        )
+
+
+def _verdict(case: Case, findings: list[Finding]) -> str:
+    """Never `ok` merely because nothing was recognised."""
+    verdict = verdict_of(findings)
+    if verdict in (FAILED, INCOMPLETE):
+        return verdict
+    succeeded = [
+        where for job, where in case.successes.items() if not case.own_jobs or not job or job in case.own_jobs
+    ]
+    if succeeded and case.own_jobs <= case.successes.keys():
+        case.note(f"The job ended with status 0 ({succeeded[0].file}:{succeeded[0].line}).")
+        return verdict
+    if case.files and case.files == case.checked_files:
+        case.note("Only scripts and submit files were read, and checked for the known traps.")
+        return verdict
+    serious = "Nothing that makes a job fail" if findings else "Nothing"
+    case.note(
+        f"{serious} was recognised. Add the job's standard error and the scheduler's log, "
+        "or test the nodes with `coordinator run`."
+    )
+    return INCOMPLETE

@@ -1,0 +1,117 @@
+"""The address that a failed connection was meant for, and what that address gives away."""
+
+import ipaddress
+import re
+from typing import NamedTuple
+
+from agent.diagnosis.causes import addresses, paths
+from agent.diagnosis.finding import LIKELY, POSSIBLE
+from coordinator.explain.clues import Clue
+from coordinator.explain.pages import NEARBY, Page
+
+FAILED_DIALS = (
+    addresses.NET_REFUSED,
+    addresses.NET_DROPPED,
+    addresses.NET_PROHIBITED,
+    addresses.NET_NO_ROUTE,
+)
+
+_IPV4 = r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}"
+_HOST = r"[\w.-]{1,80}+"
+_FORMS = tuple(
+    re.compile(form)
+    for form in (
+        rf"\b(?:tcp|tls|ucx|https?)://({_HOST}):(\d{{1,5}})\b",
+        rf"(?:host=|\()'?({_HOST}|[\da-f:]{{3,39}})'?, (?:port=)?(\d{{2,5}})[,)]",
+        rf"({_IPV4})(?:\]?:|<|,? (?:on )?port[ =]| )(\d{{2,5}})\b(?![.:]\d)",
+        rf"\[([\da-fA-F]{{0,4}}:[\da-fA-F:]{{1,39}}(?:%\w{{1,16}})?|{_HOST})\]:(\d{{2,5}})\b",
+        r"(?<![\w:])(fe80:[\da-f:]{1,39})(?:%\w{1,16})?<(\d{2,5})>",
+        rf"\b(?:host|to) \"?({_HOST}|[\da-f:]{{3,39}})\"?,? (?:on |at )?port (\d{{1,5}})\b",
+        rf"\b(?:to|at|Trying) ({_HOST}):(\d{{2,5}})\b",
+        rf"(?i:\bto|\bat|host|address|trying):? [<(\['\"]?({_IPV4}|localhost)()",
+    )
+)
+_ABOUT_DIALLING = re.compile(r"connect|trying|dial|remote|peer|address|url", re.IGNORECASE)
+_WORKER = re.compile(r"worker|nanny|c10d|gloo|nccl|\brank|executor|interchange|engine|slot\d", re.IGNORECASE)
+
+
+class Endpoint(NamedTuple):
+    host: str
+    port: str
+
+    def __str__(self) -> str:
+        host = f"[{self.host}]" if ":" in self.host else self.host
+        return f"{host}:{self.port}" if self.port else host
+
+    @property
+    def address(self) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+        try:
+            return ipaddress.ip_address("127.0.0.1" if self.host.startswith("localhost") else self.host)
+        except ValueError:
+            return None
+
+    @property
+    def local_kind(self) -> str:
+        """Why the address means something else on every host, if it does."""
+        address = self.address
+        if address is None:
+            return ""
+        if address.is_loopback or address.is_unspecified:
+            return "a loopback address" if address.is_loopback else "the wildcard address"
+        if address.is_link_local:
+            return "a link-local address"
+        return "the default address of a local bridge" if self.host in ("172.17.0.1", "192.168.122.1") else ""
+
+    @property
+    def as_options(self) -> tuple[str, ...]:
+        return ("--target", str(self)) if self.port and not self.local_kind else ()
+
+
+def endpoint_in(text: str) -> Endpoint | None:
+    for form in _FORMS:
+        found = [match for match in form.finditer(text) if int(match[2] or 0) < 65536]
+        if found and not found[-1][1].isdigit():
+            return Endpoint(found[-1][1], found[-1][2])
+    return None
+
+
+def with_endpoint(clue: Clue, message: str, page: Page, index: int) -> Clue:
+    """A failed connection with its address filled in. Any other clue stays as it is."""
+    if clue.cause not in FAILED_DIALS:
+        return clue
+    endpoint = endpoint_in(message) or _nearby(page, index)
+    if endpoint is None:
+        return clue
+    clue = clue._replace(subject=str(endpoint), summary=f"{endpoint}: {clue.summary}")
+    if endpoint.local_kind:
+        return _local(clue, endpoint, from_worker=bool(_WORKER.search(page.around(index))))
+    if ":" in endpoint.host and clue.cause is not addresses.NET_REFUSED:
+        summary = f"{clue.summary}; it is an IPv6 address, and IPv4 may work"
+        clue = clue._replace(
+            cause=paths.NET_IPV6_BROKEN, certainty=POSSIBLE, summary=summary, rivals=(clue.cause,), fix=""
+        )
+    return clue._replace(options=endpoint.as_options)
+
+
+def _nearby(page: Page, index: int) -> Endpoint | None:
+    for distance in range(1, NEARBY + 1):
+        for other in (index - distance, index + distance):
+            line = page.lines[other][:500] if 0 <= other < len(page.lines) else ""
+            if _ABOUT_DIALLING.search(line) and (endpoint := endpoint_in(line)):
+                return endpoint
+    return None
+
+
+def _local(clue: Clue, endpoint: Endpoint, from_worker: bool) -> Clue:
+    summary = f"{clue.summary}; this is {endpoint.local_kind}, which does not lead to another host"
+    if endpoint.host == "127.0.1.1":  # what Debian and Ubuntu give the host's own name in /etc/hosts
+        return clue._replace(
+            cause=addresses.DNS_LOOPBACK, certainty=LIKELY, summary=summary, rivals=(), fix=""
+        )
+    own = addresses.NET_OWN_ADDRESS
+    if "link-local" in summary:
+        return clue._replace(cause=own, certainty=LIKELY, summary=summary, rivals=(), fix="")
+    # Loopback is right when both ends share a host, and the text seldom says whether they do.
+    if from_worker:
+        return clue._replace(cause=own, certainty=POSSIBLE, summary=summary, rivals=(clue.cause,), fix="")
+    return clue._replace(certainty=POSSIBLE, summary=summary, rivals=(own,))

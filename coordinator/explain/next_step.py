@@ -1,0 +1,31 @@
+"""The `coordinator run` line that would settle what a text leaves open."""
+
+import shlex
+
+from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED
+from agent.diagnosis.causes.paths import NET_IDLE_DROPPED, NET_PEER_BLOCKED, NET_PORT_RANGE
+from agent.diagnosis.causes.transfer import TRANSFER_OUT_OF_MEMORY, TRANSFER_TRUNCATED
+from agent.diagnosis.finding import POSSIBLE
+from coordinator.explain.clues import Clue
+
+# What a plain run does not look at.
+_OPTIONS = {
+    NET_IDLE_DROPPED: ("--probes", "+idle"),
+    TRANSFER_TRUNCATED: ("--probes", "+transfer"),
+    TRANSFER_OUT_OF_MEMORY: ("--probes", "+transfer"),
+    NET_PORT_RANGE: ("--port-range", "LO-HI"),
+    NET_PEER_BLOCKED: ("--count", "2"),
+    ENV_PRELUDE_FAILED: ("--prelude", "SET_UP_LINES"),
+}
+_ALWAYS = (TRANSFER_TRUNCATED, TRANSFER_OUT_OF_MEMORY)
+
+
+def next_step(clue: Clue, nodes: tuple[str, ...]) -> str:
+    """The clue's fix, followed by the run that would confirm it where it is in doubt."""
+    if clue.certainty != POSSIBLE and clue.cause not in _ALWAYS:
+        return clue.fix
+    options = clue.options or _OPTIONS.get(clue.cause, ())
+    where = ("--nodes", ",".join(nodes[:4])) if nodes and "--count" not in options else ()
+    command = shlex.join(("coordinator", "run", *where, *options))
+    aim = "To confirm it with the transfer probe" if clue.cause in _ALWAYS else "To settle it"
+    return f"{clue.fix or clue.cause.advice} {aim}: `{command}`."

@@ -1,0 +1,85 @@
+"""The small language in which message forms are written.
+
+    words          match whatever their case, and whatever punctuation lies between them
+    : and =        must be there
+    ...            up to 240 characters of anything
+    {a|b c|}       one of these; an empty one makes the group optional
+    {name}         one word, path or address, kept under that name; {_} keeps nothing
+    {#name}        a number, size or time
+    {*name}        the rest of the message
+
+Every repeat is bounded and no gap is tried twice, so no phrase can take more than linear time.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import product
+
+_CHOICE = re.compile(r"\{([^{}|]*\|[^{}]*)\}")
+_FIELD = re.compile(r"\{[#*]?\w+\}")
+_PART = re.compile(r"(\{[#*]?\w+\}|[a-z0-9]+)")
+_LETTERS = re.compile(r"[a-z]+")
+_NO_DIGITS = dict.fromkeys(b"0123456789")
+
+_FENCE = r"""\s;,'"`()<>\[\]=|"""  # never part of a field
+_FIELDS = {
+    "#": r"\d[\d.,:]{0,24}+[a-z]{0,3}+",
+    "*": r".{1,200}",
+    "": rf"[^{_FENCE}]{{1,300}}",
+}
+
+
+def spellings(phrase: str) -> Iterator[str]:
+    """The phrase with each combination of its choices made."""
+    pieces = _CHOICE.split(phrase.lower())
+    options = [piece.split("|") if position % 2 else [piece] for position, piece in enumerate(pieces)]
+    return ("".join(chosen).strip() for chosen in product(*options))
+
+
+def shape(text: str) -> str:
+    """What is left of a line without its numbers. Logs repeat a few shapes endlessly."""
+    return text.translate(_NO_DIGITS)
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(_LETTERS.findall(shape(text).lower()))
+
+
+def required_words(spelling: str) -> frozenset[str]:
+    return words(_FIELD.sub(" ", spelling))
+
+
+@cache
+def compiled(spelling: str) -> re.Pattern[str]:
+    first, *later = (_stretch(stretch.strip()) for stretch in spelling.split("..."))
+    return re.compile(first + "".join(f"(?>.{{0,240}}?{stretch})" for stretch in later), re.IGNORECASE)
+
+
+def _stretch(text: str) -> str:
+    pieces = _PART.split(text)
+    parts, separators = pieces[1::2], pieces[2::2]
+    pattern = rf"(?<![^{_FENCE}])" if parts[0].startswith("{") else "(?<![a-z0-9])"
+    for part, separator, following in zip(parts, separators, [*parts[1:], ""], strict=True):
+        pattern += _field(part) if part.startswith("{") else part
+        if following:
+            pattern += _separator(separator, before_field=following.startswith("{"))
+        elif separator.strip():
+            pattern += _separator(separator, before_field=True)
+        elif not part.startswith("{"):
+            pattern += "(?![a-z0-9])" if part[-1].isdigit() else "(?![a-z])"
+    return f"(?>{pattern})"
+
+
+def _field(part: str) -> str:
+    kind = part[1] if part[1] in "#*" else ""
+    name = part.strip("{#*}")
+    return _FIELDS[kind] if name == "_" else f"(?P<{name}>{_FIELDS[kind]})"
+
+
+def _separator(written: str, before_field: bool) -> str:
+    filler = rf"[{_FENCE}:]" if before_field else r"[\W_]"
+    if ":" in written or "=" in written:
+        mark = ":" if ":" in written else '(?:=|":)'  # JSON has a colon for the equals sign
+        return rf"(?>[\s'\"`)\]>]{{0,4}}?{mark}){filler}{{0,40}}+"
+    return f"{filler}{{1,40}}+"

@@ -1,0 +1,189 @@
+"""The output of `condor_q -analyze` and `-better-analyze`, in the layouts of HTCondor 6 to 25."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from agent.diagnosis.causes.jobs import SCHED_BUSY, SCHED_NEVER_MATCHES, SCHED_NODE_ABSENT, SCHED_NODE_OFFLINE
+from agent.diagnosis.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
+from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
+from coordinator.explain.clues import Clue
+from coordinator.explain.context import host_name, job_id
+from coordinator.explain.expressions import NAMED_MACHINE, VM_ATTRIBUTE, references
+from coordinator.explain.pages import Page, safe
+from probes.text import count
+
+_JOB = re.compile(
+    r"Requirements expression for job (\d{1,9}\.\d{1,9})|^ {0,8}(\d{1,9}\.\d{1,9}): ", re.MULTILINE
+)
+_STEP = re.compile(r"\s{0,12}\[\d{1,4}\]\s+(?P<matched>\d{1,9})\s+(?P<clause>\S.*)")
+_OLD_STEP = re.compile(
+    r"\s{0,12}\d{1,3}\s+(?P<clause>\(.*\)|[A-Za-z]\S*)\s*(?P<matched>\d{1,9})(?:\s+(?P<advice>REMOVE|MODIFY TO .*))?\s*"
+)
+_TOTAL = re.compile(r"Of (\d{1,9}) (?:slots|machines|resource)")
+_COUNTS = {
+    "rejected": re.compile(r"(\d{1,9}) (?:slots )?are rejected by your job's"),
+    "refusing": re.compile(r"(\d{1,9}) (?:slots )?(?:reject your job because|do not meet the request)"),
+    "busy": re.compile(
+        r"(\d{1,9}) (?:slots )?(?:match,? (?:but (?:are serving|will not|current|prefer)|and are already)"
+        r"|would match if drained)"
+    ),
+    "offline": re.compile(r"(\d{1,9}) (?:slots )?match but are currently offline"),
+    "willing": re.compile(r"(\d{1,9}) (?:slots )?(?:are (?:able|available) to run|match and are willing)"),
+}
+_NOT_IDLE = re.compile(r"(?:Job|Request) is (?:held|running|removed|completed|being serviced)")
+_NO_MATCH = re.compile(r"No (?:machines|resources|slots) matched (?:the |request's)")
+_SLOT_ATTRIBUTE = re.compile(r"\s{0,12}TARGET\.(\w{1,80}) = (.{1,200})")
+
+
+class _Step(NamedTuple):
+    clause: str
+    matched: int
+    advice: str
+    evidence: Evidence
+
+
+class _Analysis(NamedTuple):
+    job: str
+    steps: list[_Step]
+    counts: dict[str, int]
+    lines: dict[str, Evidence]  # where each count is
+    slot: dict[str, str]  # the one slot's attributes, which newer versions list
+    text: str
+
+
+def read(page: Page) -> Iterator[Clue]:
+    if not page.mentions("condition", "reject", "matched"):
+        return
+    for job, start, end in _sections(page):
+        analysis = _parse(page, job, start, end)
+        if not _NOT_IDLE.search(analysis.text) and (clue := _judge(analysis)):
+            yield clue._replace(job=job)
+
+
+def _sections(page: Page) -> Iterator[tuple[str, int, int]]:
+    job, start = "", 0
+    for index, match in page.find(_JOB):
+        named = job_id(match[1] or match[2])
+        if job and named != job:
+            yield job, start, index
+            start = index
+        job = named
+    yield job, start, len(page.lines)
+
+
+def _parse(page: Page, job: str, start: int, end: int) -> _Analysis:
+    analysis = _Analysis(job, [], {}, {}, {}, "\n".join(page.lines[start:end]))
+    old_layout = "Machines Matched" in analysis.text
+    for index in range(start, end):
+        line = page.lines[index][:400]
+        if step := _STEP.fullmatch(line) or (old_layout and _old_step(page, index)):
+            advice = step.groupdict().get("advice") or ""
+            clause = step["clause"].strip()
+            if references(clause) and ("Matched" in analysis.text or re.search("TARGET|target", clause)):
+                analysis.steps.append(_Step(clause, int(step["matched"]), advice, page.quote(index)))
+        elif attribute := _SLOT_ATTRIBUTE.fullmatch(line):
+            analysis.slot[attribute[1].lower()] = attribute[2].strip()
+        elif "match" in line or "job" in line or "Of " in line:
+            for name, pattern in (*_COUNTS.items(), ("total", _TOTAL)):
+                if number := pattern.search(line):
+                    analysis.counts[name] = max(analysis.counts.get(name, 0), int(number[1]))
+                    analysis.lines[name] = page.quote(index)
+            if _NO_MATCH.search(line):
+                analysis.lines["none"] = page.quote(index)
+    return analysis
+
+
+def _old_step(page: Page, index: int) -> re.Match[str] | None:
+    """A long condition has its count on the next line."""
+    line, following = (text[:400] for text in (*page.lines[index : index + 2], "")[:2])
+    return _OLD_STEP.fullmatch(" ".join(line.split())) or _OLD_STEP.fullmatch(
+        " ".join(f"{line} {following}".split())
+    )
+
+
+def _judge(analysis: _Analysis) -> Clue | None:
+    counts, lines = analysis.counts, analysis.lines
+    failing = [step for step in analysis.steps if not step.matched]
+    elsewhere = sum(counts.get(name, 0) for name in ("refusing", "busy", "offline", "willing"))
+    if failing and not elsewhere:
+        return _failing_clauses(analysis, failing)
+    if counts.get("willing"):
+        if "no match found" not in analysis.text:
+            return None
+        summary = "slots could run the job and the negotiator found none free, so they seem to be full"
+        return Clue(SCHED_BUSY, POSSIBLE, summary, (lines["willing"],), severity=INFO)
+    if counts.get("busy"):
+        return Clue(
+            SCHED_BUSY, LIKELY, "every slot that fits the job is in use", (lines["busy"],), severity=INFO
+        )
+    if counts.get("offline"):
+        return Clue(
+            SCHED_NODE_OFFLINE, LIKELY, "every slot that fits the job is offline", (lines["offline"],)
+        )
+    if counts.get("refusing"):
+        summary = "the slots that the job accepts all refuse it, by their START or for lack of free resources"
+        fix = "`condor_q -better-analyze -reverse -machine NAME` shows the slot's clause that fails."
+        return Clue(SCHED_NEVER_MATCHES, LIKELY, summary, (lines["refusing"],), fix=fix)
+    if counts.get("total") == 0:
+        return Clue(SCHED_NODE_ABSENT, LIKELY, "the pool has no slots at all", (lines["total"],))
+    if "none" in lines or counts.get("rejected", -1) == counts.get("total"):
+        summary = "no slot meets the job's requirements"
+        summary += ", though each clause alone is met by some" if analysis.steps else ""
+        return Clue(SCHED_NEVER_MATCHES, LIKELY, summary, (lines.get("none") or lines["rejected"],))
+    return None
+
+
+def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
+    evidence = tuple(step.evidence for step in failing[:8])
+    for step in failing:
+        if named := NAMED_MACHINE.fullmatch(step.clause):
+            summary = f"the job asks for {safe(named[1])}, and the pool has no slot there"
+            return Clue(
+                SCHED_NODE_ABSENT, LIKELY, summary, (step.evidence,), safe(named[1]), node=host_name(named[1])
+            )
+    if any("hasvm" in step.clause.lower() for step in failing):
+        return Clue(VM_PREREQUISITE, LIKELY, "no slot offers the VM universe (HasVM is not true)", evidence)
+    lacking = [step for step in failing if _lacks(analysis, step)]
+    about_vm = [step for step in failing if VM_ATTRIBUTE.search(step.clause)]
+    if about_vm and set(about_vm) <= set(lacking):
+        summary = f"the slot says HasVM, and {count(len(about_vm), 'clause')} fail because it lacks the VM_* attributes altogether"
+        return Clue(VM_NOT_ADVERTISED, CONFIRMED, summary, evidence)
+    if len(about_vm) >= 3 and not analysis.slot:
+        summary = f"a slot says HasVM, yet {len(about_vm)} clauses on VM_* attributes match nothing, as if it had none"
+        return Clue(VM_NOT_ADVERTISED, LIKELY, summary, evidence)
+    summary = "no slot meets " + " or ".join(
+        _described(analysis, step, step in lacking) for step in failing[:3]
+    )
+    advice = [f"`{safe(step.clause)}`: {safe(step.advice).lower()}" for step in failing[:3] if step.advice]
+    fix = (
+        f"HTCondor suggests, for {'; for '.join(advice)}."
+        if advice
+        else (
+            "Change or drop that request. Given `condor_q -long JOB` and `condor_status -long`, `coordinator explain` "
+            "names the nearest slot, and tells a request that is too large from slots that are only full."
+        )
+    )
+    return Clue(SCHED_NEVER_MATCHES, LIKELY, summary, evidence, fix=fix)
+
+
+def _slot_names(step: _Step) -> list[str]:
+    return re.findall(r"(?i)\bTARGET\.(\w+)", step.clause)
+
+
+def _lacks(analysis: _Analysis, step: _Step) -> bool:
+    return bool(analysis.slot) and any(name.lower() not in analysis.slot for name in _slot_names(step))
+
+
+def _described(analysis: _Analysis, step: _Step, lacking: bool) -> str:
+    values = [
+        f"{name} = {analysis.slot[name.lower()]}"
+        for name in _slot_names(step)
+        if name.lower() in analysis.slot
+    ]
+    detail = (
+        " (the slot lacks the attribute)"
+        if lacking
+        else f" (the slot has {safe(', '.join(values))})" * bool(values)
+    )
+    return f"`{safe(step.clause)}`{detail}"

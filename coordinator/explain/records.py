@@ -1,0 +1,138 @@
+"""Messages as their programs wrote them: wrapped lines put together, and told apart from people's prose."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator
+from enum import Enum
+from itertools import accumulate
+from typing import NamedTuple
+
+from coordinator.explain.pages import Page
+
+WINDOW = 2000  # a longer line is read in overlapping windows
+_OVERLAP = 400
+_NARROWEST_WRAP = 38
+_MOST_PARTS = 12
+
+STAMP = (
+    r"\[?(?:\d{1,4}[/-]\d\d?(?:[/-]\d{2,4})?[ T]\d\d:\d\d|\d{9,10}\.\d{3}"
+    r"|[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d|\d{3} \(\d{1,9}\.\d{1,9}\.\d+\) )"
+)
+PROMPT = r"(?:\(\S{1,40}\) )?(?:\[[^\]\n]{1,80}\]|[\w.@:~/-]{0,80}) ?[$%] |\[?\w{1,32}@[^#\n]{1,80}# "
+STAMPED = re.compile(rf"\s{{0,16}}{STAMP}")
+_STARTS = re.compile(
+    rf"\s{{0,16}}(?:{STAMP}|{PROMPT}|\"?[\w.+]{{1,60}}\"?(?: = |:\t|\": )|[#{{}}]|[-=*.`]{{3}}|File \""
+    r"|Traceback|\[[\w.-]{1,64}(?::\d+)?\]|(?:\S{0,200}sh|\S{1,200}(?:Error|Exception)|qsub|sbatch|srun"
+    r"|slurm\w*|ERROR|WARNING|Error|ssh):\s|\S{1,200}: line \d|distributed\.|raise )"
+)
+_PERSONAL = re.compile(
+    r"(?<![\w/.=-])(?:I(?:'?m|'ve|'d)?(?![/.])|(?i:we|we've|we're|my(?![._])|our|me|us|you|your|anyone|anybody|"
+    r"someone|somebody|thanks|he|she|they|colleague|admins?|folks|people))(?![\w/=@-])"
+)
+_COMMON = re.compile(
+    r"(?<![\w/.=-])(?:the|an?|is|are|was|were|it|this|that|but|and|when|then|with|of|to|be|have|has|for|so|"
+    r"there|what|why|how|does|which|after|any)(?![\w/=-])",
+    re.IGNORECASE,
+)
+_GUESS = re.compile(
+    r"\b(?:maybe|perhaps|might|may be|could (?:it|this|that|be)|would|should|whether|if|unless|in case"
+    r"|suspect\w*|guess\w*|wonder\w*|think|thought|assum\w+|expect\w*|suggest\w*|probably|possibly"
+    r"|for example|e\.g|such as|something like|used to|no longer|ruled? out|look(?:ed|ing)? for"
+    r"|grep\w*|search\w*|googl\w*|avoid|prevent|typically|usually|(?:manual|docs|documentation|faq|wiki) "
+    r"(?:says?|mentions?|lists?)|last (?:year|month)|(?:not|n't|never) (?:an?|the|see|seen|seeing|get|"
+    r"getting|got|find|had|hit|show|due|because|about)|no|without|neither|nor)\b[^:;]*$",
+    re.IGNORECASE,
+)
+_REPORT = re.compile(
+    r"\b(?:get|gets|got|getting|see|seeing|says?|gives?|shows?|prints?|with|error|message)\b", re.IGNORECASE
+)
+_OVER = re.compile(r"\b(?:(?:is|are|was) (?:now )?(?:gone|fixed|solved|ruled out)|went away|any ?more)\b")
+_SENTENCE_END = re.compile(r"[.?!](?=\s|$)")
+_CODE = re.compile(
+    r"\s{0,40}(?:#(?!\d)|//|(?:raise|except|elif|assert|echo|printf|e?grep|return)\s|print\(|log\w*\.\w+\(|f\""
+    r"|if .{0,200}(?::|then)\s*$"
+    rf"|(?:{PROMPT}).{{0,200}}\b(?:e?grep|echo)\b"
+    r"|\"?(?i:\w{0,20}(?:periodic|on_?exit|want_hold|last(?:hold|vacate))\w{0,30}|arg(?:ument)?s|environment"
+    r"|variable_list|submit_arguments|job_name)\"?\s*(?:=|:\t|: \"))"
+)
+
+
+class Voice(Enum):
+    PROGRAM = "a program's own output"
+    REPORTED = "a person quoting what they saw"
+    NONE = "a question, a guess, a denial or source code"
+
+
+class Record(NamedTuple):
+    line: int  # index into the page's lines
+    parts: tuple[str, ...]
+    joint: str = " "
+
+    @property
+    def text(self) -> str:
+        return self.joint.join(self.parts)
+
+    def part_at(self, offset: int) -> int:
+        ends = list(accumulate(len(part) + len(self.joint) for part in self.parts))
+        return min(bisect_right(ends, offset), len(self.parts) - 1)
+
+
+def records(page: Page) -> Iterator[Record]:
+    parts: list[str] = []
+    start = last_width = 0
+    for index, line in enumerate(page.lines):
+        if parts and not _continues(line, last_width, len(parts)):
+            yield Record(start, tuple(parts))
+            parts = []
+        last_width = len(line)
+        if last_width > WINDOW:
+            for offset in range(0, last_width - _OVERLAP, WINDOW - _OVERLAP):
+                yield Record(index, (line[offset : offset + WINDOW],))
+        elif stripped := line.strip():
+            start = start if parts else index
+            parts.append(stripped)
+    if parts:
+        yield Record(start, tuple(parts))
+
+
+def _continues(line: str, last_width: int, parts: int) -> bool:
+    """Whether a mailer or terminal may have broken this line off the one before."""
+    if last_width > 200 or parts >= _MOST_PARTS or len(line) > 400 or _STARTS.match(line):
+        return False
+    first_word = line.split(None, 1)[:1]
+    return bool(first_word) and last_width + len(first_word[0]) >= _NARROWEST_WRAP
+
+
+def is_prose(text: str) -> bool:
+    if _STARTS.match(text):
+        return False
+    common = len(_COMMON.findall(text))
+    return common >= 3 or (common >= 1 and text.endswith("?")) or bool(_PERSONAL.search(text))
+
+
+def voice(record: Record, start: int, end: int) -> Voice:
+    """Who is speaking in this stretch of a record."""
+    text = record.text
+    part = record.part_at(start)
+    if _CODE.match(record.parts[part]) or _CODE.match(text):
+        return Voice.NONE
+    if _STARTS.match(text) and part == 0:
+        return Voice.PROGRAM
+    before = _SENTENCE_END.split(text[max(start - 300, 0) : start])[-1]
+    stop = _SENTENCE_END.search(text, end)
+    after = text[end : stop.end() if stop else None][:300]
+    if part and record.parts[part - 1].endswith(":"):  # "I think this is the line:" introduces real output
+        before = before[-(start - text.rfind(record.parts[part], 0, start + len(record.parts[part]))) :]
+        before = "" if text.startswith(record.parts[part], start) else before
+    asked = after.endswith("?") and bool(before.strip())
+    guessed = bool(_GUESS.search(before)) and bool(_COMMON.search(before + " " + after))
+    if not (asked or is_prose(f"{before} {after}".strip()) or (guessed and not _looks_written(before))):
+        return Voice.PROGRAM
+    if _GUESS.search(before) or _OVER.search(after) or (asked and not _REPORT.search(before)):
+        return Voice.NONE
+    return Voice.REPORTED
+
+
+def _looks_written(before: str) -> bool:
+    """Programs put a colon or a bracket before their complaint; people run on."""
+    return any(mark in before for mark in ":[(")

@@ -1,0 +1,108 @@
+"""Find the signatures in a page."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from agent.diagnosis.finding import CONFIRMED, LIKELY
+from coordinator.explain import phrases
+from coordinator.explain.clues import Clue, Signature, fill
+from coordinator.explain.context import Context, host_name, slot_host
+from coordinator.explain.endpoints import with_endpoint
+from coordinator.explain.pages import Page, safe
+from coordinator.explain.records import Record, Voice, records, voice
+from coordinator.explain.signatures import SIGNATURES
+
+
+class _Form(NamedTuple):
+    precedence: int
+    spelling: str
+    words: frozenset[str]
+    signature: Signature
+
+
+def scan(page: Page, context: Context) -> Iterator[Clue]:
+    for record in records(page):
+        clues = _clues_in(record, page, context)
+        if not clues and len(record.parts) > 1:  # terminals and `qstat -f` wrap in the middle of a word
+            clues = _clues_in(record._replace(joint=""), page, context)
+        yield from clues
+
+
+@cache
+def _forms_by_longest_word() -> dict[str, list[_Form]]:
+    index = defaultdict(list)
+    written = ((signature, phrase) for signature in SIGNATURES for phrase in signature.phrases)
+    for precedence, (signature, phrase) in enumerate(written):
+        for spelling in phrases.spellings(phrase):
+            words = phrases.required_words(spelling)
+            index[max(sorted(words), key=len)].append(_Form(precedence, spelling, words, signature))
+    return dict(index)
+
+
+@lru_cache(maxsize=1024)
+def _candidates(shape: str) -> list[_Form]:
+    """The few forms whose words are all there, so that the cost of a line does not grow with the tables."""
+    index, words = _forms_by_longest_word(), phrases.words(shape)
+    forms = [form for word in index.keys() & words for form in index[word] if form.words <= words]
+    return sorted(forms, key=lambda form: (form.precedence, -len(form.spelling), form.spelling))
+
+
+def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
+    """Where two signatures claim the same words, the earlier in the tables has them."""
+    text = record.text
+    clues: list[Clue] = []
+    taken: list[tuple[int, int]] = []
+    for form in _candidates(phrases.shape(text)):
+        for match in phrases.compiled(form.spelling).finditer(text):
+            if any(match.start() < end and start < match.end() for start, end in taken):
+                continue
+            index = record.line + record.part_at(match.start())
+            if not _fits(form.signature, page, index):
+                break
+            taken.append(match.span())
+            speaker = voice(record, *match.span())
+            if speaker is not Voice.NONE:
+                clue = _clue(form.signature, match, record, page, context)
+                hearsay = speaker is Voice.REPORTED and clue.certainty == CONFIRMED
+                clues.append(clue._replace(certainty=LIKELY) if hearsay else clue)
+    return clues
+
+
+def _fits(signature: Signature, page: Page, index: int) -> bool:
+    if signature.near and not signature.near.search(page.around(index)):
+        return False
+    return not (signature.unless and signature.unless.search(page.around(index)))
+
+
+def _clue(signature: Signature, match: re.Match[str], record: Record, page: Page, context: Context) -> Clue:
+    first, last = record.part_at(match.start()), record.part_at(match.end() - 1)
+    index = record.line + first
+    quoted = record.joint.join(record.parts[first : last + 1])
+    if len(quoted) > 400:
+        quoted = record.text[max(min(match.start() - 60, match.end() - 380), match.start() - 200, 0) :]
+    fields = {name: safe(value).rstrip(":.") for name, value in match.groupdict().items()}
+    clue = Clue(
+        signature.cause,
+        signature.certainty,
+        fill(signature.summary, fields),
+        (page.quote(index, quoted),),
+        subject=fields.get("it", ""),
+        severity=signature.severity,
+        fix=fill(signature.fix, fields),
+        rivals=signature.rivals,
+        node=host_name(fields.get("node", "")) or slot_host(record.text),
+        job=context.job(index),
+        time=context.time(record.line),
+        options=_options(fields),
+    )
+    return with_endpoint(clue, record.text[: match.end() + 200], page, index)
+
+
+def _options(fields: dict[str, str]) -> tuple[str, ...]:
+    for field, option in (("module", "--import"), ("variable", "--env")):
+        if re.fullmatch(r"[A-Za-z_][\w.]*", fields.get(field, "")):
+            return option, fields[field]
+    return ()

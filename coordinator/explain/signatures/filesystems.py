@@ -1,0 +1,92 @@
+"""Folders that are full, closed, absent or hanging."""
+
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
+from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE
+from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from coordinator.explain.clues import sign
+
+SIGNATURES = (
+    sign(
+        FS_FULL,
+        CONFIRMED,
+        "a disk quota is used up",
+        "{disk|} quota exceeded",
+        "EDQUOT",
+        near=r"disk quota|EDQUOT|errno|write",
+        fix="Free space or files under the quota (`quota -s`, `lfs quota`), or write elsewhere.",
+    ),
+    sign(
+        FS_FULL,
+        CONFIRMED,
+        "a filesystem is out of space or inodes",
+        "no space left on device",
+        "ENOSPC",
+        "not enough space on the disk",
+        "{database or disk|filesystem|file system} is full",
+        unless="inotify|file watchers|semget",
+        fix="`df -h` and `df -i` on the node show which. Free space there, or point TMPDIR and the job's output elsewhere.",
+    ),
+    sign(FS_NOT_WRITABLE, CONFIRMED, "the job writes to a read-only filesystem", "read-only file system"),
+    sign(
+        FS_NOT_WRITABLE,
+        LIKELY,
+        "the job may not write[ {it}]",
+        "{cannot|can't|could not|unable to|failed to} {create|make} {directory|regular file|dir|file} {it} ... permission denied",
+        "{cannot|can't|could not|unable to|failed to|couldn't} {create|touch|write|mkdir|make} ... permission denied",
+        "no usable temporary directory found",
+        "{directory|folder|path} ... {is not writable|not writeable}",
+    ),
+    sign(
+        FS_NOT_WRITABLE,
+        LIKELY,
+        "the job may not write {it}",
+        "errno 13 permission denied: {it}",
+        near=r"mkdir|makedirs|, ['\"][wa]b?['\"]|FileHandler|save|write|to_csv",
+    ),
+    sign(
+        FS_NOT_WRITABLE,
+        POSSIBLE,
+        "the job may not open {it}; the message does not say whether to write, read or run it",
+        "errno 13 permission denied: {it}",
+        rivals=(JOB_CANNOT_EXEC,),
+    ),
+    sign(
+        FS_HUNG,
+        LIKELY,
+        "a network filesystem does not answer[: its server is {it}]",
+        "nfs: server {it} not responding",
+        "{LustreError|Lustre}: ... {was lost|evicted|timed out}",
+        "cannot send after transport endpoint shutdown",
+        "stale {NFS|} file handle",
+        "{cannot access|cannot open|cannot stat|cd|df|ls|cvmfs} ... transport endpoint is not connected",
+        "errno 107 transport endpoint is not connected: {_}",
+        unless=r"nfs: server \S+ OK",
+    ),
+    sign(
+        FS_HUNG,
+        POSSIBLE,
+        "a process has been stuck in the kernel, usually on a filesystem",
+        "task {_} blocked for more than {#_} seconds",
+    ),
+    sign(
+        FS_NOT_SHARED,
+        POSSIBLE,
+        "{it} is not there in the job: it is not shared with the node, or the path is wrong",
+        "cd: {it}: no such file or directory",
+        "can't cd to {it}",
+        "can't open file {it} errno 2",
+        "can't open perl script {it}",
+        "{could not|unable to|cannot} change to the {working|} directory",
+        "getcwd: cannot access parent directories",
+        fix="See whether it exists on the login node. If it does, work on a shared filesystem or have the files transferred.",
+    ),
+    sign(
+        JOB_CANNOT_EXEC,
+        POSSIBLE,
+        "the job script names {it}, which is not there in the job",
+        "line {#_}: {it}: no such file or directory",
+        "{bash|sh}: {it}: no such file or directory",
+        rivals=(FS_NOT_SHARED,),
+        fix="Check the path. PBS starts a job in your home folder, so a relative path needs `cd $PBS_O_WORKDIR` first.",
+    ),
+)
