@@ -5,7 +5,7 @@ str-keyed Mapping of those. A field added later needs a default, so that older J
 """
 
 import functools
-from typing import Any, Callable, Dict, Type, TypeVar, Union, get_type_hints
+from typing import Any, Callable, Dict, Type, TypeVar, get_type_hints
 
 T = TypeVar("T")
 Decoder = Callable[[Any], Any]
@@ -52,7 +52,7 @@ def _decoder(kind: Any) -> Decoder:
         return _number((int,) if kind is int else (int, float))
     if hasattr(kind, "_fields"):
         return _record(kind)
-    if kind.__origin__ is Union:
+    if type(None) in kind.__args__:
         present = _decoder(kind.__args__[0])
         return lambda data: None if data is None else present(data)
     item = _decoder(kind.__args__[-1])

@@ -34,12 +34,21 @@ class Recommendation(NamedTuple):
     ports_tested: Tuple[int, ...]
 
 
+class Table(NamedTuple):
+    """Something measured that is no fault in itself, such as what each route does to a variable."""
+
+    title: str
+    headings: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
 class Report(NamedTuple):
     verdict: str
     findings: Sequence[Finding]  # in the order in which to act on them
     nodes: Optional[Mapping[str, NodeReport]] = None  # None where nothing was probed, as in `explain`
     recommended: Sequence[Recommendation] = ()
     notes: Sequence[str] = ()  # what was covered, and what was not
+    tables: Sequence[Table] = ()
 
 
 def state_of(findings: Iterable[Finding]) -> str:
@@ -68,6 +77,7 @@ def to_json(report: Report) -> Dict[str, Any]:
         }
         document["recommended"] = [group._asdict() for group in report.recommended]
     document["notes"] = list(report.notes)
+    document["tables"] = [table._asdict() for table in report.tables]
     return document
 
 

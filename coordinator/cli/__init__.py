@@ -26,7 +26,6 @@ COMMANDS = {
     "cancel": "control",
     "serve": "serve",
     "report": "report",
-    "diff": "diff",
     "explain": "explain",
     "probes": "about",
     "agent": "about",

@@ -11,6 +11,7 @@ from coordinator.render import FORMATS, Shown, write
 if TYPE_CHECKING:
     from agent.diagnosis.report import Report
     from coordinator.diagnosis.survey import Survey
+    from coordinator.runs.folder import RunFolder
 
 
 def report_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -31,3 +32,12 @@ def show(report: "Report", format_name: str, output: Path | None, survey: "Surve
 
     write(Shown(report, survey), format_name, output)
     return EXIT_CODES[report.verdict]
+
+
+def show_run(folder: "RunFolder", format_name: str, output: Path | None) -> int:
+    from coordinator.diagnosis.reporting import report_of
+    from coordinator.diagnosis.survey import Survey
+    from coordinator.runs.contents import read_contents
+
+    survey = Survey(read_contents(folder))
+    return show(report_of(survey), format_name, output, survey)

@@ -43,6 +43,11 @@ SCHED_START_FAILED = Cause(
     "The job was matched and never started",
     "Keep jobs off the node, and ask the site for the log of its execute daemon.",
 )
+SCHED_MISPLACED = Cause(
+    "sched.misplaced",
+    "The job ran on another node than the one that it named",
+    "Ask the site how a job can name its node, and pass that with --directive.",
+)
 SCHED_BUSY = Cause(
     "sched.busy",
     "The node was not free in time",

@@ -22,5 +22,5 @@ def rule(observed: Observed) -> Iterator[Finding]:
             f"only some ports of {best.label} can be reached",
             best.address.host,
             evidence=evidence(*(f"port {port}: {fate.detail}" for port, fate in sorted(closed.items()))),
-            fix=f"Use a port that was seen to pass ({listing(best.open_ports)}), or ask the site to open more.",
+            fix=f"Use a port that passed ({listing(best.open_ports)}), or ask the site to open more.",
         )

@@ -1,0 +1,3 @@
+"""Rules about the node itself."""
+
+RULES = ()

@@ -1,0 +1,92 @@
+"""run, generate, submit and resume."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from coordinator.cli.output import report_options, show, show_run
+from coordinator.cli.plan_options import plan_options
+from coordinator.cli.values import DURATION
+
+OUTAGE_PATIENCE = 60.0  # for a scheduler that is down before anything has been submitted
+
+run_argument = click.argument("run_folder", metavar="RUN", type=click.Path(path_type=Path))
+_timeout = click.option(
+    "--timeout", type=DURATION, help="Remove the jobs after this long.  [default: 10m; detached, 24h]"
+)
+_detach = click.option("--detach", is_flag=True, help="Go on in the background, and outlive logout.")
+_yes = click.option("--yes", is_flag=True, help="Accept the cost without being asked.")
+
+
+@click.command()
+@plan_options
+@_timeout
+@_detach
+@report_options
+def run(timeout: float | None, detach: bool, format_name: str, output: Path | None, **given: Any) -> int:
+    """Probe nodes, and report what fails and why."""
+    from coordinator.diagnosis.reporting import scheduler_down
+    from coordinator.engine import starting
+    from coordinator.options import Options
+    from coordinator.planning.cluster import named_nodes
+    from coordinator.schedulers.commands import SchedulerDown
+
+    options = Options.from_given(given)
+    try:
+        folder = starting.prepare(
+            options, to_submit=True, patience=min(timeout or OUTAGE_PATIENCE, OUTAGE_PATIENCE)
+        )
+    except SchedulerDown as outage:
+        return show(scheduler_down(str(outage), named_nodes(options) or ()), format_name, output)
+    return 0 if starting.carry_on(folder, timeout, detach) else show_run(folder, format_name, output)
+
+
+@click.command()
+@plan_options
+@click.option("--pilots", is_flag=True, help="Plan no jobs: pilots that you start will report to `serve`.")
+def generate(**given: Any) -> int:
+    """Write a run folder and its job scripts; submit nothing."""
+    from coordinator.diagnosis.reporting import scheduler_down
+    from coordinator.engine import progress, starting
+    from coordinator.options import Options
+    from coordinator.schedulers.commands import SchedulerDown
+
+    try:
+        folder = starting.prepare(Options.from_given(given), to_submit=False, patience=0)
+    except SchedulerDown as outage:
+        return show(scheduler_down(str(outage), ()), "text", None)
+    if given["pilots"]:
+        progress.say(f"Give pilots {folder}/private/pilot.json, then: coordinator serve {folder}")
+    else:
+        progress.say(f"Read {folder}/private/job.sh, then: coordinator submit {folder}")
+    click.echo(folder)
+    return 0
+
+
+@click.command()
+@run_argument
+@_timeout
+@_yes
+def submit(run_folder: Path, timeout: float | None, yes: bool) -> int:
+    """Start a detached collector, and submit a generated run."""
+    from coordinator.engine import starting
+
+    folder = starting.reopen(run_folder, yes, must_be_new=True)
+    return 0 if starting.carry_on(folder, timeout, detach=True) else show_run(folder, "text", None)
+
+
+@click.command()
+@run_argument
+@_timeout
+@_detach
+@_yes
+@report_options
+def resume(
+    run_folder: Path, timeout: float | None, detach: bool, yes: bool, format_name: str, output: Path | None
+) -> int:
+    """Take up a run whose coordinator has died."""
+    from coordinator.engine import starting
+
+    folder = starting.reopen(run_folder, yes, must_be_new=False)
+    return 0 if starting.carry_on(folder, timeout, detach) else show_run(folder, format_name, output)

@@ -1,0 +1,5 @@
+"""Rules that compare nodes with their like."""
+
+RULES = ()
+REFINERS = ()
+NOTES = ()

@@ -1,0 +1,134 @@
+"""Runs every rule over a survey, and makes the report."""
+
+from collections.abc import Iterator, Sequence
+
+from agent.diagnosis.causes.jobs import SCHED_BUSY, SCHED_NODE_OFFLINE, SCHED_UNREACHABLE
+from agent.diagnosis.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
+from agent.diagnosis.network.reach import reaches_of
+from agent.diagnosis.ranking import rank
+from agent.diagnosis.report import (
+    FAILED,
+    INCOMPLETE,
+    OK,
+    UNTESTED,
+    AddressOutcome,
+    NodeReport,
+    Report,
+    verdict_of,
+)
+from agent.diagnosis.rules import diagnose_node
+from coordinator.diagnosis.folding import Folder
+from coordinator.diagnosis.recommending import recommend
+from coordinator.diagnosis.rules import NOTES, REFINERS, RULES, TABLES
+from coordinator.diagnosis.survey import Survey, Surveyed
+from probes.text import clip, count
+
+_GRAVITY = {OK: 0, WARNING: 1, UNTESTED: 2, FAILED: 3}
+_UNAVAILABLE = (SCHED_BUSY, SCHED_NODE_OFFLINE)
+
+
+def report_of(survey: Survey) -> Report:
+    folder = Folder()
+    for name, observed in survey.answered().items():
+        for finding in diagnose_node(observed):
+            folder.add(finding, (name,))
+    for rule in RULES:
+        for finding in rule(survey):
+            folder.add(finding, finding.nodes)
+    findings = folder.findings()
+    for refine in REFINERS:
+        findings = refine(survey, findings)
+    nodes = _node_reports(survey, findings)
+    if survey.run.group_by:
+        findings = [_by_group(survey, finding) for finding in findings]
+    verdict, coverage = _verdict(survey, findings, nodes)
+    notes = [*coverage, *_notes(survey), *(note for write in NOTES for note in write(survey))]
+    tables = [table for tabulate in TABLES for table in tabulate(survey)]
+    return Report(verdict, rank(findings), nodes, recommend(survey), notes, tables)
+
+
+def scheduler_down(words: str, names: Sequence[str]) -> Report:
+    """The report of a run that could not even be planned."""
+    summary = "the scheduler's server does not answer, so nothing was submitted"
+    finding = Finding(
+        SCHED_UNREACHABLE, ERROR, summary, evidence=evidence(words), nodes=tuple(names), untested=True
+    )
+    return Report(FAILED, [finding], {name: NodeReport(UNTESTED) for name in names})
+
+
+def _node_reports(survey: Survey, findings: Sequence[Finding]) -> dict[str, NodeReport]:
+    states = {name: OK if surveyed.observed else UNTESTED for name, surveyed in survey.nodes.items()}
+    for finding in walk(findings):
+        state = UNTESTED if finding.untested else {ERROR: FAILED, WARNING: WARNING}.get(finding.severity, OK)
+        for name in finding.nodes if state != OK else ():
+            states[name] = max(states[name], state, key=_GRAVITY.__getitem__)
+    answering_groups = {surveyed.label for surveyed in survey.nodes.values() if surveyed.observed}
+    reports: dict[str, NodeReport] = {}
+    for name, surveyed in survey.nodes.items():  # a group is as bad as its worst node that was reached
+        if states[name] == UNTESTED and not surveyed.observed and surveyed.label in answering_groups:
+            continue
+        earlier = reports.get(surveyed.label)
+        if earlier is None or _GRAVITY[states[name]] > _GRAVITY[earlier.state]:
+            via = surveyed.arrival.via if surveyed.arrival else ()
+            reports[surveyed.label] = NodeReport(states[name], tuple(sorted(via)), tuple(_outcomes(surveyed)))
+    return reports
+
+
+def _outcomes(surveyed: Surveyed) -> Iterator[AddressOutcome]:
+    if surveyed.observed:
+        for reach in surveyed.observed.derived(reaches_of):
+            by_port = reach.path.ports if reach.path and reach.fate is reach.path.fate else {}
+            for port in surveyed.observed.plan.ports:
+                fate = by_port.get(port, reach.fate)
+                yield AddressOutcome(reach.address.host, port, fate.outcome, fate.seconds)
+
+
+def _by_group(survey: Survey, finding: Finding, top: bool = True) -> Finding:
+    members = [survey.nodes[name] for name in finding.nodes]
+    labels = tuple(dict.fromkeys(member.label for member in members))
+    reached = sum(surveyed.label in labels for surveyed in survey.nodes.values() if surveyed.observed)
+    machines = [member.observed.result.node for member in members if member.observed]
+    where = Evidence(
+        f"on {len(machines)} of the {count(reached, 'node')} reached: {clip(', '.join(machines), 200)}"
+    )
+    return finding._replace(
+        nodes=labels,
+        evidence=(*finding.evidence, where) if top and machines else finding.evidence,
+        children=tuple(_by_group(survey, child, top=False) for child in finding.children),
+    )
+
+
+def _verdict(
+    survey: Survey, findings: Sequence[Finding], nodes: dict[str, NodeReport]
+) -> tuple[str, list[str]]:
+    if not nodes:
+        return INCOMPLETE, ["No node has reported yet."]
+    needed = survey.run.min_coverage
+    unavailable = {name for finding in findings if finding.cause in _UNAVAILABLE for name in finding.nodes}
+    if needed is None or not unavailable:
+        return verdict_of(findings), []
+    coverage = 100 * (1 - len(unavailable) / len(nodes))
+    enough = coverage > 0 and round(coverage, 6) >= needed
+    counted = [finding for finding in findings if not (enough and finding.cause in _UNAVAILABLE)]
+    meets = "meets" if enough else "is under"
+    return verdict_of(counted), [f"Coverage is {coverage:.4g}%, which {meets} the minimum of {needed:g}%."]
+
+
+def _notes(survey: Survey) -> Iterator[str]:
+    history = survey.history
+    if history.unplaced:
+        yield (
+            f"The site refused a job that names its node ({clip(history.unplaced.words, 160)}), so the "
+            f"scheduler placed {count(len(history.jobs), 'job')}. Only the nodes shown were covered."
+        )
+    elif history.began:
+        yield from survey.run.notes
+    if history.limited:
+        yield f"A job limit held the run to {count(history.limited.window, 'job')} at a time."
+    if history.began and not history.finished:
+        yield "The run has not finished; `coordinator status` says more."
+    if history.finished and history.finished.left_behind:
+        left = clip(" ".join(history.finished.left_behind), 200)
+        yield f"These jobs may remain; `coordinator cancel` tries again to remove them: {left}"
+    if history.torn_lines:
+        yield f"{count(history.torn_lines, 'journal line')} could not be read."

@@ -1,0 +1,60 @@
+"""A verdict for every node whose probe never reported, from job state, node state and job output."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from agent.diagnosis.causes.jobs import SCHED_NODE_OFFLINE
+from agent.diagnosis.finding import ERROR, Finding
+from coordinator.diagnosis.silence import condor, nodes, output, pbs, shell, slurm, waiting
+from coordinator.diagnosis.silence.case import Case
+from coordinator.runs.events import ENDED
+from coordinator.runs.history import History, JobHistory
+from coordinator.runs.records import Run
+
+if TYPE_CHECKING:
+    from coordinator.diagnosis.survey import Survey, Surveyed
+
+# Each module has `explain(case)`, for a silent job, and `aftermath(case)`, for one that reported.
+_DIALECTS = {"condor": condor, "pbs": pbs, "torque": pbs, "slurm": slurm}
+
+
+def rule(survey: "Survey") -> Iterator[Finding]:
+    reached = {surveyed.label for surveyed in survey.nodes.values() if surveyed.observed}
+    for name, surveyed in survey.nodes.items():
+        finding = _finding_for(survey, surveyed)
+        # One pilot of a group that answers is enough; the others may stay busy.
+        if finding and not (finding.untested and not surveyed.observed and surveyed.label in reached):
+            yield finding._replace(nodes=(name,))
+
+
+def is_hopeless(run: Run, history: History, job: JobHistory) -> bool:
+    """Whether waiting longer for this job is pointless."""
+    node = history.nodes[job.job.nodes[0]] if len(job.job.nodes) == 1 else None
+    finding = _explain(Case(run, history, job, node))
+    return (
+        (finding.severity == ERROR and not finding.untested)
+        or finding.cause == SCHED_NODE_OFFLINE
+        or nodes.has_left(node)
+    )
+
+
+def _finding_for(survey: "Survey", surveyed: "Surveyed") -> Finding | None:
+    if surveyed.job is None:
+        return None if surveyed.observed else nodes.never_sent(survey.history, surveyed.node)
+    case = Case(survey.run, survey.history, surveyed.job, surveyed.node)
+    if surveyed.observed:
+        finding: Finding | None = _DIALECTS.get(survey.run.scheduler, shell).aftermath(case)
+        return finding
+    return nodes.misplaced(surveyed.ran_on) if surveyed.ran_on else _explain(case)
+
+
+def _explain(case: Case) -> Finding:
+    """The most direct witness speaks first."""
+    never_ran = case.job.phase != ENDED and not case.started
+    return (
+        waiting.refused(case)
+        or output.explain(case)
+        or _DIALECTS.get(case.run.scheduler, shell).explain(case)
+        or (nodes.unavailable(case.node) if never_ran else None)
+        or waiting.explain(case)
+    )

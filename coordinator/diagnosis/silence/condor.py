@@ -1,0 +1,131 @@
+"""Silence on HTCondor."""
+
+import re
+
+from agent.diagnosis.causes import jobs as causes
+from agent.diagnosis.causes.node import NODE_USER_UNKNOWN
+from agent.diagnosis.causes.transfer import TRANSFER_STAGEOUT_FAILED
+from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
+from coordinator.diagnosis.silence.case import Case, fault, untested
+from coordinator.diagnosis.silence.output import killed_at
+from coordinator.runs.events import HELD, QUEUED, RUNNING
+from coordinator.runs.records import FREE
+from probes.text import count, duration
+
+FALSE_STARTS = 2  # one can be bad luck, such as a pre-emption
+SUSPICIOUS_WAIT = 20.0
+STUCK_WAIT = 180.0
+
+_HOLD_CREATE_PROCESS, _HOLD_OUTPUT_TRANSFER, _HOLD_INPUT_TRANSFER, _HOLD_USER = 6, 12, 13, 23
+_FAILING_CLAUSE = re.compile(r"^\[\d+\] 0 (.*)$", re.MULTILINE)
+_CONSUMABLE = re.compile(r"\b(Memory|Cpus|Disk|GPUs)\b", re.IGNORECASE)
+_PASSING_MOOD = re.compile(
+    r"KeyboardIdle|ConsoleIdle|LoadAvg|time\(\)|Clock(Min|Day)|CurrentTime", re.IGNORECASE
+)
+
+
+def explain(case: Case) -> Finding | None:
+    return aftermath(case) or _false_starts(case) or _stuck(case) or _unmatched(case)
+
+
+def aftermath(case: Case) -> Finding | None:
+    if "EnteredCurrentStatus" in case.fact("aborted") and case.number("starts"):
+        return killed_at("walltime", f"the limit was {duration(case.run.walltime)}")
+    return _held(case) if case.job.phase == HELD else None
+
+
+def _held(case: Case) -> Finding:
+    reason = re.sub(r"slot[\d_]+@\S+?(?=:)|dir_\d+", "...", case.fact("hold"))  # so that nodes' reasons fold
+    words = f"HTCondor held it: {reason}"
+    code = case.number("hold_code")
+    if re.search(r"(?i)memory (usage|limit)|over memory|out of memory", reason):
+        return killed_at("memory", words)
+    if re.search(r"(?i)exceeded allowed (job|execute) duration", reason):
+        return killed_at("walltime", words)
+    if code == _HOLD_USER or re.search(r"(?i)passwd|user_ids|unknown user|no such user", reason):
+        return fault(NODE_USER_UNKNOWN, "cannot run a job as you", words, certainty=LIKELY)
+    if code == _HOLD_OUTPUT_TRANSFER:
+        fix = "Read the reason: it says on which side the copy failed. On the submit side, check your quota."
+        return fault(TRANSFER_STAGEOUT_FAILED, "the job's output could not be copied back", words, fix=fix)
+    if code == _HOLD_CREATE_PROCESS:
+        fix = "Ask the site to check /bin/sh on the node, and that its EXECUTE folder is not mounted noexec."
+        return fault(causes.JOB_CANNOT_EXEC, "the job script cannot be executed there", words, fix=fix)
+    certainty = CONFIRMED if code == _HOLD_INPUT_TRANSFER or case.number("evictions") else POSSIBLE
+    fix = "Mend what the hold reason names, or ask the site for the node's StarterLog."
+    return fault(causes.SCHED_START_FAILED, "the job was held", words, certainty=certainty, fix=fix)
+
+
+def _false_starts(case: Case) -> Finding | None:
+    exceptions, evictions = case.number("shadow_exceptions"), case.number("evictions")
+    tries = max(exceptions, evictions, case.number("shadow_starts") - 1)
+    if case.number("starts") or tries < 1:
+        return None
+    log, ending = ("StartLog", "a shadow exception") if exceptions else ("StarterLog", "an eviction")
+    return fault(
+        causes.SCHED_START_FAILED,
+        "the job is matched and never starts",
+        f"{count(tries, 'attempt')} ended in {ending}, with the job never executed",
+        *case.said("error", "vacated"),
+        certainty=CONFIRMED if tries >= FALSE_STARTS else POSSIBLE,
+        fix=f"Ask the site for the node's {log} and ProcLog. A ProcD that cannot start looks exactly like this "
+        '("unable to spawn the ProcD"), and only those logs can tell.',
+    )
+
+
+def _stuck(case: Case) -> Finding | None:
+    if case.job.phase != RUNNING or case.number("starts") or case.age < SUSPICIOUS_WAIT:
+        return None
+    return fault(
+        causes.SCHED_START_FAILED,
+        "the job shows as Running and never starts",
+        f"NumJobStarts is still 0 after {duration(round(case.age, -1))}",
+        certainty=LIKELY if case.age >= STUCK_WAIT else POSSIBLE,
+        fix="The node probably cannot connect to the submit host's port 9618 to fetch the job. Ask the site "
+        "for the node's StarterLog.",
+    )
+
+
+def _unmatched(case: Case) -> Finding | None:
+    node, analysis = case.node, case.fact("analysis")
+    if case.job.phase != QUEUED or not analysis or (node and node.state != FREE):
+        return None
+    clauses = [clause for clause in _FAILING_CLAUSE.findall(analysis) if "TARGET.Machine ==" not in clause]
+    # What other jobs hold now, they will give back; and a pool's slots come and go.
+    lasting = [c for c in clauses if not (_CONSUMABLE.search(c) and (node is None or node.loaded))]
+    if lasting:
+        texts = (f"no slot there meets {clause}" for clause in lasting)
+        fix = "Change or drop that requirement. `coordinator explain` on your submit file names the nearest slot."
+        return fault(causes.SCHED_NEVER_MATCHES, "the job's requirements rule it out", *texts, fix=fix)
+    if node is None or clauses:
+        return None
+    if _counted(analysis, r"reject your job") and not _counted(analysis, r"(are able|match and)"):
+        if node.loaded or _PASSING_MOOD.search(node.words):
+            return untested(causes.SCHED_BUSY, INFO, "takes no job at present", node.words)
+        fix = "Give the job what the START expression asks for, with --directive or --like, or ask the site."
+        return fault(
+            causes.SCHED_NEVER_MATCHES,
+            "its START policy refuses the job",
+            node.words,
+            certainty=LIKELY,
+            fix=fix,
+        )
+    if (
+        case.age >= 2 * SUSPICIOUS_WAIT
+        and not node.loaded
+        and not case.fact("rejected")
+        and "CCB" not in node.words
+    ):
+        return fault(
+            causes.SCHED_START_FAILED,
+            "is free and willing, yet the job stays idle",
+            "the analysis says that it can run the job, and HTCondor records no failed match",
+            certainty=POSSIBLE,
+            fix="Either the negotiator is slow, or the submit host cannot reach the node's port 9618. "
+            "Run again "
+            "with a longer --timeout; if it stays so, ask the site for SchedLog.",
+        )
+    return None
+
+
+def _counted(analysis: str, phrase: str) -> int:
+    return sum(int(found[1]) for found in re.finditer(rf"^(\d+) (?:slots )?{phrase}", analysis, re.MULTILINE))

@@ -1,0 +1,55 @@
+"""What the state of a node says about its silence."""
+
+from agent.diagnosis.causes import jobs as causes
+from agent.diagnosis.causes.own import RUN_NO_RESULT
+from agent.diagnosis.finding import INFO, WARNING, Finding
+from coordinator.diagnosis.silence.case import fault, untested
+from coordinator.runs.history import History
+from coordinator.runs.records import ABSENT, OFFLINE, Node
+
+_VANISHED = (
+    "Ask the site why the node's daemons stopped. On HTCondor ask for its MasterLog: a master that cannot "
+    "start its ProcD exits, and the node vanishes just so."
+)
+_UNKNOWN = (
+    "Check the name. If it is right, ask the site whether the node's daemons run; on HTCondor, ask for its "
+    "MasterLog, as a master that cannot start its ProcD exits and the node vanishes."
+)
+
+
+def has_left(node: Node | None) -> bool:
+    return node is not None and node.pilot and node.state == ABSENT
+
+
+def unavailable(node: Node | None) -> Finding | None:
+    if node is None:
+        return None
+    if has_left(node):
+        return untested(causes.SCHED_BUSY, INFO, "the pilot left the pool before its probe could run")
+    if node.state == ABSENT and node.words:
+        return fault(causes.SCHED_NODE_ABSENT, "vanished from the scheduler during the run", fix=_VANISHED)
+    if node.state == ABSENT:
+        return fault(causes.SCHED_NODE_ABSENT, "unknown to the scheduler", fix=_UNKNOWN)
+    if node.state == OFFLINE:
+        return untested(
+            causes.SCHED_NODE_OFFLINE, WARNING, "out of service", f"the scheduler says: {node.words}"
+        )
+    return None
+
+
+def never_sent(history: History, node: Node | None) -> Finding:
+    if finding := unavailable(node):
+        return finding
+    if history.unplaced:
+        return untested(
+            causes.SCHED_REJECTED,
+            WARNING,
+            "the site does not let a job name its node, and none happened to land here",
+            f"the scheduler says: {history.unplaced.words}",
+            fix=causes.SCHED_MISPLACED.advice,
+        )
+    return untested(RUN_NO_RESULT, WARNING, "no pilot has reported from it")
+
+
+def misplaced(ran_on: str) -> Finding:
+    return untested(causes.SCHED_MISPLACED, WARNING, "its job ran on another node", f"it ran on {ran_on}")

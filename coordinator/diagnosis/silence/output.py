@@ -1,0 +1,59 @@
+"""What a job's own output says about its silence, on any scheduler."""
+
+import re
+
+from agent.diagnosis.causes.jobs import JOB_KILLED
+from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
+from agent.diagnosis.finding import LIKELY, Finding
+from coordinator.diagnosis.silence.case import Case, fault
+from coordinator.runs.records import same_host
+
+_KILLED = re.compile(r"PBS: job killed: (\w+)")
+_NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job\.sh: No such file")
+
+
+def explain(case: Case) -> Finding | None:
+    if (why := case.note("no-python")) is not None:
+        other = case.note("other-python")
+        fix = f"Leave --python out, or name one that the node has, such as {other}." if other else ""
+        return fault(NODE_NO_PYTHON, "has no usable Python", why, fix=fix)
+    return killed(case) or _script_out_of_reach(case)
+
+
+def killed(case: Case) -> Finding | None:
+    for line in case.printed:
+        if found := _KILLED.search(line):
+            return killed_at(found[1], line.strip("=> "))
+    return None
+
+
+def killed_at(limit: str, *texts: str) -> Finding:
+    if limit == "walltime":
+        fix = "Raise --walltime. If it was minutes already, look for a slow start-up file or a hung mount."
+    else:
+        fix = f"Ask for more {limit} with --directive."
+    return fault(JOB_KILLED, f"the job was killed at its {limit} limit", *texts, fix=fix)._replace(
+        subject=limit
+    )
+
+
+def _script_out_of_reach(case: Case) -> Finding | None:
+    """One job on PBS: the other nodes read the script from the run folder."""
+    if case.node is None or case.job.job.size == 1 or case.started:
+        return None
+    outputs = case.job.outputs.values()
+    tasks = [
+        note[-1].partition(" ")[0] for output in outputs for note in output.notes if note[:1] == ("task",)
+    ]
+    complaints = [line for output in outputs for line in output.other if _NO_SCRIPT.search(line)]
+    if complaints and any(
+        same_host(task, name) for task in tasks for name in (case.node.host, *case.node.aliases)
+    ):
+        return fault(
+            FS_NOT_SHARED,
+            "cannot read the run folder, which --one-job needs on PBS",
+            complaints[0],
+            certainty=LIKELY,
+            fix="Put the run folder on a shared filesystem with --dir, or leave --one-job out.",
+        )
+    return None

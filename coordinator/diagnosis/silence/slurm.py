@@ -1,0 +1,59 @@
+"""Silence on Slurm."""
+
+import re
+
+from agent.diagnosis.causes import jobs as causes
+from agent.diagnosis.causes.node import FS_NOT_SHARED
+from agent.diagnosis.finding import LIKELY, Finding
+from coordinator.diagnosis.silence.case import Case, fault
+from coordinator.diagnosis.silence.output import killed_at
+from coordinator.runs.events import ENDED, HELD, QUEUED
+
+_LIMITS = {"TIMEOUT": "walltime", "OUT_OF_MEMORY": "memory"}
+# Reasons that no amount of waiting removes.
+_NEVER = re.compile(
+    r"BadConstraints|Partition(NodeLimit|TimeLimit|Config)|Invalid(Account|QOS)|(Account|QOS)NotAllowed"
+    r"|PerJob|PerNode|QOSMin|AssocGrp\w*Minutes"
+)
+_SLURMD_LOG = (
+    "Ask the site for the node's slurmd log. An unknown user and a failing prolog both look like this."
+)
+
+
+def explain(case: Case) -> Finding | None:
+    state, reason, phase = case.fact("state"), case.fact("reason"), case.job.phase
+    words = case.said("state", "exit") + (case.said("reason") if reason != "None" else [])
+    if finding := aftermath(case):
+        return finding
+    if phase == QUEUED and _NEVER.search(reason):
+        fix = "Ask for what the partition allows, with --queue, --account, --walltime or --directive."
+        return fault(
+            causes.SCHED_NEVER_MATCHES, "the job can never run as it is", *case.said("reason"), fix=fix
+        )
+    failed = phase == ENDED and state in ("FAILED", "NODE_FAIL", "BOOT_FAIL")
+    if not case.started and (failed or (phase == HELD and "fail" in reason.lower())):
+        node = f"the node: {case.node.words}" if case.node and ":" in case.node.words else ""
+        finding = fault(
+            causes.SCHED_START_FAILED,
+            "the job fails to start",
+            *words,
+            node,
+            *case.last_lines(),
+            fix=_SLURMD_LOG,
+        )
+        return finding._replace(untested=case.job.job.size > 1)  # any one of its nodes may be to blame
+    if state == "COMPLETED" and not case.job.outputs:
+        return fault(
+            FS_NOT_SHARED,
+            "the job ran, but could neither write to the run folder nor reach the collector",
+            *words,
+            certainty=LIKELY,
+            fix="Put the run folder on a shared filesystem with --dir; the next run can then say why "
+            "no address works.",
+        )
+    return None
+
+
+def aftermath(case: Case) -> Finding | None:
+    limit = _LIMITS.get(case.fact("state"))
+    return killed_at(limit, *case.said("state", "elapsed", "limit")) if limit else None

@@ -1,0 +1,92 @@
+"""Joins requested nodes, jobs and results: what is known about each node."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from agent.diagnosis.observed import Observed
+from coordinator.diagnosis.hearing import Hearing
+from coordinator.runs.contents import Arrival, Contents
+from coordinator.runs.history import JobHistory
+from coordinator.runs.records import Node, same_host
+from probes.result import Result
+
+
+@dataclass(slots=True)
+class Surveyed:
+    name: str
+    node: Node | None = None  # None for one that nobody asked for by name
+    job: JobHistory | None = None
+    arrival: Arrival | None = None  # its latest result
+    observed: Observed | None = None
+    ran_on: str = ""  # where its job ran instead
+
+    @property
+    def label(self) -> str:
+        """The name under which it is reported."""
+        return self.job.job.group if self.job and self.job.job.group else self.name
+
+
+class Survey:
+    def __init__(self, contents: Contents) -> None:
+        self.contents = contents
+        self.run = contents.run
+        self.history = history = contents.history
+        self.nodes: dict[str, Surveyed] = {}
+        self._by_short_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
+
+        # A sample is a means, not a request: it lapses if jobs could not be placed, or were left to the user.
+        if not self.run.sampled or (history.began and not history.unplaced):
+            jobs = {name: job for job in history.jobs.values() for name in job.job.nodes}
+            self.nodes = {name: Surveyed(name, node, jobs.get(name)) for name, node in history.nodes.items()}
+        for node in history.nodes.values():
+            for alias in {node.name, node.host, *node.aliases}:
+                self._by_short_name[alias.lower().partition(".")[0]].append((alias, node.name))
+
+        for arrival in contents.arrivals:
+            self._place(arrival)
+        hearing = Hearing(contents)
+        for surveyed in self.nodes.values():
+            if arrival_ := surveyed.arrival:
+                sent = history.jobs.get(arrival_.result.job)
+                unheard, crowded = hearing.during(arrival_, (sent and sent.tried) or self.run.created)
+                surveyed.observed = Observed(self.run.plan, arrival_.result, unheard, crowded)
+        self._add_silent_unplaced_jobs()
+
+    def answered(self) -> dict[str, Observed]:
+        return {name: node.observed for name, node in self.nodes.items() if node.observed}
+
+    def _place(self, arrival: Arrival) -> None:
+        result = arrival.result
+        job = self.history.jobs.get(result.job)
+        name = self._name_of(result, job)
+        if job and len(job.job.nodes) == 1 and job.job.nodes[0] != name and job.job.nodes[0] in self.nodes:
+            self.nodes[job.job.nodes[0]].ran_on = name
+        surveyed = self.nodes.setdefault(name, Surveyed(name))
+        surveyed.job = surveyed.job or job
+        surveyed.arrival = arrival
+
+    def _name_of(self, result: Result, job: JobHistory | None) -> str:
+        asked = job.job.nodes[0] if job and len(job.job.nodes) == 1 else None
+        if result.node == asked:
+            return result.node
+        if job and job.job.group:  # pilots at two sites may share a host name
+            return f"{result.node} at {job.job.group}"
+        # What the scheduler told the job outranks what it told us, and both outrank the host's own name.
+        witnesses = (result.node, job.host if job and asked else "", result.hostname)
+        return next(filter(None, map(self._known_as, witnesses)), result.node or result.hostname or "unnamed")
+
+    def _known_as(self, host: str) -> str:
+        near = self._by_short_name.get(host.lower().partition(".")[0], ())
+        exact = (name for alias, name in near if alias == host)
+        return next(exact, "") or next((name for alias, name in near if same_host(alias, host)), "")
+
+    def _add_silent_unplaced_jobs(self) -> None:
+        heard: dict[str, set[str]] = defaultdict(set)
+        for arrival in self.contents.arrivals:
+            heard[arrival.result.job].add(arrival.result.node)
+        for name, job in self.history.jobs.items():
+            if self.history.began and not job.job.nodes and len(heard[name]) < job.job.size:
+                stand_in = f"unplaced-{name.rpartition('-')[2]}"
+                if job.job.size == 1 and job.host and not job.job.group and job.host not in self.nodes:
+                    stand_in = job.host
+                self.nodes[stand_in] = Surveyed(stand_in, job=job)

@@ -1,0 +1,1 @@
+"""Carries a run out: owns its folder, listens for agents, and drives the scheduler."""

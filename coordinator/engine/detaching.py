@@ -1,0 +1,36 @@
+"""Hands a run to a coordinator that outlives the terminal."""
+
+import subprocess
+import sys
+import time
+
+from coordinator.errors import BadInput
+from coordinator.runs.contents import read_history
+from coordinator.runs.folder import RunFolder
+from coordinator.runs.records import Run
+
+DEFAULT_TIMEOUT = 86400.0
+
+
+def detach(folder: RunFolder, run: Run, timeout: float | None) -> bool:
+    """Wait for the scheduler's answer to the first job. False if the run has ended by then."""
+    command = [sys.executable, "-P", "-m", "coordinator", "resume", str(folder.path), "--yes"]
+    with folder.log.open("ab") as log:
+        child = subprocess.Popen(
+            [*command, "--timeout", str(timeout or DEFAULT_TIMEOUT)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+    began = time.time()
+    while child.poll() is None:
+        history = read_history(folder, run)
+        is_ours = history.began is not None and history.began.time >= began
+        if is_ours and (history.outage or any(job.id for job in history.jobs.values())):
+            return True
+        time.sleep(0.1)
+    if child.returncode not in (0, 1, 3):
+        last_words = folder.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise BadInput(last_words.removeprefix("coordinator: ") or f"the coordinator died; see {folder.log}")
+    return False

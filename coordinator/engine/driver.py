@@ -1,0 +1,74 @@
+"""The loop that submits and polls, and the clean-up after it."""
+
+import contextlib
+import time
+
+import trio
+
+from coordinator.engine.submitter import Submitter
+from coordinator.engine.watcher import Watcher
+from coordinator.errors import StorageFailed
+from coordinator.runs import events
+from coordinator.runs.recorder import Recorder
+from coordinator.schedulers.base import Scheduler
+from coordinator.schedulers.commands import SchedulerDown
+
+BACKOFF = 1.5
+LAST_LOOK_PATIENCE = 15.0
+
+
+class Driver:
+    def __init__(self, recorder: Recorder, scheduler: Scheduler, may_submit: bool) -> None:
+        self._recorder = recorder
+        self._history = recorder.history
+        self._pace = scheduler.pace
+        self._may_submit = may_submit
+        self._submitter = Submitter(recorder, scheduler)
+        self._watcher = Watcher(recorder, scheduler)
+
+    async def drive(self) -> None:
+        """Return when every job has had its say. Polls grow rarer while nothing changes."""
+        pause = self._pace.first_pause
+        while True:
+            self._recorder.arrival = trio.Event()
+            changed = await self._step()
+            if self._done():
+                return
+            pause = self._pace.first_pause if changed else min(BACKOFF * pause, self._pace.longest_pause)
+            await trio.sleep(self._pace.first_pause)
+            until_inspection = self._watcher.until_inspection() or pause
+            with trio.move_on_after(max(0.0, min(pause - self._pace.first_pause, until_inspection))):
+                await self._recorder.arrival.wait()
+                pause = self._pace.first_pause  # a job that has reported is about to end
+
+    async def wind_down(self, reason: str) -> None:
+        """Remove whatever jobs remain, even if the run folder can no longer be written."""
+        with contextlib.suppress(SchedulerDown, StorageFailed), trio.move_on_after(LAST_LOOK_PATIENCE):
+            await self._submitter.settle_doubts()
+            await self._watcher.last_look()
+        try:
+            left_behind = await self._watcher.remove_all()
+        except StorageFailed:
+            return
+        with contextlib.suppress(StorageFailed):
+            await self._recorder.harvest()
+            await self._recorder.record(events.Finished(time.time(), reason, left_behind))
+
+    async def _step(self) -> bool:
+        try:
+            changed = await self._watcher.look()
+            if self._may_submit:
+                changed |= await self._submitter.fill_window()
+            outage = ""
+        except SchedulerDown as error:
+            changed, outage = False, str(error)
+            await self._recorder.harvest()
+        if bool(outage) != bool(self._history.outage):
+            await self._recorder.record(events.Outage(time.time(), outage))
+        return changed
+
+    def _done(self) -> bool:
+        jobs = self._history.jobs.values()
+        if self._history.outage:  # then only the results can tell
+            return all(self._recorder.results_by_job[job.job.name] >= job.job.size for job in jobs)
+        return self._watcher.idle and not (self._may_submit and any(job.unsent for job in jobs))

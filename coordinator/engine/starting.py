@@ -1,0 +1,53 @@
+"""The steps between a command line and a running coordinator."""
+
+import functools
+from pathlib import Path
+
+import trio
+
+from coordinator.engine import conducting, detaching
+from coordinator.engine.progress import say
+from coordinator.errors import BadInput
+from coordinator.options import Options
+from coordinator.planning import cost
+from coordinator.planning.drafting import draft
+from coordinator.runs.contents import read_history
+from coordinator.runs.folder import RunFolder
+from coordinator.runs.owner import check_unowned
+
+
+def prepare(options: Options, *, to_submit: bool, patience: float) -> RunFolder:
+    drafted = trio.run(functools.partial(draft, options, say, to_submit=to_submit, patience=patience))
+    if not options.pilots:
+        say(cost.statement(drafted.run))
+    if to_submit:
+        cost.require_consent(drafted.run)
+    drafted.write()
+    return drafted.folder
+
+
+def reopen(path: Path, yes: bool, *, must_be_new: bool) -> RunFolder:
+    folder = RunFolder(path)
+    run = folder.read_run()
+    check_unowned(folder)
+    history = read_history(folder, run)
+    if history.began and must_be_new:
+        raise BadInput(
+            f"{folder} has been submitted already; use `coordinator resume` or `coordinator report`"
+        )
+    if not history.began and not yes:
+        say(cost.statement(run))
+        cost.require_consent(run)
+    return folder
+
+
+def carry_on(folder: RunFolder, timeout: float | None, detach: bool) -> bool:
+    """Say whether the run goes on in the background; if not, it is ready to be reported."""
+    run = folder.read_run()
+    if not detach:
+        trio.run(conducting.conduct, folder, run, timeout)
+    elif detaching.detach(folder, run, timeout):
+        say(f"Running in the background. Follow it with: coordinator status {folder}")
+        print(folder)
+        return True
+    return False

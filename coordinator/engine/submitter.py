@@ -1,0 +1,117 @@
+"""Feeds a run's jobs to the scheduler through a sliding window, and never sends one twice."""
+
+import time
+from collections import deque
+
+import trio
+
+from coordinator.runs import events
+from coordinator.runs.history import JobHistory
+from coordinator.runs.recorder import Recorder
+from coordinator.schedulers import refusals
+from coordinator.schedulers.base import Scheduler
+from coordinator.schedulers.commands import SchedulerRefuses
+
+SETTLING_TIME = 5.0  # a submit command that outlived its coordinator, or its timeout, may still get through
+MOST_NODE_REFUSALS = 3  # with no job accepted yet, more than this are the job's fault and not the nodes'
+MOST_UNPLACED_JOBS = 16
+LONGEST_BURST = 5.0  # of submissions, before the jobs already sent are looked at
+UNKNOWN_ID = "unknown"
+
+
+class Submitter:
+    def __init__(self, recorder: Recorder, scheduler: Scheduler) -> None:
+        self._recorder = recorder
+        self._history = recorder.history
+        self._scheduler = scheduler
+        self._window = self._history.limited.window if self._history.limited else scheduler.pace.window
+        self._batch = scheduler.pace.batch
+        self._proved = any(job.id for job in self._history.jobs.values())
+
+    async def fill_window(self) -> bool:
+        """Submit what there is room for, and say whether the scheduler accepted any."""
+        await self.settle_doubts()
+        jobs = self._history.jobs.values()
+        unsent = deque(job for job in jobs if job.unsent)
+        live = before = sum(job.live for job in jobs)
+        pause_at = trio.current_time() + LONGEST_BURST
+        while unsent and live < self._window and trio.current_time() < pause_at:
+            # One job goes first, so that a bad option is refused once.
+            size = min(self._batch if self._proved else 1, self._window - live, len(unsent))
+            batch = [unsent.popleft() for _ in range(size)]
+            try:
+                await self._submit(batch)
+            except SchedulerRefuses as refusal:
+                await self._cope(batch, str(refusal), live)
+                return live > before or not batch[0].unsent
+            live += size
+        return live > before
+
+    async def settle_doubts(self) -> None:
+        """Learn what became of a submission that got no answer."""
+        if not (names := self._history.in_doubt):
+            return
+        await trio.sleep(max(0.0, min(SETTLING_TIME, self._history.now + SETTLING_TIME - time.time())))
+        known = await self._scheduler.find()
+        await self._recorder.harvest(names)
+        # A scheduler with no history forgets a job that has ended, but not what the job left behind.
+        ended = [
+            name
+            for name in names
+            if name not in known and (self._history.jobs[name].outputs or self._recorder.results_by_job[name])
+        ]
+        ids = {name: known[name] for name in names if name in known} | dict.fromkeys(ended, UNKNOWN_ID)
+        self._proved = self._proved or bool(ids)
+        now = time.time()
+        await self._recorder.record(
+            events.Submitted(now, ids), *(events.JobSeen(now, name, events.ENDED, "", {}) for name in ended)
+        )
+
+    async def _submit(self, batch: list[JobHistory], placed: bool = True) -> None:
+        await self._recorder.record(events.Submitting(time.time(), _names(batch)))
+        jobs = [job.job if placed else job.job._replace(nodes=()) for job in batch]
+        try:
+            ids = await self._scheduler.submit(jobs, self._history.nodes)
+        except SchedulerRefuses:
+            await self._recorder.record(events.Submitted(time.time(), {}))
+            raise
+        self._proved = True
+        await self._recorder.record(events.Submitted(time.time(), ids))
+
+    async def _cope(self, batch: list[JobHistory], words: str, live: int) -> None:
+        kind = refusals.meaning_of(words).kind
+        unsent = [job for job in self._history.jobs.values() if job.unsent]
+        if self._proved and kind == refusals.LIMIT:
+            await self._shrink(len(batch), live, words)
+        elif self._proved or (kind == refusals.NODE and self._refusals() + 1 < MOST_NODE_REFUSALS):
+            await self._refuse(batch, words)
+        elif not (
+            kind == refusals.PLACEMENT and batch[0].job.nodes and await self._try_unplaced(unsent, words)
+        ):
+            await self._refuse(unsent, words)
+
+    async def _shrink(self, refused: int, live: int, words: str) -> None:
+        if refused > 1:  # the limit may be on one submission, or lie anywhere within this one
+            self._batch = refused // 2
+            return
+        self._window = max(1, live)
+        if not self._history.limited or self._history.limited.window != self._window:
+            await self._recorder.record(events.Limited(time.time(), self._window, words))
+
+    async def _try_unplaced(self, unsent: list[JobHistory], words: str) -> bool:
+        try:
+            await self._submit(unsent[:1], placed=False)
+        except SchedulerRefuses:
+            return False
+        await self._recorder.record(events.Unplaced(time.time(), _names(unsent[:MOST_UNPLACED_JOBS]), words))
+        return True
+
+    async def _refuse(self, jobs: list[JobHistory], words: str) -> None:
+        await self._recorder.record(events.Refused(time.time(), _names(jobs), words))
+
+    def _refusals(self) -> int:
+        return sum(bool(job.refusal) for job in self._history.jobs.values())
+
+
+def _names(jobs: list[JobHistory]) -> list[str]:
+    return [job.job.name for job in jobs]

@@ -1,0 +1,137 @@
+"""Follows submitted jobs, looks closer at the silent ones, and removes those that will never run."""
+
+import time
+from collections.abc import Mapping, Sequence
+
+import trio
+
+from coordinator.diagnosis import silence
+from coordinator.runs import events
+from coordinator.runs.events import ENDED
+from coordinator.runs.history import JobHistory
+from coordinator.runs.recorder import Recorder
+from coordinator.runs.records import ABSENT
+from coordinator.schedulers.base import JobState, Scheduler
+from coordinator.schedulers.commands import SchedulerDown
+
+FIRST_INSPECTION = 10.0
+LONGEST_INSPECTION_PAUSE = 300.0
+OUTPUT_LAG = 10.0  # a file that a node wrote takes a moment to show on NFS
+REMOVAL_PATIENCE = 20.0
+
+
+class Watcher:
+    def __init__(self, recorder: Recorder, scheduler: Scheduler) -> None:
+        self._recorder = recorder
+        self._history = recorder.history
+        self._scheduler = scheduler
+        self._inspection_pause = FIRST_INSPECTION
+        self._next_inspection = trio.current_time() + FIRST_INSPECTION
+        self._closed: set[str] = set()  # ended jobs about which there is nothing more to learn
+
+    @property
+    def idle(self) -> bool:
+        """Whether no submitted job can still bring news."""
+        return not self._live() and not self._just_ended()
+
+    async def look(self) -> bool:
+        """Say whether any job changed its phase."""
+        changed = await self._poll()
+        await self._close_ended(patient=True)
+        if trio.current_time() >= self._next_inspection:
+            self._inspection_pause = min(1.5 * self._inspection_pause, LONGEST_INSPECTION_PAUSE)
+            self._next_inspection = trio.current_time() + self._inspection_pause
+            await self._inspect(
+                [job for job in self._silent() if time.time() - job.tried > FIRST_INSPECTION / 2]
+            )
+        hopeless = [
+            job for job in self._silent() if silence.is_hopeless(self._recorder.run, self._history, job)
+        ]
+        await self._remove(hopeless)
+        return changed or bool(hopeless)
+
+    def until_inspection(self) -> float:
+        return max(0.0, self._next_inspection - trio.current_time())
+
+    async def last_look(self) -> None:
+        """The scheduler's reasons are gone once a job is removed, so they are saved first."""
+        await self._poll()
+        await self._close_ended(patient=False)
+        await self._inspect(self._silent())
+
+    async def remove_all(self) -> list[str]:
+        """Remove the jobs that remain, wait until they have gone, and return the ids of any that stay."""
+        left = [job for job in self._history.jobs.values() if job.id and job.phase != ENDED]
+        with trio.move_on_after(REMOVAL_PATIENCE):
+            cancelled, pause = False, 0.1
+            while left:
+                try:
+                    if not cancelled:
+                        await self._remove(left)
+                        cancelled = True
+                    states = await self._scheduler.poll(left)
+                    left = [job for job in left if states.get(job.job.name, job).phase != ENDED]
+                except SchedulerDown:
+                    pause = max(pause, 1.0)
+                await trio.sleep(pause if left else 0)
+                pause = min(2 * pause, 4.0)
+        return [job.id for job in left]
+
+    def _live(self) -> list[JobHistory]:
+        return [job for job in self._history.jobs.values() if job.live]
+
+    def _silent(self) -> list[JobHistory]:
+        return [job for job in self._live() if not self._recorder.results_by_job[job.job.name]]
+
+    def _just_ended(self) -> list[JobHistory]:
+        return [
+            job for name, job in self._history.jobs.items() if job.phase == ENDED and name not in self._closed
+        ]
+
+    async def _poll(self) -> bool:
+        live = self._live()
+        return await self._note(await self._scheduler.poll(live) if live else {})
+
+    async def _note(self, states: Mapping[str, JobState]) -> bool:
+        now, jobs = time.time(), self._history.jobs
+        moved = any(state.phase != jobs[name].phase for name, state in states.items())
+        await self._recorder.record(
+            *(
+                events.JobSeen(now, name, *state)
+                for name, state in states.items()
+                if state.phase != jobs[name].phase or not state.facts.items() <= jobs[name].facts.items()
+            )
+        )
+        return moved
+
+    async def _close_ended(self, patient: bool) -> None:
+        ended = self._just_ended()
+        await self._recorder.harvest({job.job.name for job in ended})
+        ripe = [job for job in ended if job.outputs or not patient or time.time() - job.since > OUTPUT_LAG]
+        puzzling = [job for job in ripe if not (job.outputs and self._recorder.results_by_job[job.job.name])]
+        if puzzling:
+            await self._note(await self._scheduler.inspect(puzzling, self._history.nodes))
+        self._closed.update(job.job.name for job in ripe)
+
+    async def _inspect(self, jobs: Sequence[JobHistory]) -> None:
+        if not jobs:
+            return
+        known = self._history.nodes
+        names = [name for job in jobs for name in job.job.nodes]
+        if names and (listed := await self._scheduler.list_nodes()) is not None:
+            by_host = {node.host: node for node in listed}
+            current = [by_host.get(known[name].host, known[name]._replace(state=ABSENT)) for name in names]
+            renamed = (node._replace(name=name) for name, node in zip(names, current, strict=True))
+            if changed := [node for node in renamed if node[:4] != known[node.name][:4]]:
+                await self._recorder.record(events.NodesSeen(time.time(), changed))
+        await self._note(await self._scheduler.inspect(jobs, known))
+
+    async def _remove(self, jobs: Sequence[JobHistory]) -> None:
+        if not jobs:
+            return
+        try:
+            await self._recorder.record(
+                events.Removed(time.time(), [j.job.name for j in jobs if not j.removed])
+            )
+        finally:  # even with a full disk
+            await self._scheduler.cancel(jobs)

@@ -1,0 +1,1 @@
+"""From options to a run folder. Nothing is written until every option has been checked."""

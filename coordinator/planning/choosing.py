@@ -1,0 +1,117 @@
+"""Which nodes get a verdict, and which jobs go to them. No I/O."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from coordinator import nodesets
+from coordinator.errors import BadInput
+from coordinator.options import Options
+from coordinator.runs.records import ABSENT, FREE, OFFLINE, Job, Node, same_host
+from probes.text import clip, count
+
+ALL = "all"
+SAMPLE_SIZE = 8
+UNPLACED_JOBS = 4
+JOBS_A_GROUP = 3
+
+
+class Choice(NamedTuple):
+    nodes: Sequence[Node]
+    jobs: Sequence[Job]  # still unnamed
+    sampled: bool = False
+    note: str = ""
+
+
+def choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node] | None) -> Choice:
+    """`names` is None when the user named no node, and `listed` when the scheduler does not tell."""
+    if options.group_by:
+        return _by_group(options, listed or ())
+    if names is not None:
+        nodes = _look_up(names, listed) if listed else [Node(name, name) for name in names]
+        if options.count and options.count < len(nodes):
+            chosen = _sample([node for node in nodes if _usable(node)] or nodes, options.count)
+            return _placed(options, chosen, note=f"Sampled {len(chosen)} of the {len(nodes):,} named nodes.")
+        return _placed(options, nodes)
+    offered = [node for node in listed or () if node.offered and nodesets.is_node_name(node.name)]
+    if not offered or (options.one_job and options.count):
+        return _unplaced(options, "" if offered else "The scheduler lists no nodes, so it chose them itself.")
+    offered.sort(key=lambda node: nodesets.natural_order(node.name))
+    usable = list(filter(_usable, offered))
+    if (options.nodes and not options.count) or not usable:
+        return _placed(options, offered)
+    kinds = len({node.kind for node in usable})
+    chosen = _sample(usable, options.count or max(SAMPLE_SIZE, kinds))
+    covered = len({node.kind for node in chosen})
+    note = (
+        f"Sampled {len(chosen):,} of {count(len(offered), 'node')}, covering {covered} of "
+        f"{count(kinds, 'kind')} in service. `--nodes all` probes every one."
+    )
+    return _placed(options, chosen, sampled=True, note=note if len(chosen) < len(offered) else "")
+
+
+def _usable(node: Node) -> bool:
+    return node.state not in (ABSENT, OFFLINE)
+
+
+def _look_up(names: Sequence[str], listed: Sequence[Node]) -> list[Node]:
+    by_short_name = defaultdict(list)
+    for node in listed:
+        for alias in (node.host, *node.aliases):
+            by_short_name[alias.lower().partition(".")[0]].append((alias, node))
+    nodes: dict[str, Node] = {}
+    for name in names:
+        near = by_short_name[name.lower().partition(".")[0]]
+        exact = {node.host: node for alias, node in near if alias.lower() == name.lower()}
+        found = exact or {node.host: node for alias, node in near if same_host(alias, name)}
+        if len(found) > 1:
+            raise BadInput(f"node {name} could be any of {clip(nodesets.fold(found), 120)}")
+        node = next(iter(found.values()), Node(name, name, ABSENT))
+        nodes.setdefault(node.host, node._replace(name=name))
+    if all(node.state == ABSENT for node in nodes.values()):
+        known = clip(nodesets.fold([node.host for node in listed]), 120)
+        raise BadInput(f"the scheduler knows no node of {clip(nodesets.fold(names), 120)}; it has {known}")
+    return list(nodes.values())
+
+
+def _sample(nodes: Sequence[Node], size: int) -> list[Node]:
+    """Each kind in turn, the commonest first; within a kind, free nodes first and far apart."""
+    by_kind = defaultdict(list)
+    for node in nodes:
+        by_kind[node.kind].append(node)
+    turns = {}
+    for position, alike in enumerate(sorted(by_kind.values(), key=len, reverse=True)):
+        for turn, node in enumerate(sorted(_spread(alike), key=lambda node: node.state != FREE)):
+            turns[node.name] = (turn, position)
+    chosen = set(sorted(turns, key=turns.__getitem__)[:size])
+    return [node for node in nodes if node.name in chosen]
+
+
+def _spread(nodes: Sequence[Node]) -> Iterable[Node]:
+    """In bit-reversed order, so that any first few lie all over the range, and so in different racks."""
+    return (nodes[index] for index in sorted(range(len(nodes)), key=lambda index: f"{index:020b}"[::-1]))
+
+
+def _placed(options: Options, nodes: Sequence[Node], sampled: bool = False, note: str = "") -> Choice:
+    # Free nodes first, or jobs that wait for busy ones would fill the window.
+    names = [node.name for node in sorted(filter(_usable, nodes), key=lambda node: node.state != FREE)]
+    if options.one_job and names:
+        return Choice(nodes, [Job("", names, size=len(names))], sampled, note)
+    return Choice(nodes, [Job("", [name]) for name in names], sampled, note)
+
+
+def _unplaced(options: Options, note: str) -> Choice:
+    size = options.count or UNPLACED_JOBS
+    return Choice((), [Job("", size=size)] if options.one_job else [Job("")] * size, True, note)
+
+
+def _by_group(options: Options, listed: Sequence[Node]) -> Choice:
+    sizes: dict[str, int] = defaultdict(int)
+    for node in listed:
+        if node.group and node.offered:
+            sizes[node.group] += 1
+    if not sizes:
+        raise BadInput(f"--group-by {options.group_by}: no slot in the pool has that attribute")
+    most = options.count or JOBS_A_GROUP
+    jobs = [Job("", group=group) for turn in range(most) for group in sorted(sizes) if turn < sizes[group]]
+    return Choice((), jobs, True, f"Nodes are grouped by {options.group_by}, with up to {most} jobs a group.")

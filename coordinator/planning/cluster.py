@@ -1,0 +1,116 @@
+"""Finds the scheduler, and asks it for its nodes."""
+
+import contextlib
+import os
+import shutil
+import socket
+from collections.abc import Callable
+from pathlib import Path
+
+import trio
+
+from coordinator import nodesets
+from coordinator.errors import BadInput
+from coordinator.options import Options
+from coordinator.planning.choosing import ALL
+from coordinator.runs.folder import RunFolder
+from coordinator.runs.records import Node
+from coordinator.schedulers import adapter, detect
+from coordinator.schedulers.base import Scheduler
+from coordinator.schedulers.commands import SchedulerDown
+from coordinator.schedulers.shape import Shape
+from coordinator.typed import read_typed
+
+Say = Callable[[str], None]
+
+GLANCE = 10.0  # for asking which of several installed schedulers has a cluster behind it
+
+
+def named_nodes(options: Options) -> list[str] | None:
+    """None when the user named no node, or all."""
+    names: list[str] = []
+    wants_all = (options.nodes or "").strip().lower() == ALL
+    if options.nodes is not None and not wants_all:
+        names += nodesets.expand(options.nodes)
+        if not names:
+            raise BadInput(f"--nodes {options.nodes!r} names no node")
+    if options.nodes_file:
+        text = read_typed(options.nodes_file, "node file")
+        try:
+            from_file = nodesets.expand_lines(text)
+        except BadInput as error:
+            raise BadInput(f"node file {options.nodes_file}: {error}") from error
+        if not from_file:
+            raise BadInput(f"node file {options.nodes_file} names no node")
+        names += from_file
+    if names and (wants_all or options.group_by):
+        raise BadInput(f"named nodes do not go with {'--nodes all' if wants_all else '--group-by'}")
+    return list(dict.fromkeys(names)) or None
+
+
+async def scheduler_name(options: Options, say: Say) -> str:
+    if options.pilots:
+        return "local"
+    if options.scheduler == "pbs":
+        flavour = await detect.pbs_flavour() or "pbs"
+        if flavour == "slurm":
+            say("This qsub is Slurm's wrapper, which ignores the choice of node, so Slurm is used directly.")
+        return flavour
+    if options.scheduler != "auto":
+        return options.scheduler
+    if options.launcher:
+        return "shell"
+    installed = await detect.installed()
+    if len(installed) > 1:
+        name = await _first_with_nodes(installed)
+        say(f"This machine has commands of {' and '.join(installed)}; using {name}. --scheduler chooses.")
+        return name
+    if installed:
+        return installed[0]
+    if options.wants_a_cluster:
+        raise BadInput("no scheduler found: none of qsub, condor_submit and sbatch is on PATH")
+    say("No scheduler found, so only this machine is probed, over loopback.")
+    return "local"
+
+
+def require_client(scheduler: type[Scheduler]) -> None:
+    if scheduler.client and not shutil.which(scheduler.client):
+        raise BadInput(f"{scheduler.client} is not on PATH, so jobs cannot be sent to {scheduler.title}")
+
+
+async def listed_nodes(scheduler: Scheduler, patience: float, say: Say) -> list[Node] | None:
+    """Raises SchedulerDown if the server stays down for `patience` seconds."""
+    if scheduler.client and not shutil.which(scheduler.client):
+        return None  # scripts are being generated for another machine
+    give_up = trio.current_time() + patience
+    pause = 1.0
+    while True:
+        try:
+            return await scheduler.list_nodes()
+        except SchedulerDown as outage:
+            if trio.current_time() + pause > give_up:
+                raise
+            say(f"{scheduler.title} does not answer; asking again in {pause:.0f} s ({outage})")
+            await trio.sleep(pause)
+            pause *= 2
+
+
+def allocation_nodes(name: str) -> list[str]:
+    """The nodes of the job that this command runs in, if it does."""
+    if name == "slurm" and os.getenv("SLURM_JOB_NUM_NODES"):
+        return nodesets.expand(os.getenv("SLURM_JOB_NODELIST", ""))
+    if name in ("pbs", "torque") and os.getenv("PBS_NODEFILE"):
+        return nodesets.expand(read_typed(Path(os.environ["PBS_NODEFILE"]), "PBS_NODEFILE"))
+    return []
+
+
+def this_machine() -> str:
+    return socket.gethostname() or "localhost"
+
+
+async def _first_with_nodes(names: list[str]) -> str:
+    for name in names:
+        with contextlib.suppress(SchedulerDown, BadInput):
+            if await adapter(name)(Shape(command_timeout=GLANCE), RunFolder(Path()), "").list_nodes():
+                return name
+    return names[0]

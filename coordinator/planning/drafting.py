@@ -1,0 +1,117 @@
+"""Puts a run together in memory."""
+
+import secrets
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from coordinator import packing
+from coordinator.errors import BadInput
+from coordinator.options import Options
+from coordinator.planning import cluster, login
+from coordinator.planning.choosing import Choice, choose
+from coordinator.planning.probing import plan_of
+from coordinator.planning.shaping import shape_of
+from coordinator.runs import keys
+from coordinator.runs.folder import DEFAULT_PARENT, RunFolder, as_json
+from coordinator.runs.records import FORMAT, Job, Node, Run
+from coordinator.schedulers import adapter
+from coordinator.schedulers.base import Scheduler, job_prefix
+from coordinator.schedulers.script import Payload
+from coordinator.schedulers.shape import SHAPE_FILE
+
+PILOT_FILE = "pilot.json"
+TOKEN_LIFETIME = 30 * 86400
+LOCAL_NOTE = "Only this machine was probed, over loopback: this says nothing about any compute node."
+
+
+class Draft(NamedTuple):
+    folder: RunFolder
+    run: Run
+    private_files: dict[str, str]
+
+    def write(self) -> None:
+        self.folder.create(self.run, self.private_files)
+
+
+async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience: float) -> Draft:
+    """Raises SchedulerDown if the scheduler's server gives no answer within `patience` seconds."""
+    run_id = secrets.token_hex(3)
+    folder = RunFolder(options.dir or DEFAULT_PARENT / f"{time.strftime('%Y%m%d-%H%M%S')}-{run_id}")
+    folder.check_unused()
+    folder.check_writable()
+    names = cluster.named_nodes(options)
+    name = await cluster.scheduler_name(options, say)
+    if to_submit:
+        cluster.require_client(adapter(name))
+    this_host, addresses = await login.describe(
+        options.address, loopback_only=name == "local" and not options.pilots
+    )
+    plan = await plan_of(options, name, run_id, addresses, folder)
+    shape = shape_of(options, name, adapter(name), plan.time_limit)
+    scheduler = adapter(name)(shape, folder, run_id)
+
+    if allocated := cluster.allocation_nodes(name) if options.one_job else []:
+        name, choice = "allocation", _whole_allocation(options, names, allocated)
+    else:
+        choice = await _choice(options, name, names, scheduler, patience, say)
+    jobs = [
+        job._replace(name=f"{job_prefix(run_id)}{number}", size=max(job.size, scheduler.nodes_a_job()))
+        for number, job in enumerate(choice.jobs, 1)
+    ]
+
+    certificate, run_keys = keys.new_certificate(), keys.new_keys()
+    plan = plan._replace(certificate=certificate.digest)
+    agents_plan = as_json(plan._replace(token=run_keys.token))
+    payload = Payload(run_id, packing.packed_with_plan(agents_plan), shape.python)
+    files = scheduler.files(payload, jobs, {node.name: node for node in choice.nodes}) | {
+        keys.CERTIFICATE_FILE: certificate.pem,
+        keys.KEYS_FILE: as_json(run_keys),
+        SHAPE_FILE: as_json(shape),
+        PILOT_FILE: agents_plan,
+    }
+    now = time.time()
+    run = Run(
+        format=FORMAT,
+        created=now,
+        expires=now + TOKEN_LIFETIME,
+        scheduler=name,
+        login=this_host,
+        plan=plan,
+        nodes=choice.nodes,
+        jobs=jobs,
+        walltime=shape.walltime,
+        sampled=choice.sampled,
+        group_by=options.group_by,
+        approved=options.yes,
+        min_coverage=options.min_coverage,
+        notes=[choice.note] if choice.note else [],
+    )
+    return Draft(folder, run, files)
+
+
+async def _choice(
+    options: Options,
+    name: str,
+    names: Sequence[str] | None,
+    scheduler: Scheduler,
+    patience: float,
+    say: cluster.Say,
+) -> Choice:
+    if options.pilots:
+        return Choice([Node(name, name) for name in names or ()], ())
+    if name == "local":
+        if names or (options.count or 1) > 1:
+            raise BadInput("--scheduler local probes this machine alone, so it takes no nodes or count")
+        here = cluster.this_machine()
+        return Choice([Node(here, here)], [Job("", [here])], sampled=True, note=LOCAL_NOTE)
+    if name == "shell" and not names:
+        raise BadInput("--scheduler shell cannot list nodes; name them with --nodes or --nodes-file")
+    return choose(options, names, await cluster.listed_nodes(scheduler, patience, say))
+
+
+def _whole_allocation(options: Options, names: Sequence[str] | None, allocated: list[str]) -> Choice:
+    if names or options.count:
+        raise BadInput("inside an allocation --one-job probes all its nodes, so it takes no nodes or count")
+    nodes = [Node(name, name) for name in allocated]
+    return Choice(nodes, [Job("", allocated, size=len(allocated))], note="Probed from inside the allocation.")

@@ -1,0 +1,73 @@
+"""Everything in a run folder, read without changing it. Diagnosis is a pure function of this."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from coordinator.runs import harvest
+from coordinator.runs.events import Sighting
+from coordinator.runs.folder import RunFolder, read_lines
+from coordinator.runs.history import History
+from coordinator.runs.owner import Owner, owners
+from coordinator.runs.records import Run
+from probes.codec import CodecError, decode
+from probes.result import Result
+
+
+@dataclass(slots=True)
+class Arrival:
+    result: Result
+    first_seen: float
+    last_seen: float
+    via: tuple[str, ...]
+
+
+class Contents(NamedTuple):
+    run: Run
+    history: History
+    arrivals: list[Arrival]  # oldest first
+    owners: list[Owner]
+    last_written: list[float]  # when results were journalled, which shows that their owner was alive
+    place: str = ""  # the folder, as the user would type it
+
+
+def read_history(folder: RunFolder, run: Run) -> History:
+    history = History(run)
+    history.replay(read_lines(folder.events))
+    return history
+
+
+def read_contents(folder: RunFolder) -> Contents:
+    run = folder.read_run()
+    history = read_history(folder, run)
+    arrivals: dict[str, Arrival] = {}
+    journalled = []
+    for line in read_lines(folder.results):
+        try:
+            sighting = decode(Sighting, line)
+            _add(arrivals, sighting)
+            journalled.append(sighting.time)
+        except CodecError:
+            history.torn_lines += 1
+    # What came after the last owner left, or with no owner at all.
+    for sighting in sorted(harvest.read_inbox(folder, run.plan.run)):
+        _add(arrivals, sighting)
+    sizes = harvest.output_sizes(folder)
+    if history.torn_lines:  # the lost line may have held a result that a job's output still has
+        history.outputs.clear()
+    for output, sightings in harvest.read_outputs(folder, run.plan.run, sizes, history.outputs):
+        history.apply(output._replace(time=history.now))
+        for sighting in sightings:
+            _add(arrivals, sighting)
+    ordered = sorted(arrivals.values(), key=lambda arrival: arrival.last_seen)
+    return Contents(run, history, ordered, owners(folder), journalled, str(folder))
+
+
+def _add(arrivals: dict[str, Arrival], sighting: Sighting) -> None:
+    # Moved to the end, so that of two results with one time the later in their file stays the later.
+    arrival = arrivals.pop(sighting.id, None)
+    if arrival is None:
+        arrival = Arrival(decode(Result, sighting.result), sighting.time, sighting.time, ())
+    if sighting.via not in arrival.via:
+        arrival.via += (sighting.via,)
+        arrival.last_seen = max(arrival.last_seen, sighting.time)
+    arrivals[sighting.id] = arrival

@@ -1,0 +1,82 @@
+"""Finds what came home as files: in job output, and in the shared inbox."""
+
+import json
+import os
+import time
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from agent.framing import LARGEST_RESULT, unframe
+from coordinator.runs.events import OUTPUT, SHARED, OutputRead, Sighting
+from coordinator.runs.folder import RunFolder
+from probes.codec import CodecError, decode
+from probes.result import Result
+from probes.text import clip
+
+LARGEST_OUTPUT = 64 << 20  # one job's agents on thousands of nodes may share a file
+MOST_NOTES = 40
+MOST_OTHER_LINES = 20
+LONGEST_LINE = 400
+LONGEST_NAME = 255
+
+
+def checked_result(data: Any, run: str) -> Result:
+    result = decode(Result, data)
+    if result.run != run:
+        raise CodecError("the result is of another run")
+    if not result.id or max(map(len, (result.id, result.job, result.node, result.hostname))) > LONGEST_NAME:
+        raise CodecError(f"the id is empty, or a name is longer than {LONGEST_NAME} characters")
+    return result
+
+
+def output_sizes(folder: RunFolder) -> dict[str, int]:
+    """By file name: JOB.out and JOB.err, or JOB.NODE.out where one job spans nodes."""
+    try:
+        with os.scandir(folder.output) as entries:
+            return {e.name: e.stat().st_size for e in entries if e.name.endswith((".out", ".err"))}
+    except OSError:
+        return {}
+
+
+def read_outputs(
+    folder: RunFolder, run: str, sizes: Mapping[str, int], known: Mapping[str, OutputRead]
+) -> Iterator[tuple[OutputRead, list[Sighting]]]:
+    """Those of these files that are new, or have changed since they were read."""
+    for name, size in sizes.items():
+        if name in known and known[name].size == size:
+            continue
+        try:
+            text, written = _read_tail(folder.output / name, LARGEST_OUTPUT)
+        except OSError:
+            continue
+        framed = unframe(text)
+        notes = [(kind, clip(note, LONGEST_LINE)) for kind, note in framed.notes[:MOST_NOTES]]
+        other = [clip(line, LONGEST_LINE) for line in framed.other[-MOST_OTHER_LINES:]]
+        sightings = [_sighting(data, run, OUTPUT, name, written) for data in framed.results]
+        yield OutputRead(written, name, size, framed.cut, notes, other), [s for s in sightings if s]
+
+
+def read_inbox(folder: RunFolder, run: str) -> Iterator[Sighting]:
+    for path in folder.inbox.glob("*.json"):
+        try:
+            text, written = _read_tail(path, LARGEST_RESULT)
+            sighting = _sighting(json.loads(text), run, SHARED, path.name, written)
+        except (OSError, ValueError, RecursionError):
+            continue
+        if sighting:
+            yield sighting
+
+
+def _read_tail(path: Path, limit: int) -> tuple[str, float]:
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        file.seek(max(0, status.st_size - limit))
+        return file.read(limit).decode("utf-8", "backslashreplace"), min(status.st_mtime, time.time())
+
+
+def _sighting(data: Any, run: str, via: str, source: str, written: float) -> Sighting | None:
+    try:
+        return Sighting(written, checked_result(data, run).id, via, source, data)
+    except CodecError:
+        return None

@@ -1,0 +1,96 @@
+"""The owner's pen: everything that is added to a run folder goes through here."""
+
+import time
+from collections import Counter
+from collections.abc import Collection
+
+import trio
+
+from coordinator.errors import StorageFailed
+from coordinator.runs import harvest
+from coordinator.runs.contents import read_history
+from coordinator.runs.events import Event, Sighting
+from coordinator.runs.folder import RunFolder, read_lines
+from coordinator.runs.journal import Journal
+from coordinator.runs.records import Run
+from probes.codec import encode
+
+
+class Recorder:
+    def __init__(self, folder: RunFolder, run: Run) -> None:
+        self.folder = folder
+        self.run = run
+        self.history = read_history(folder, run)
+        self.results_by_job: Counter[str] = Counter()
+        self.arrival = trio.Event()  # set by a new result; whoever waits on it replaces it
+        self._ways: dict[str, tuple[str, ...]] = {}
+        for line in read_lines(folder.results):
+            try:
+                self._count(Sighting(0.0, line["id"], line["via"], "", line["result"]))
+            except (KeyError, TypeError, AttributeError):
+                continue
+        try:
+            self._events = Journal(folder.events)
+            self._results = Journal(folder.results)
+        except OSError as error:
+            raise StorageFailed(f"cannot write run folder {folder}: {error.strerror}") from error
+
+    @property
+    def result_count(self) -> int:
+        return len(self._ways)
+
+    @property
+    def result_bytes(self) -> int:
+        return self._results.size
+
+    def close(self) -> None:
+        self._events.close()
+        self._results.close()
+
+    async def record(self, *events: Event) -> None:
+        # In memory first: with a full disk, the jobs that were submitted must still be known, to be removed.
+        for event in events:
+            self.history.apply(event)
+        if events:
+            await self._events.append(*({"event": type(event).__name__, **encode(event)} for event in events))
+
+    async def store(self, *sightings: Sighting) -> None:
+        """Return once these are on disk. A result is stored once, and never replaced."""
+        new = [
+            sighting._replace(result=None) if sighting.id in self._ways else sighting
+            for sighting in sightings
+            if sighting.via not in self._ways.get(sighting.id, ())
+        ]
+        if new:
+            await self._results.append(*(sighting._asdict() for sighting in new))
+            for sighting in new:
+                self._count(sighting)
+
+    async def harvest(self, jobs: Collection[str] | None = None) -> None:
+        """Store what is in the inbox, and in the output of these jobs (by default, of all)."""
+        run = self.run.plan.run
+        now = time.time()  # not a file's time, which is set by another machine's clock
+        shared = await trio.to_thread.run_sync(lambda: list(harvest.read_inbox(self.folder, run)))
+        await self.store(*(sighting._replace(time=now) for sighting in shared))
+        for sighting in shared:
+            (self.folder.inbox / sighting.source).unlink(missing_ok=True)
+        if jobs is not None and not jobs:
+            return
+        sizes = await trio.to_thread.run_sync(harvest.output_sizes, self.folder)
+        wanted = {
+            name: size for name, size in sizes.items() if jobs is None or name.partition(".")[0] in jobs
+        }
+        found = await trio.to_thread.run_sync(
+            lambda: list(harvest.read_outputs(self.folder, run, wanted, self.history.outputs))
+        )
+        now = time.time()
+        await self.store(*(sighting._replace(time=now) for _, sightings in found for sighting in sightings))
+        await self.record(*(output._replace(time=now) for output, _ in found))
+
+    def _count(self, sighting: Sighting) -> None:
+        if sighting.id not in self._ways:
+            if sighting.result is None:
+                return  # the line that carried it was lost
+            self.results_by_job[sighting.result.get("job", "")] += 1
+            self.arrival.set()
+        self._ways[sighting.id] = (*self._ways.get(sighting.id, ()), sighting.via)

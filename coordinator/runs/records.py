@@ -1,0 +1,65 @@
+"""What a run was asked to do. Written once, as run.json; it holds no secret."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from probes.plan import Plan
+
+FORMAT = 1
+
+# States of a node, as its scheduler sees it.
+FREE = "free"
+BUSY = "busy"
+OFFLINE = "offline"
+ABSENT = "absent"
+UNKNOWN = "unknown"
+
+
+class Node(NamedTuple):
+    name: str  # as the user typed it, and as reports show it
+    host: str  # as the scheduler knows it
+    state: str = UNKNOWN
+    words: str = ""  # the scheduler's own, with the admin's comment
+    kind: str = ""  # equal on nodes that the scheduler describes alike
+    group: str = ""  # the value of the --group-by attribute
+    queue: str = ""  # set where the node is outside the default queue
+    offered: bool = True  # by the queue that the run uses
+    loaded: bool = False  # other jobs hold part of it
+    pilot: bool = False  # it comes and goes
+    aliases: Sequence[str] = ()
+
+
+class Job(NamedTuple):
+    name: str
+    nodes: Sequence[str] = ()  # by name; empty when the scheduler chooses
+    group: str = ""
+    size: int = 1  # how many nodes it takes
+
+
+class Login(NamedTuple):
+    hostname: str
+    user: str
+    loopback_name: str = ""  # the loopback address to which its own name resolves there, if it does
+
+
+class Run(NamedTuple):
+    format: int
+    created: float
+    expires: float  # when agents' token stops working
+    scheduler: str
+    login: Login
+    plan: Plan
+    nodes: Sequence[Node]  # those that must get a verdict
+    jobs: Sequence[Job]
+    walltime: int
+    sampled: bool = False  # dialback chose the nodes, so others may stand in for them
+    group_by: str = ""
+    approved: bool = False  # the user accepted the cost
+    min_coverage: float | None = None
+    notes: Sequence[str] = ()
+
+
+def same_host(one: str, other: str) -> bool:
+    """Whether two names agree, where either may lack its domain."""
+    shorter, longer = sorted((one.lower(), other.lower()), key=len)
+    return shorter == longer or (bool(shorter) and longer.startswith(shorter + "."))

@@ -1,0 +1,92 @@
+"""What the rest of the coordinator asks of a scheduler."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+from coordinator.runs.folder import RunFolder
+from coordinator.runs.history import JobHistory
+from coordinator.runs.records import Job, Node
+from coordinator.schedulers.commands import Reply, harmless_environment, run_command
+from coordinator.schedulers.script import Payload
+from coordinator.schedulers.shape import Dialect, Shape
+
+SCRIPT_FILE = "job.sh"
+
+
+class JobState(NamedTuple):
+    phase: str
+    host: str = ""
+    facts: Mapping[str, str] = {}
+
+
+class Pace(NamedTuple):
+    window: int  # jobs in the scheduler's hands at once
+    batch: int  # jobs in one submission
+    first_pause: float  # between polls, while things change
+    longest_pause: float
+
+
+class Scheduler(ABC):
+    """Any method may raise SchedulerDown. States are returned by job name; a job left out has not changed."""
+
+    title: ClassVar[str]
+    client: ClassVar[str] = ""  # the command without which it cannot be used; empty if it has no queue
+    dialect: ClassVar[Dialect | None] = None
+    pace: ClassVar[Pace]
+
+    def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
+        self.shape = shape
+        self.folder = folder
+        self.run = run
+        self.elsewhere = elsewhere  # this is not the login node on which the run began
+
+    async def list_nodes(self) -> list[Node] | None:
+        """None where the site does not tell."""
+        return None
+
+    def nodes_a_job(self) -> int:
+        """More than one only if the user's directives say so."""
+        return 1
+
+    @abstractmethod
+    def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        """The job script and its companions, by their names in private/."""
+
+    @abstractmethod
+    async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        """Submit all of these or none, and return their ids. May raise SchedulerRefuses."""
+
+    @abstractmethod
+    async def find(self) -> dict[str, str]:
+        """The ids of this run's jobs that the scheduler still knows."""
+
+    @abstractmethod
+    async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
+        """In bulk, and as cheaply as the scheduler allows."""
+
+    async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
+        """A costlier look at jobs that are slow to start or that left no output."""
+        return {}
+
+    @abstractmethod
+    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
+        """Jobs that have gone already are no error."""
+
+    def inherits_environment(self) -> bool:
+        return False
+
+    async def _ask(self, *words: str) -> Reply:
+        return await run_command(words, self.shape.command_timeout)
+
+    async def _offer(self, words: Sequence[str], stdin: str = "") -> str:
+        env = harmless_environment() if self.inherits_environment() else None
+        reply = await run_command(
+            words, self.shape.command_timeout, stdin=stdin, cwd=self.folder.path, env=env
+        )
+        return reply.checked()
+
+
+def job_prefix(run: str) -> str:
+    """Job names add a number to this, and stay within the 15 characters that old PBS allows."""
+    return f"db{run}-"

@@ -1,0 +1,101 @@
+"""Runs a scheduler's commands. One that hangs is ended, with whatever it started."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import trio
+
+from coordinator.errors import BadInput
+from coordinator.processes import signal_group
+from coordinator.schedulers import refusals
+from probes.text import clip, duration
+
+IDS_A_COMMAND = 500
+
+# All that a job may inherit from the user: what any program expects, and what schedulers' clients need.
+_HARMLESS = frozenset(
+    {"HOME", "LANG", "LD_LIBRARY_PATH", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"}
+    | {"BEARER_TOKEN_FILE", "CONDOR_CONFIG", "KRB5CCNAME", "PROJECT", "X509_USER_PROXY", "XDG_RUNTIME_DIR"}
+    | {"PBS_CONF_FILE", "PBS_DEFAULT", "PBS_EXEC", "PBS_SERVER", "SLURM_CLUSTERS", "SLURM_CONF"}
+    | {"SBATCH_ACCOUNT", "SBATCH_PARTITION", "SBATCH_QOS", "SBATCH_RESERVATION", "SLURM_CONF_SERVER"}
+)
+# These would filter or reshape the replies that are parsed.
+_DISTURBING = ("SACCT_", "SCANCEL_", "SINFO_", "SQUEUE_", "PBS_QSTAT_")
+
+
+class SchedulerDown(Exception):
+    """The server does not answer. What was asked of it may or may not have happened."""
+
+
+class SchedulerRefuses(Exception):
+    """In the scheduler's own words."""
+
+
+class Reply(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def words(self) -> str:
+        lines = (self.err.strip() or self.out).partition("usage:")[0].splitlines()
+        return clip("; ".join(filter(None, map(str.strip, lines))) or f"exit status {self.status}", 600)
+
+    def raise_if_down(self) -> "Reply":
+        # Whatever the status, as some commands fail with 0.
+        if self.err.strip() and not self.out.strip() and refusals.meaning_of(self.err).kind == refusals.DOWN:
+            raise SchedulerDown(self.words)
+        return self
+
+    def checked(self) -> str:
+        if self.raise_if_down().status:
+            is_down = refusals.meaning_of(self.words).kind == refusals.DOWN
+            raise (SchedulerDown if is_down else SchedulerRefuses)(self.words)
+        return self.out
+
+
+def harmless_environment() -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if k in _HARMLESS or k.upper().startswith("_CONDOR_")}
+
+
+async def run_command(
+    words: Sequence[str],
+    timeout: float,
+    *,
+    stdin: str = "",
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+) -> Reply:
+    if env is None:
+        env = {name: value for name, value in os.environ.items() if not name.startswith(_DISTURBING)}
+    try:
+        with trio.fail_after(timeout):
+            done: subprocess.CompletedProcess[bytes] = await trio.run_process(
+                list(words),
+                stdin=os.fsencode(stdin),
+                capture_stdout=True,
+                capture_stderr=True,
+                check=False,
+                cwd=cwd,
+                env=env,
+                start_new_session=True,  # out of reach of Ctrl-C, and a group that can be ended whole
+                deliver_cancel=_kill,
+            )
+    except trio.TooSlowError:
+        raise SchedulerDown(f"{words[0]} gave no answer in {duration(timeout)}") from None
+    except OSError as error:
+        raise BadInput(f"cannot run {words[0]}: {error.strerror}") from error
+    out, err = (data.decode("utf-8", "backslashreplace") for data in (done.stdout, done.stderr))
+    return Reply(done.returncode, out, err)
+
+
+async def _kill(process: trio.Process) -> None:
+    signal_group(process.pid, signal.SIGKILL)
+
+
+def in_batches(ids: Sequence[str]) -> Iterator[Sequence[str]]:
+    return (ids[start : start + IDS_A_COMMAND] for start in range(0, len(ids), IDS_A_COMMAND))

@@ -1,0 +1,167 @@
+"""Builds HTCondor's commands."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED, RUNNING
+from coordinator.runs.folder import RunFolder
+from coordinator.runs.history import JobHistory
+from coordinator.runs.records import BUSY, Job, Node
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
+from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
+from coordinator.schedulers.condor import dialect, slots
+from coordinator.schedulers.condor.userlog import UserLog
+from coordinator.schedulers.script import Payload, render
+from coordinator.schedulers.shape import Dialect, Directive, Shape, merged
+from probes.text import clip
+
+SUBMIT_FILE = "job.sub"
+LONGEST_QUEUE_WAIT = 7 * 86400  # after which HTCondor itself removes a job that no coordinator came back for
+MOST_ANALYSES = 20  # in one inspection; each reads slot ads from the collector
+
+_QUEUE = "queue job, place from ("
+_PHASES = {1: QUEUED, 2: RUNNING, 3: ENDED, 4: ENDED, 5: HELD, 6: EXITING, 7: RUNNING}
+_FACTS = {
+    "NumShadowStarts": "shadow_starts",
+    "NumJobStarts": "starts",
+    "NumJobMatches": "matches",
+    "HoldReason": "hold",
+    "HoldReasonCode": "hold_code",
+    "LastRejMatchReason": "rejected",
+    "VacateReason": "vacated",
+}
+
+
+class Condor(Scheduler):
+    title = "HTCondor"
+    client = "condor_submit"
+    dialect: ClassVar[Dialect] = dialect
+    pace = Pace(window=1000, batch=250, first_pause=0.1, longest_pause=2.0)  # a poll only reads a file
+
+    def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
+        super().__init__(shape, folder, run, elsewhere)
+        self._log = UserLog(folder.output / "condor.log")
+        self._unreported: set[str] = set()
+        self._ours = f'DialbackRun == "{run}"'
+
+    async def list_nodes(self) -> list[Node] | None:
+        attributes = ",".join(filter(None, (*slots.ATTRIBUTES, self.shape.group_by)))
+        reply = await self._ask("condor_status", "-json", "-attributes", attributes)
+        if reply.raise_if_down().status:
+            return None
+        return slots.nodes_of(slots.read_ads(reply.out), self.shape.group_by)
+
+    def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        description = render(
+            "condor.sub.j2", payload, directives=self._directives(), queue=self._queue(jobs, nodes)
+        )
+        return {SCRIPT_FILE: render("condor.sh.j2", payload), SUBMIT_FILE: description}
+
+    async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        commands = (
+            (self.folder.private / SUBMIT_FILE).read_text(errors="surrogateescape").rpartition(_QUEUE)[0]
+        )
+        reply = await self._offer(
+            ["condor_submit", "-terse", "-"], commands + self._queue(jobs, nodes) + "\n"
+        )
+        first = re.search(r"^(\d+)\.(\d+) - ", reply, re.MULTILINE)
+        if not first:
+            raise SchedulerDown(f"condor_submit gave no job id: {clip(reply, 200)}")
+        return {job.name: f"{first[1]}.{int(first[2]) + number}" for number, job in enumerate(jobs)}
+
+    async def find(self) -> dict[str, str]:
+        queued = {str(ad.get("dialbackjob")): _id(ad) for ad in await self._job_ads()}
+        self._unreported |= self._log.catch_up()
+        return self._log.ids | queued
+
+    async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
+        self._unreported |= self._log.catch_up()
+        changed = [job for job in jobs if job.id in self._unreported]
+        self._unreported -= {job.id for job in changed}
+        return {job.job.name: self._log.states[job.id] for job in changed}
+
+    async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
+        """Only the job ad shows failed matches, or a job that is Running and never starts."""
+        waiting = [job for job in jobs if job.phase != ENDED]
+        ads = {_id(ad): ad for ad in await self._job_ads()} if waiting else {}
+        states = {}
+        analyses = 0
+        for job in sorted(waiting, key=lambda job: "analysis" in job.facts):
+            ad = ads.get(job.id, {"jobstatus": 4})
+            facts = {
+                fact: slots.as_text(ad[name.lower()]) for name, fact in _FACTS.items() if name.lower() in ad
+            }
+            phase = _PHASES.get(ad.get("jobstatus", 0), job.phase)
+            node = nodes[job.job.nodes[0]] if job.job.nodes else None
+            if phase == QUEUED and analyses < MOST_ANALYSES and not (node and node.state == BUSY):
+                analyses += 1
+                facts["analysis"] = await self._analyse(job.id, node)
+            states[job.job.name] = JobState(phase, facts=facts)
+        return states | await self.poll([job for job in waiting if job.id not in ads])
+
+    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
+        for batch in in_batches([job.job.name for job in jobs]):
+            chosen = f'{self._ours} && stringListMember(DialbackJob, "{",".join(batch)}")'
+            (await self._ask("condor_rm", *self._schedd(), "-constraint", chosen)).raise_if_down()
+
+    def inherits_environment(self) -> bool:
+        return self.shape.find("getenv") is not None
+
+    def _directives(self) -> list[Directive]:
+        overdue = (
+            f"(JobStatus == 2 && time() - EnteredCurrentStatus > {self.shape.walltime})"
+            f" || time() - QDate > {LONGEST_QUEUE_WAIT}"
+        )
+        defaults = {
+            "batch_name": f"dialback-{self.run}",
+            "should_transfer_files": "YES",
+            "when_to_transfer_output": "ON_EXIT",
+            "transfer_output_files": '""',
+            "notification": "never",
+            "request_cpus": "1",
+            "request_memory": str(slots.PROBE_MEMORY_MB),
+            "request_disk": "10240",
+            "periodic_remove": overdue,
+        }
+        # Naming Arch stops condor_submit from demanding the submit host's.
+        wanted = self.shape.value("requirements") or "TARGET.Arch isnt undefined"
+        placed = Directive("requirements", "requirements", f"$(place) && ({wanted})")
+        return merged([*(Directive(k, k, v) for k, v in defaults.items()), *self.shape.directives, placed])
+
+    def _queue(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> str:
+        return "\n".join([_QUEUE, *(f"  {job.name} {self._place(job, nodes)}" for job in jobs), ")"])
+
+    def _place(self, job: Job, nodes: Mapping[str, Node]) -> str:
+        if job.nodes:
+            return f'TARGET.Machine == "{nodes[job.nodes[0]].host}"'
+        if job.group:
+            # Octal escapes leave nothing for the submit language or the ClassAd parser to act on.
+            text = re.sub(r"[^\w .-]", lambda c: "".join(f"\\{b:03o}" for b in c[0].encode()), job.group)
+            return f'string(TARGET.{self.shape.group_by}) == "{text}"'
+        return "true"
+
+    def _schedd(self) -> list[str]:
+        """Another submit host has a queue of its own, in which our jobs would seem to have gone."""
+        if not self.elsewhere:
+            return []
+        self._unreported |= self._log.catch_up()
+        return ["-name", self._log.schedd] if self._log.schedd else []
+
+    async def _job_ads(self) -> list[slots.Ad]:
+        attributes = ",".join(("ClusterId", "ProcId", "DialbackJob", "JobStatus", *_FACTS))
+        words = ["condor_q", *self._schedd(), "-constraint", self._ours, "-json", "-attributes", attributes]
+        try:
+            return slots.read_ads((await self._ask(*words)).checked())
+        except SchedulerRefuses as refusal:
+            raise SchedulerDown(str(refusal)) from refusal
+
+    async def _analyse(self, identifier: str, node: Node | None) -> str:
+        only = ["-mconstraint", f'Machine == "{node.host}"'] if node else []
+        reply = await self._ask("condor_q", *self._schedd(), "-better-analyze", identifier, *only)
+        telling = re.findall(r"^\s*(\[\d+\]\s+\d+\s+\S.*|\d+ +[a-z].*)$", reply.out, re.MULTILINE)
+        return clip("\n".join(" ".join(line.split()) for line in telling), 3000)
+
+
+def _id(ad: slots.Ad) -> str:
+    return f"{ad.get('clusterid')}.{ad.get('procid')}"

@@ -1,0 +1,78 @@
+"""Follows the job event log, which costs the schedd nothing."""
+
+import re
+from pathlib import Path
+
+from coordinator.runs.events import ENDED, HELD, QUEUED, RUNNING
+from coordinator.schedulers.base import JobState
+from probes.text import clip
+
+_HEAD = re.compile(r"(\d{3}) \((\d+)\.(\d+)\.\d+\)")
+_END = b"\n...\n"
+
+_SUBMITTED, _EXECUTING, _EVICTED, _TERMINATED, _SHADOW_EXCEPTION, _ABORTED = 0, 1, 4, 5, 7, 9
+_HELD, _RELEASED, _REMOTE_ERROR, _RECONNECT_FAILED = 12, 13, 21, 24
+_PHASES = {
+    _SUBMITTED: QUEUED,
+    _EXECUTING: RUNNING,
+    _EVICTED: QUEUED,
+    _TERMINATED: ENDED,
+    _SHADOW_EXCEPTION: QUEUED,
+    _ABORTED: ENDED,
+    _HELD: HELD,
+    _RELEASED: QUEUED,
+    _RECONNECT_FAILED: QUEUED,
+}
+_COUNTED = {_EXECUTING: "starts", _EVICTED: "evictions", _SHADOW_EXCEPTION: "shadow_exceptions"}
+_QUOTED = {_HELD: "hold", _ABORTED: "aborted", _SHADOW_EXCEPTION: "error", _REMOTE_ERROR: "error"}
+_FOUND = {
+    "exit": re.compile(r"Normal termination \(return value (\d+)\)"),
+    "signal": re.compile(r"Abnormal termination \(signal (\d+)\)"),
+    "hold_code": re.compile(r"Code (\d+) Subcode"),
+}
+
+
+class UserLog:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offset = 0
+        self.states: dict[str, JobState] = {}  # by job id
+        self.ids: dict[str, str] = {}  # by job name
+        self.schedd = ""
+
+    def catch_up(self) -> set[str]:
+        """Read the events that are new and whole, and return the ids of their jobs."""
+        try:
+            with self._path.open("rb") as log:
+                log.seek(self._offset)
+                whole, end, _ = log.read().rpartition(_END)
+        except OSError:
+            return set()
+        self._offset += len(whole) + len(end)
+        return {self._apply(event.decode("utf-8", "replace")) for event in whole.split(_END)} - {""}
+
+    def _apply(self, event: str) -> str:
+        head = _HEAD.match(event)
+        if not head:
+            return ""
+        kind, identifier = int(head[1]), f"{int(head[2])}.{int(head[3])}"
+        detail = next((line.strip() for line in event.splitlines()[1:]), "")
+        phase, host, facts = self.states.get(identifier, JobState(QUEUED))
+        facts = dict(facts)
+        if kind == _SUBMITTED:
+            self.ids[detail] = identifier
+            self.schedd = _alias(event)
+        elif kind == _EXECUTING:
+            host = _alias(event)
+        if kind in _COUNTED:
+            facts[_COUNTED[kind]] = str(int(facts.get(_COUNTED[kind], 0)) + 1)
+        if kind in _QUOTED:
+            facts[_QUOTED[kind]] = clip(detail, 600)
+        facts.update((name, found[1]) for name, pattern in _FOUND.items() if (found := pattern.search(event)))
+        self.states[identifier] = JobState(_PHASES.get(kind, phase), host, facts)
+        return identifier
+
+
+def _alias(event: str) -> str:
+    alias = re.search(r"[?&]alias=([\w.-]+)", event)
+    return alias[1] if alias else ""

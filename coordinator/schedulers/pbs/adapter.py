@@ -1,0 +1,167 @@
+"""Builds the commands of OpenPBS, PBS Pro and Torque."""
+
+import getpass
+import re
+import shlex
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from coordinator.errors import BadInput
+from coordinator.runs.events import ENDED
+from coordinator.runs.history import JobHistory
+from coordinator.runs.records import Job, Node
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
+from coordinator.schedulers.commands import Reply, SchedulerDown, in_batches
+from coordinator.schedulers.pbs import dialect, replies
+from coordinator.schedulers.script import Payload, render
+from coordinator.schedulers.shape import NODES, QUEUE, WALLTIME, Dialect, Directive, clock, merged
+from probes.text import clip
+
+MOST_TRACES = 20  # in one inspection; tracejob reads whole days of the server's log
+
+
+class Pbs(Scheduler):
+    title = "PBS"
+    client = "qsub"
+    dialect: ClassVar[Dialect] = dialect
+    pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
+
+    _smallest = Directive(NODES, "-l select", "1:ncpus=1")
+    _qsub: Sequence[str] = ("qsub", "-f")  # without -f it leaves a process in the background
+    _qstat: Sequence[str] = ("qstat", "-fw")
+    _pbsnodes: Sequence[str] = ("pbsnodes", "-av")
+    _spawn = "pbs_tmrsh"
+    _may_keep_history = True
+
+    async def list_nodes(self) -> list[Node] | None:
+        listing = (await self._ask(*self._pbsnodes)).raise_if_down()
+        asked = self.shape.value(QUEUE).partition("@")[0]
+        servers = {} if asked else replies.blocks((await self._ask("qstat", "-Bf")).out, "Server:")
+        name = asked or next(iter(servers.values()), {}).get("default_queue", "")
+        queue = (
+            replies.blocks((await self._ask("qstat", "-Qf", name)).out, "Queue:").get(name) if name else {}
+        )
+        nodes = replies.nodes_of(listing.out, name, queue or {}, default_queue=not asked)
+        # If there is no such queue, qsub should get to say so.
+        return [node._replace(offered=True) if queue is None else node for node in nodes] or None
+
+    def nodes_a_job(self) -> int:
+        return dialect.node_count(self.shape.value(NODES) or "1")
+
+    def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        if re.search(r"[:,\s]", str(self.folder.path)):
+            raise BadInput(
+                f"PBS cannot write output to {self.folder.path}: use a --dir with no space, ':' or ','"
+            )
+        script = render(
+            "pbs.sh.j2",
+            payload,
+            directives=[shlex.join(dialect.words(directive)) for directive in self._directives(jobs)],
+            one_job=self.shape.one_job,
+            spawn=self._spawn,
+            clients=str(shutil.which(self.client) or "/opt/pbs/bin/").rpartition("/")[0],
+            script=self.folder.private / SCRIPT_FILE,
+            output=self.folder.output,
+        )
+        commands = [self._submission(job, nodes) for job in jobs]
+        return {SCRIPT_FILE: script, "submit.sh": render("submit.sh.j2", payload, commands=commands)}
+
+    async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        (job,) = jobs
+        reply = await self._offer(self._submission(job, nodes))
+        identifiers = re.findall(r"^\d+(?:\.[\w.-]+)?$", reply, re.MULTILINE)  # site wrappers print more
+        if not identifiers:
+            raise SchedulerDown(f"qsub gave no job id: {clip(reply, 200)}")
+        return {job.name: identifiers[-1]}
+
+    async def find(self) -> dict[str, str]:
+        selected = (await self._ask("qselect", "-u", getpass.getuser())).raise_if_down()
+        found = {}
+        for batch in in_batches(selected.out.split()):
+            for identifier, attributes in replies.blocks((await self._status(batch)).out, "Job Id:").items():
+                if attributes.get("job_name", "").startswith(job_prefix(self.run)):
+                    found[attributes["job_name"]] = identifier
+        return found
+
+    async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
+        states: dict[str, JobState] = {}
+        for batch in in_batches([job.id for job in jobs]):
+            reply = await self._status(batch)
+            states |= dict.fromkeys(replies.gone(reply.err), JobState(ENDED)) | replies.job_states(reply.out)
+            if reply.status and not states:
+                raise SchedulerDown(reply.words)
+        return {job.job.name: state for job in jobs if (state := states.get(replies.number(job.id)))}
+
+    async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
+        """With no job history only the server's log knows how a job ended, and only on the server's host."""
+        states = {}
+        unexplained = [job for job in jobs if job.phase == ENDED and "stageout_status" not in job.facts]
+        for job in unexplained[:MOST_TRACES] if shutil.which("tracejob") else []:
+            trace = await self._ask("tracejob", "-n", "2", job.id)
+            states[job.job.name] = JobState(ENDED, facts=replies.traced(trace.out))
+        return states
+
+    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
+        for batch in in_batches([job.id for job in jobs]):
+            (await self._ask("qdel", *batch)).raise_if_down()
+
+    def inherits_environment(self) -> bool:
+        return self.shape.find("-V") is not None
+
+    async def _status(self, identifiers: Sequence[str]) -> Reply:
+        if self._may_keep_history:
+            reply = (await self._ask(*self._qstat, "-x", *identifiers)).raise_if_down()
+            if "not configured to maintain job history" not in reply.err:
+                return reply
+            self._may_keep_history = False
+        return (await self._ask(*self._qstat, *identifiers)).raise_if_down()
+
+    def _request(self) -> Directive | None:
+        """The request for nodes; None where the user's directives rule one out."""
+        if any(directive.kind in dialect.JOB_WIDE for directive in self.shape.directives):
+            return self.shape.find(NODES)
+        return self.shape.find(NODES) or self._smallest
+
+    def _directives(self, jobs: Sequence[Job]) -> list[Directive]:
+        request = self._request()
+        size = max((job.size for job in jobs), default=1)
+        generated = [
+            Directive("-N", "-N", f"db{self.run}"),
+            Directive("-S", "-S", "/bin/sh"),  # or a tcsh login adds its noise
+            Directive("-m", "-m", "n"),
+            Directive("-r", "-r", "n"),
+            Directive(WALLTIME, "-l walltime", clock(self.shape.walltime)),
+        ]
+        if size > 1 and request and request.option == "-l select":
+            generated.append(Directive("-l place", "-l place", "scatter"))
+        sized = [dialect.sized(request, size, ())] if request else []
+        return merged([*generated, *self.shape.directives, *sized])
+
+    def _submission(self, job: Job, nodes: Mapping[str, Node]) -> list[str]:
+        output = self.folder.output / job.name
+        words = [*self._qsub, "-N", job.name, "-o", f"{output}.out", "-e", f"{output}.err"]
+        if job.nodes:
+            hosts = [nodes[name].host for name in job.nodes]
+            request = self._request()
+            words += (
+                dialect.words(dialect.sized(request, job.size, hosts))
+                if request
+                else ["-l", f"host={hosts[0]}"]
+            )
+            words += ["-q", queue] if (queue := nodes[job.nodes[0]].queue) else []
+        return [*words, str(self.folder.private / SCRIPT_FILE)]
+
+
+class Torque(Pbs):
+    title = "Torque"
+
+    _smallest = Directive(NODES, "-l nodes", "1")
+    _qsub = ("qsub",)
+    _qstat = ("qstat", "-f")
+    _pbsnodes = ("pbsnodes", "-a")
+    _spawn = "pbsdsh -h"
+    _may_keep_history = False  # finished jobs simply stay for a while, in state C
+
+    def _request(self) -> Directive | None:
+        return self.shape.find(NODES) or self._smallest

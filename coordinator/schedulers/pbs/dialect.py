@@ -1,0 +1,127 @@
+"""Reads #PBS directives, and writes the request that places a job."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+
+from coordinator.errors import BadInput
+from coordinator.schedulers.shape import ACCOUNT, NODES, QUEUE, WALLTIME, Directive, leading_directives
+
+_FLAGS = {"-V", "-h", "-I", "-X", "-z", "-f", "-G", "-n", "-x"}
+_KINDS = {"-q": QUEUE, "-A": ACCOUNT, "-l walltime": WALLTIME, "-l select": NODES, "-l nodes": NODES}
+# A result could not be traced to its job with these.
+_OURS = {"-N", "-o", "-e", "-J", "-t", "-I", "-z"}
+_BORROWED = {QUEUE, ACCOUNT, "-P", "-v", "-V", "-W group_list"}
+_NOT_BORROWED = {
+    "-l cput",
+    "-l min_walltime",
+    "-l max_walltime",
+    "-l place",
+    "-l host",
+    "-l vnode",
+    "-l procs",
+}
+_TOTALS = {"-l mem", "-l vmem", "-l ngpus", "-l jobfs"}  # over all of a job's nodes
+# PBS refuses these beside `select`, and sites that take no `select` ask for them.
+JOB_WIDE = {"-l ncpus", "-l mem", "-l vmem", "-l ngpus", "-l procs", "-l arch"}
+
+
+def parse(line: str) -> list[Directive]:
+    directives = list(_read(line))
+    for directive in directives:
+        if directive.kind in _OURS:
+            raise BadInput(
+                f"--directive {line!r} would break the probe job: dialback handles {directive.kind}"
+            )
+    return directives
+
+
+def borrow(text: str) -> list[Directive]:
+    found = [directive for line in leading_directives(text, "#PBS") for directive in _read(line)]
+    if not found:
+        raise BadInput("it has no #PBS line before its first command")
+    spans_nodes = any(d.kind == "-l ncpus" or (d.kind == NODES and node_count(d.value) > 1) for d in found)
+    taken = []
+    for directive in found:
+        if directive.kind == NODES:
+            taken.append(_one_node(directive))
+        elif directive.kind == "-l ncpus":
+            taken.append(directive._replace(value="1"))
+        elif directive.kind in _BORROWED or (
+            directive.kind.startswith("-l ")
+            and directive.kind not in _NOT_BORROWED
+            and not (spans_nodes and directive.kind in _TOTALS)
+        ):
+            taken.append(directive)
+    return taken
+
+
+def standard(kind: str, value: str) -> Directive:
+    return Directive(kind, "-q" if kind == QUEUE else "-A", value)
+
+
+def seconds(walltime: str) -> int:
+    if not re.fullmatch(r"\d+(:\d+){0,3}", walltime):
+        raise BadInput(f"walltime {walltime!r} is not [[HH:]MM:]SS")
+    parts = reversed(walltime.split(":"))
+    return sum(int(part) * unit for part, unit in zip(parts, (1, 60, 3600, 86400), strict=False))
+
+
+def words(directive: Directive) -> list[str]:
+    flag, _, name = directive.option.partition(" ")
+    if name:
+        return [flag, f"{name}={directive.value}"]
+    return [flag] if flag in _FLAGS else [flag, directive.value]
+
+
+def node_count(request: str) -> int:
+    return sum(int(count) if count.isdigit() else 1 for count, _ in map(_split, request.split("+")))
+
+
+def sized(request: Directive, size: int, hosts: Sequence[str]) -> Directive:
+    """`request`, grown to at least `size` nodes, the first of which are `hosts`."""
+    first, *others = request.value.split("+")
+    count, resources = _split(first)
+    if request.option == "-l select":
+        named = [":".join(["1", *_without_host(resources), f"host={host}"]) for host in hosts]
+    else:
+        named = [":".join([host, *resources]) for host in hosts]
+    rest = max(size, int(count) if count.isdigit() else 1) - len(hosts)
+    unnamed = [":".join([count if rest == 1 and not count.isdigit() else str(rest), *resources])]
+    return request._replace(value="+".join([*named, *(unnamed if rest else []), *others]))
+
+
+def _split(chunk: str) -> tuple[str, list[str]]:
+    """A chunk's count (Torque: or its host), and its resources."""
+    head, *resources = chunk.split(":")
+    return ("1", [head, *resources]) if "=" in head else (head, resources)
+
+
+def _without_host(resources: Sequence[str]) -> list[str]:
+    return [resource for resource in resources if not resource.startswith(("host=", "vnode="))]
+
+
+def _one_node(request: Directive) -> Directive:
+    resources = _split(request.value.split("+")[0])[1]
+    return request._replace(value=":".join(["1", *_without_host(resources)]))
+
+
+def _read(line: str) -> Iterator[Directive]:
+    try:
+        tokens = shlex.split(re.sub(r"\s#.*", "", line.strip().removeprefix("#PBS")))
+    except ValueError as error:
+        raise BadInput(f"cannot read the directive {line!r}: {error}") from error
+    while tokens:
+        token = tokens.pop(0)
+        flag, value = token[:2], token[2:]
+        if not re.fullmatch(r"-[A-Za-z]", flag) or (flag not in _FLAGS and not value and not tokens):
+            raise BadInput(f"{line!r} is not a PBS directive such as '-l select=1:ncpus=4'")
+        if flag not in _FLAGS and not value:
+            value = tokens.pop(0)
+        if flag in ("-l", "-W"):
+            # A comma starts another resource only where a name and `=` follow it.
+            for name, _, amount in (item.partition("=") for item in re.split(r",\s*(?=\w+=)", value)):
+                option = f"{flag} {name.strip().lower() if flag == '-W' else name.strip()}"
+                yield Directive(_KINDS.get(option.lower(), option), option, amount)
+        else:
+            yield Directive(_KINDS.get(flag, flag), flag, value)

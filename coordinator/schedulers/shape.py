@@ -1,0 +1,70 @@
+"""The shape of a run's jobs. It is kept in private/, as a user's directives may hold secrets."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple, Protocol
+
+SHAPE_FILE = "shape.json"
+
+# Kinds of directive that mean the same to every scheduler. The other kinds are each dialect's own.
+QUEUE = "queue"
+ACCOUNT = "account"
+WALLTIME = "walltime"
+NODES = "nodes"
+
+
+class Directive(NamedTuple):
+    kind: str  # a later directive replaces an earlier one of its kind
+    option: str
+    value: str
+
+
+class Shape(NamedTuple):
+    directives: Sequence[Directive] = ()  # the user's
+    walltime: int = 300
+    python: str = ""
+    launcher: str = ""
+    group_by: str = ""
+    one_job: bool = False
+    command_timeout: float = 60.0
+
+    def find(self, kind: str) -> Directive | None:
+        return next((directive for directive in self.directives if directive.kind == kind), None)
+
+    def value(self, kind: str) -> str:
+        found = self.find(kind)
+        return found.value if found else ""
+
+
+class Dialect(Protocol):
+    """A module that reads one scheduler's directives. Bad ones raise BadInput."""
+
+    def parse(self, line: str) -> list[Directive]:
+        """What a user typed after --directive."""
+
+    def borrow(self, text: str) -> list[Directive]:
+        """What --like takes from a submit file."""
+
+    def standard(self, kind: str, value: str) -> Directive:
+        """The directive for --queue or --account."""
+
+    def seconds(self, walltime: str) -> int:
+        """The value of a walltime directive."""
+
+
+def merged(directives: Iterable[Directive]) -> list[Directive]:
+    return list({directive.kind: directive for directive in directives}.values())
+
+
+def clock(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+
+def leading_directives(script: str, prefix: str) -> list[str]:
+    """Schedulers stop reading directives at a script's first command, and so does this."""
+    found = []
+    for line in map(str.strip, script.replace("\\\n", "").splitlines()):
+        if line and not line.startswith(("#", ":")):
+            break
+        if line.startswith(prefix):
+            found.append(line)
+    return found

@@ -1,0 +1,150 @@
+"""Schedulers with no queue: the coordinator starts a process for each job."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+
+import trio
+
+from coordinator.errors import BadInput
+from coordinator.processes import identity, signal_group
+from coordinator.runs.events import ENDED, RUNNING
+from coordinator.runs.folder import RunFolder
+from coordinator.runs.history import JobHistory
+from coordinator.runs.records import Job, Node
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
+from coordinator.schedulers.commands import SchedulerRefuses, harmless_environment
+from coordinator.schedulers.script import Payload, render
+from coordinator.schedulers.shape import Shape
+
+GRACE = 3.0  # between SIGTERM and SIGKILL
+
+
+def launcher_words(launcher: str) -> list[str]:
+    try:
+        words = shlex.split(launcher)
+    except ValueError as error:
+        raise BadInput(f"--launcher {launcher!r}: {error}") from error
+    if not any("{node}" in word for word in words):
+        raise BadInput(f"--launcher {launcher!r} must say where the node goes, as in 'ssh {{node}}'")
+    if "{node}" not in words[0] and not shutil.which(words[0]):
+        raise BadInput(f"--launcher {launcher!r}: there is no command {words[0]}")
+    return words
+
+
+class Shell(Scheduler):
+    title = "the launcher"
+    pace = Pace(window=64, batch=1, first_pause=0.05, longest_pause=0.5)
+
+    def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
+        super().__init__(shape, folder, run, elsewhere)
+        self._children: dict[str, subprocess.Popen[bytes]] = {}
+
+    def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        return {SCRIPT_FILE: render("job.sh.j2", payload)}
+
+    async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        (job,) = jobs
+        output = self.folder.output / job.name
+        try:
+            # Files rather than pipes, so that the job outlives a coordinator that is killed.
+            with (
+                tempfile.TemporaryFile(dir=self.folder.private) as script,
+                output.with_suffix(".out").open("ab") as out,
+                output.with_suffix(".err").open("ab") as err,
+            ):
+                script.write(f"set -- {shlex.join([job.name, *job.nodes])}\n".encode())
+                script.write((self.folder.private / SCRIPT_FILE).read_bytes())
+                script.seek(0)
+                child = subprocess.Popen(
+                    self._command(job),
+                    stdin=script,
+                    stdout=out,
+                    stderr=err,
+                    env=self._env(),
+                    start_new_session=True,
+                )
+        except OSError as error:
+            raise SchedulerRefuses(f"cannot start {self._command(job)[0]}: {error.strerror}") from error
+        self._children[job.name] = child
+        return {job.name: f"{child.pid}/{identity(child.pid)}"}
+
+    async def find(self) -> dict[str, str]:
+        return {path.stem: "0/" for path in self.folder.output.glob("*.err")}
+
+    async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
+        states = {}
+        for job in jobs:
+            child = self._children.get(job.job.name)
+            if not self._is_running(job):
+                facts = {"exit": str(child.returncode)} if child else {}
+                states[job.job.name] = JobState(ENDED, facts=facts)
+            elif time.time() - job.tried > self.shape.walltime:
+                await self.cancel([job])
+                states[job.job.name] = JobState(ENDED, facts={"walltime": str(self.shape.walltime)})
+            else:
+                states[job.job.name] = JobState(RUNNING)
+        return states
+
+    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
+        groups = [_pid(job) for job in jobs if self._is_running(job)]
+        for group in groups:
+            signal_group(group, signal.SIGTERM)
+        with trio.move_on_after(GRACE):
+            while any(map(_group_lives, groups)):
+                for child in self._children.values():
+                    child.poll()
+                await trio.sleep(0.02)
+        for group in filter(_group_lives, groups):
+            signal_group(group, signal.SIGKILL)
+
+    def _is_running(self, job: JobHistory) -> bool:
+        if child := self._children.get(job.job.name):
+            return child.poll() is None
+        started = job.id.partition("/")[2]
+        return bool(started) and identity(_pid(job)) == started
+
+    def _command(self, job: Job) -> list[str]:
+        return [word.replace("{node}", job.nodes[0]) for word in shlex.split(self.shape.launcher)] + [
+            "sh",
+            "-s",
+        ]
+
+    def _env(self) -> Mapping[str, str] | None:
+        return None  # a launcher needs the user's own, for ssh-agent and the like
+
+
+class Local(Shell):
+    title = "this machine"
+
+    def _command(self, job: Job) -> list[str]:
+        return ["/bin/sh", "-s"]
+
+    def _env(self) -> Mapping[str, str] | None:
+        return harmless_environment()
+
+
+class Allocation(Shell):
+    """Inside a job that the user already has: runs the --one-job script here, as its scheduler would."""
+
+    title = "this allocation"
+
+    def _command(self, job: Job) -> list[str]:
+        return ["/bin/sh", str(self.folder.private / SCRIPT_FILE), job.name]
+
+
+def _pid(job: JobHistory) -> int:
+    return int(job.id.partition("/")[0])
+
+
+def _group_lives(group: int) -> bool:
+    try:
+        os.killpg(group, 0)
+    except OSError:
+        return False
+    return True
