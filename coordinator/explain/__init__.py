@@ -17,7 +17,7 @@ def explain_text(text: str, name: str) -> list[Finding]:
 
 
 def explain_match(job: str, slots: str) -> Report:
-    """Why a job (its ad or submit file) matches none of these slot ads. A note says so if it cannot be told."""
+    """Why a job ad or submit file matches none of these slot ads. A note says if it cannot be told."""
     return explain_texts({"job ad": job, "slot ads": slots})
 
 

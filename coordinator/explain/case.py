@@ -16,6 +16,8 @@ from coordinator.explain.readers import (
     analysis,
     attempts,
     endings,
+    evictions,
+    listings,
     nodes,
     scripts,
     settings,
@@ -71,7 +73,8 @@ class Case:
             if len(kinds) > _MOST_KINDS:
                 del kinds[next(islice(kinds, _MOST_KINDS // 2, None))]
                 self.note(
-                    f"There are very many kinds of {clue.cause.code}; only the first and the latest were kept."
+                    f"There are very many kinds of {clue.cause.code}; "
+                    "only the first and the latest were kept."
                 )
 
     def read(self, page: Page) -> None:
@@ -79,8 +82,11 @@ class Case:
             return
         context = Context(page)
         self.files.add(page.name)
-        self.add(scan(page, context))
-        for reader in (attempts.read, sizes.read, nodes.read, analysis.read):
+        tried = attempts.failures(
+            page
+        )  # these are judged together, since one address that works excuses the rest
+        self.add(clue for clue in scan(page, context) if clue.evidence[0].line not in tried)
+        for reader in (attempts.read, sizes.read, nodes.read, analysis.read, evictions.read, listings.read):
             self.add(reader(page))
         self._read_jobs(page, context)
         self._read_ads(page)
@@ -93,7 +99,7 @@ class Case:
         if context.own_jobs:
             self.own_files.add(page.name)
         if len(self.own_jobs) < _MOST_FACTS:
-            self.own_jobs |= context.own_jobs
+            self.own_jobs |= {job for job in context.own_jobs if same_job(self.job, job)}
             for job, events in context.condor_events.items():
                 if "000" in events and (time := context.time(events["000"])) is not None:
                     self.submitted[job] = time

@@ -10,6 +10,7 @@ from agent.diagnosis.causes.jobs import (
     SCHED_BUSY,
     SCHED_NEVER_MATCHES,
     SCHED_NODE_ABSENT,
+    SCRIPT_EXIT_MASKED,
 )
 from agent.diagnosis.causes.node import VM_NOT_ADVERTISED
 from agent.diagnosis.causes.own import LOG_HARMLESS
@@ -83,6 +84,8 @@ def _in_the_light_of(case: Case, clues: list[Clue], clue: Clue) -> Clue:
         summary = clue.summary + ", so the declared output was never written" * missing
         fix = "Look at the job's standard error: the reason is there, not in the scheduler's logs."
         return clue._replace(summary=summary, fix=fix, evidence=(*clue.evidence, *said[:1]))
+    if clue.cause is SCRIPT_EXIT_MASKED and case.finished and case.own_jobs <= case.finished:
+        return clue._replace(severity=INFO, summary=f"{clue.summary}; so its status 0 proves little")
     if clue.cause is VM_NOT_ADVERTISED and case.vm_settings:
         summary = f"{clue.summary}, though its configuration sets them"
         return clue._replace(summary=summary, evidence=(*clue.evidence[:6], *case.vm_settings))

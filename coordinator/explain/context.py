@@ -21,9 +21,10 @@ _HEADING = re.compile(
     r"\n[ \t]{0,16}(?:\d{3} \((?P<event>\d{1,9}\.\d{1,9})\.\d+\)"
     r"|(?:(?:PBS )?Job(?: I[dD])?: +|\"(?=[^\n]{1,90}\{\n))(?P<pbs>\d{1,12}(?:\[\d*\])?)\.[A-Za-z]"
     r"|JobId=(?P<slurm>\d{1,12})|The Requirements expression for job (?P<analysed>\d{1,9}\.\d{1,9})"
-    r"|\.\.\.\n)"
+    r"|\.\.\.(?=\n))"
 )
 _STARTER_HEADING = re.compile(r"universe job with ID: (\d{1,9}\.\d{1,9})|CONDOR_STARTER\) STARTING UP")
+_PEER = re.compile(r"<[\d.]{7,15}:")
 _SLOT = re.compile(r"\bslot\d[\d_]{0,12}@(?:\w{1,40}@)?([A-Za-z0-9][\w.-]{0,80}\w)")
 
 
@@ -47,8 +48,11 @@ class Context:
 
     def job(self, index: int) -> str:
         lines = self._page.lines
-        # The schedd names the job only when it gives the match up, a line or two after the failure.
-        sequel = [line for line in lines[index + 1 : index + 3] if "Match record" in line]
+        # The schedd names the job only when it gives the match up, a few lines after the failure.
+        peer = _PEER.search(lines[index][:600])
+        sequel = [
+            line for line in lines[index + 1 : index + 8] if peer and peer[0] in line and "Match rec" in line
+        ]
         for line in (lines[index], *sequel):
             if match := _JOB.search(line[:600]):
                 return job_id(match[match.lastindex or 0])

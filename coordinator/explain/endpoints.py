@@ -4,7 +4,7 @@ import ipaddress
 import re
 from typing import NamedTuple
 
-from agent.diagnosis.causes import addresses, paths
+from agent.diagnosis.causes import addresses, jobs, paths
 from agent.diagnosis.finding import LIKELY, POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import NEARBY, Page
@@ -15,6 +15,9 @@ FAILED_DIALS = (
     addresses.NET_PROHIBITED,
     addresses.NET_NO_ROUTE,
 )
+_ABOUT_A_DIAL = (jobs.SCHED_UNREACHABLE, paths.NET_PEER_BLOCKED, paths.NET_INBOUND_BLOCKED)
+_LINK_LOCAL = "a link-local address"
+_BRIDGE = "the default address of a container or VM bridge"
 
 _IPV4 = r"(?<![\w.])\d{1,3}(?:\.\d{1,3}){3}"
 _HOST = r"[\w.-]{1,80}+"
@@ -59,8 +62,8 @@ class Endpoint(NamedTuple):
         if address.is_loopback or address.is_unspecified:
             return "a loopback address" if address.is_loopback else "the wildcard address"
         if address.is_link_local:
-            return "a link-local address"
-        return "the default address of a local bridge" if self.host in ("172.17.0.1", "192.168.122.1") else ""
+            return _LINK_LOCAL
+        return _BRIDGE if self.host in ("172.17.0.1", "192.168.122.1") else ""
 
     @property
     def as_options(self) -> tuple[str, ...]:
@@ -75,22 +78,28 @@ def endpoint_in(text: str) -> Endpoint | None:
     return None
 
 
-def with_endpoint(clue: Clue, message: str, page: Page, index: int) -> Clue:
-    """A failed connection with its address filled in. Any other clue stays as it is."""
-    if clue.cause not in FAILED_DIALS:
-        return clue
-    endpoint = endpoint_in(message) or _nearby(page, index)
+def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
+    """A failed connection with its address filled in, and whatever the address itself is a clue to."""
+    if clue.cause not in (*FAILED_DIALS, *_ABOUT_A_DIAL):
+        return [clue]
+    index = (clue.evidence[0].line or page.first) - page.first
+    endpoint = endpoint_in(clue.evidence[0].text) or endpoint_in(message) or _nearby(page, index)
     if endpoint is None:
-        return clue
+        return [clue]
+    if clue.cause in _ABOUT_A_DIAL:
+        telling = _telling(clue._replace(subject=str(endpoint), summary=f"{endpoint} was dialled"), endpoint)
+        return [clue, telling] if telling else [clue]
     clue = clue._replace(subject=str(endpoint), summary=f"{endpoint}: {clue.summary}")
     if endpoint.local_kind:
-        return _local(clue, endpoint, from_worker=bool(_WORKER.search(page.around(index))))
+        return [
+            _telling(clue, endpoint) or _loopback(clue, from_worker=bool(_WORKER.search(page.around(index))))
+        ]
     if ":" in endpoint.host and clue.cause is not addresses.NET_REFUSED:
         summary = f"{clue.summary}; it is an IPv6 address, and IPv4 may work"
         clue = clue._replace(
             cause=paths.NET_IPV6_BROKEN, certainty=POSSIBLE, summary=summary, rivals=(clue.cause,), fix=""
         )
-    return clue._replace(options=endpoint.as_options)
+    return [clue._replace(options=endpoint.as_options)]
 
 
 def _nearby(page: Page, index: int) -> Endpoint | None:
@@ -102,16 +111,22 @@ def _nearby(page: Page, index: int) -> Endpoint | None:
     return None
 
 
-def _local(clue: Clue, endpoint: Endpoint, from_worker: bool) -> Clue:
-    summary = f"{clue.summary}; this is {endpoint.local_kind}, which does not lead to another host"
+def _telling(clue: Clue, endpoint: Endpoint) -> Clue | None:
+    """For an address that nobody dials on purpose."""
     if endpoint.host == "127.0.1.1":  # what Debian and Ubuntu give the host's own name in /etc/hosts
-        return clue._replace(
-            cause=addresses.DNS_LOOPBACK, certainty=LIKELY, summary=summary, rivals=(), fix=""
-        )
-    own = addresses.NET_OWN_ADDRESS
-    if "link-local" in summary:
-        return clue._replace(cause=own, certainty=LIKELY, summary=summary, rivals=(), fix="")
-    # Loopback is right when both ends share a host, and the text seldom says whether they do.
-    if from_worker:
-        return clue._replace(cause=own, certainty=POSSIBLE, summary=summary, rivals=(clue.cause,), fix="")
-    return clue._replace(certainty=POSSIBLE, summary=summary, rivals=(own,))
+        cause = addresses.DNS_LOOPBACK
+    elif endpoint.local_kind in (_LINK_LOCAL, _BRIDGE):
+        cause = addresses.NET_OWN_ADDRESS
+    else:
+        return None
+    summary = f"{clue.summary}; this is {endpoint.local_kind}, which does not lead to another host"
+    return clue._replace(cause=cause, certainty=LIKELY, summary=summary, rivals=(), fix="")
+
+
+def _loopback(clue: Clue, from_worker: bool) -> Clue:
+    """Loopback is right when both ends share a host, and the text seldom says whether they do."""
+    first, second = (
+        (addresses.NET_OWN_ADDRESS, clue.cause) if from_worker else (clue.cause, addresses.NET_OWN_ADDRESS)
+    )
+    summary = f"{clue.summary}; this address leads to the dialling host itself"
+    return clue._replace(cause=first, certainty=POSSIBLE, summary=summary, rivals=(second,), fix="")

@@ -13,6 +13,7 @@ from coordinator.explain.readers.ads import Ad
 from probes.text import duration
 
 IDLE, RUNNING = 1, 2
+_UNDER_WAY = {"transferinstarted", "jobcurrentstarttransferinputdate", "jobcurrentstartexecutingdate"}
 _SLOW_START = 20  # seconds; a start with no input to fetch takes one or two
 
 
@@ -71,7 +72,7 @@ def _not_started(job: Ad) -> Clue | None:
         summary = f"the job was matched {matches} times and never started"
         return Clue(SCHED_START_FAILED, CONFIRMED, summary, evidence)
     now, since = job.number("servertime"), job.number("jobcurrentstartdate")
-    fetching = job.flag("transferringinput") or "jobcurrentstarttransferinputdate" in job.attributes
+    fetching = job.flag("transferringinput") or bool(_UNDER_WAY & job.attributes.keys())
     if job.number("jobstatus") != RUNNING or not now or not since or now - since < _SLOW_START or fetching:
         return None
     summary = (

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCHED_BUSY
+from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY
 from agent.diagnosis.causes.own import LOG_HARMLESS
-from agent.diagnosis.finding import CERTAINTIES, ERROR, POSSIBLE, SEVERITIES
+from agent.diagnosis.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, SEVERITIES
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import same_job, seconds_between
 
@@ -23,6 +23,8 @@ _ABOUT_A_PATH = (
     "net.mtu",
     "dns.loop",
 )
+# These hang even under a cause that is only possible.
+_MERE_SYMPTOMS = (*_DIAL, "job.exited-early", "sched.start-failed", "transfer.stageout-failed")
 
 # For each code, those that it is a symptom or a detail of. A prefix stands for a family.
 _FOLLOWS_FROM: dict[str, tuple[str, ...]] = {
@@ -41,7 +43,7 @@ _FOLLOWS_FROM: dict[str, tuple[str, ...]] = {
     "node.no-python": ("script.crlf", "env.prelude"),
     "fs.not-shared": ("script.crlf", "node.user-unknown"),
     "fs.not-writable": ("fs.full", "procd.", "cgroup.", "env.leaked"),
-    "sched.start-failed": (*_BEFORE_START, "job.cannot-exec", "transfer.", "net.", "vm."),
+    "sched.start-failed": (*_BEFORE_START, "job.cannot-exec", "transfer.input", "net.", "vm."),
     "sched.rejected": (
         "script.",
         "job.cannot-exec",
@@ -56,12 +58,12 @@ _FOLLOWS_FROM: dict[str, tuple[str, ...]] = {
     "sched.node-offline": ("procd.", "sched.auth", "clock.", "cgroup.", "node.differs", "fs."),
     "sched.busy": ("sched.node-offline",),
     "sched.auth": ("clock.skew",),
-    "sched.unreachable": ("sched.auth", "dns.unresolved", "dns.loopback", "clock."),
+    "sched.unreachable": ("sched.auth", "net.own-address", "dns.unresolved", "dns.loopback", "clock."),
     "sched.never-matches": ("vm.",),
     "vm.prerequisite": ("vm.not-advertised",),
     "procd.address": ("procd.binary", "procd.process-info", "procd.fork-limit", "fs.full"),
     "transfer.output-missing": ("job.", "script.crlf", "node.no-python"),
-    "transfer.stageout-failed": ("node.user-unknown", "fs.full", "transfer.limit"),
+    "transfer.stageout-failed": ("node.user-unknown", "sched.start-failed", "fs.full", "transfer.limit"),
     "net.peer-blocked": (
         "net.own-address",
         "net.interface",
@@ -73,13 +75,14 @@ _FOLLOWS_FROM: dict[str, tuple[str, ...]] = {
     ),
     "net.idle-dropped": ("job.killed", *_DIAL),
     "net.own-address": ("net.no-working", "dns.loopback"),
+    "net.inbound-blocked": ("net.own-address", "dns.loopback"),
     "net.port-range": ("port.cannot-bind",),
     **dict.fromkeys(
         _DIAL,
         (*_ABOUT_A_PATH, "sched.unreachable", "sched.auth", "vm.", "transfer.stageout", "port.", "net.own"),
     ),
 }
-# A copy that fails says why in the words of ssh or the filesystem; the stranded output is what the user must know.
+# A failed copy says why in the words of ssh or the filesystem; what matters is the stranded output.
 _DETAIL_OF_STAGEOUT = ("sched.auth", "dns.unresolved", "fs.not-writable", "env.startup-noise")
 _FOLLOWS_FROM |= {code: (*_FOLLOWS_FROM.get(code, ()), "transfer.stageout") for code in _DETAIL_OF_STAGEOUT}
 
@@ -121,6 +124,7 @@ def _weight(clue: Clue) -> tuple[int, ...]:
         not clue.subject,
         not clue.fix,
         not figures,
+        clue.time is None,
     )
 
 
@@ -147,15 +151,22 @@ def _same_fault(lead: Clue, clue: Clue) -> bool:
 
 def _without_settled_doubts(groups: list[Group]) -> list[Group]:
     """A clue that fits several causes becomes mere evidence once another clue has shown one of them."""
-    sure = [group for group in groups if group.lead.certainty != POSSIBLE and group.lead.severity == ERROR]
-    kept = []
-    for group in groups:
-        shown = [other for other in sure if other.lead.cause in group.lead.rivals and _together(other, group)]
-        if shown and group.lead.cause is not SCHED_BUSY:
+    kept: list[Group] = []
+    for group in sorted(groups, key=lambda group: len(group.lead.rivals)):
+        shown = [other for other in kept if _narrows(other.lead, group.lead) and _together(other, group)]
+        if shown:
             shown[0].clues += group.clues
         else:
             kept.append(group)
     return kept
+
+
+def _narrows(clue: Clue, doubt: Clue) -> bool:
+    if clue.cause not in doubt.rivals or clue.severity != ERROR or doubt.severity == INFO:
+        return False
+    if clue.cause is JOB_EXITED_EARLY or (clue.subject and doubt.subject and clue.subject != doubt.subject):
+        return False  # any of the rivals may end in a failed program; and another address is another matter
+    return clue.certainty != POSSIBLE or len(clue.rivals) + 1 < len(doubt.rivals)
 
 
 def _explains(cause: Group, effect: Group) -> bool:
@@ -166,8 +177,8 @@ def _explains(cause: Group, effect: Group) -> bool:
         return False
     if first.severity != ERROR and second.severity == ERROR:
         return False
-    if first.certainty == POSSIBLE and second.certainty != POSSIBLE and second.cause is not JOB_EXITED_EARLY:
-        return second.cause.code in _DIAL and _together(cause, effect)
+    if first.certainty == POSSIBLE != second.certainty and second.cause.code not in _MERE_SYMPTOMS:
+        return False
     return _together(cause, effect)
 
 

@@ -180,7 +180,10 @@ def _mismatch(job: Ad, nearest: _Trial, trials: list[_Trial]) -> Clue:
             VM_PREREQUISITE, LIKELY, f"{nearest.name} does not offer the VM universe", evidence, node=node
         )
     if about_vm and "vm_type" not in slot.attributes:
-        summary = f"the slot says HasVM, and {count(len(about_vm), 'clause')} fail because it lacks the VM_* attributes altogether"
+        summary = (
+            "the slot says HasVM, "
+            f"and {count(len(about_vm), 'clause')} fail because it lacks the VM_* attributes altogether"
+        )
         return Clue(VM_NOT_ADVERTISED, CONFIRMED, summary, evidence, node=node)
     if all(failure.of_slot for failure in failures):
         if slot.text("state") == "Drained" or slot.flag("draining"):

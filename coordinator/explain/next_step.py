@@ -10,9 +10,9 @@ from coordinator.explain.clues import Clue
 
 # What a plain run does not look at.
 _OPTIONS = {
-    NET_IDLE_DROPPED: ("--probes", "+idle"),
-    TRANSFER_TRUNCATED: ("--probes", "+transfer"),
-    TRANSFER_OUT_OF_MEMORY: ("--probes", "+transfer"),
+    NET_IDLE_DROPPED: ("--probes", "idle"),
+    TRANSFER_TRUNCATED: ("--probes", "transfer"),
+    TRANSFER_OUT_OF_MEMORY: ("--probes", "transfer"),
     NET_PORT_RANGE: ("--port-range", "LO-HI"),
     NET_PEER_BLOCKED: ("--count", "2"),
     ENV_PRELUDE_FAILED: ("--prelude", "SET_UP_LINES"),
@@ -24,7 +24,7 @@ def next_step(clue: Clue, nodes: tuple[str, ...]) -> str:
     """The clue's fix, followed by the run that would confirm it where it is in doubt."""
     if clue.certainty != POSSIBLE and clue.cause not in _ALWAYS:
         return clue.fix
-    options = clue.options or _OPTIONS.get(clue.cause, ())
+    options = _OPTIONS.get(clue.cause, clue.options)
     where = ("--nodes", ",".join(nodes[:4])) if nodes and "--count" not in options else ()
     command = shlex.join(("coordinator", "run", *where, *options))
     aim = "To confirm it with the transfer probe" if clue.cause in _ALWAYS else "To settle it"

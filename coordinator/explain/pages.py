@@ -31,7 +31,7 @@ _PLAIN = {
     **dict.fromkeys((0xFEFF, 0x200B), ""),
 }
 _SECRET = re.compile(
-    r"((?:token|secret|password|passwd|api_?key|access_key|authz|signature|claimid)\"?\s?=\s?\"?"
+    r"((?:token|secret|pass(?:word|wd)?|_key|apikey|authz|signature|claimid)\"?\s?=\s?\"?"
     r"|Bearer |#\[[^\]\s]{0,300}\]|://[^/\s:@]{1,64}:(?=[^/\s@]{1,200}@))[^\s\"&@,]+"
     r"|\beyJ[\w-]{10,}\.[\w.-]+",
     re.IGNORECASE,

@@ -24,7 +24,7 @@ _NO_DIGITS = dict.fromkeys(b"0123456789")
 
 _FENCE = r"""\s;,'"`()<>\[\]=|"""  # never part of a field
 _FIELDS = {
-    "#": r"\d[\d.,:]{0,24}+[a-z]{0,3}+",
+    "#": r"\d{1,20}+(?:[.,:]\d{1,20}){0,3}+[a-z]{0,3}+",
     "*": r".{1,200}",
     "": rf"[^{_FENCE}]{{1,300}}",
 }
@@ -81,5 +81,6 @@ def _separator(written: str, before_field: bool) -> str:
     filler = rf"[{_FENCE}:]" if before_field else r"[\W_]"
     if ":" in written or "=" in written:
         mark = ":" if ":" in written else '(?:=|":)'  # JSON has a colon for the equals sign
-        return rf"(?>[\s'\"`)\]>]{{0,4}}?{mark}){filler}{{0,40}}+"
-    return f"{filler}{{1,40}}+"
+        return rf"(?>[\s'\"`()\]>]{{0,4}}?{mark}){filler}{{0,40}}+"
+    spaced = "" if written.strip() or before_field else "(?![-_+][a-z0-9])"  # not a_name or a-link
+    return f"{spaced}{filler}{{1,40}}+"

@@ -18,7 +18,9 @@ STAMP = (
     r"\[?(?:\d{1,4}[/-]\d\d?(?:[/-]\d{2,4})?[ T]\d\d:\d\d|\d{9,10}\.\d{3}"
     r"|[A-Z][a-z]{2} [ \d]?\d \d\d:\d\d:\d\d|\d{3} \(\d{1,9}\.\d{1,9}\.\d+\) )"
 )
-PROMPT = r"(?:\(\S{1,40}\) )?(?:\[[^\]\n]{1,80}\]|[\w.@:~/-]{0,80}) ?[$%] |\[?\w{1,32}@[^#\n]{1,80}# "
+PROMPT = (
+    r"(?:\(\S{1,40}\) )?(?:\[[^\]\n]{1,80}\]|[\w.@:~/-]{0,80}) ?[$%](?: |$)|\[?\w{1,32}@[^#\n]{1,80}#(?: |$)"
+)
 STAMPED = re.compile(rf"\s{{0,16}}{STAMP}")
 _STARTS = re.compile(
     rf"\s{{0,16}}(?:{STAMP}|{PROMPT}|\"?[\w.+]{{1,60}}\"?(?: = |:\t|\": )|[#{{}}]|[-=*.`]{{3}}|File \""
@@ -26,7 +28,8 @@ _STARTS = re.compile(
     r"|slurm\w*|ERROR|WARNING|Error|ssh):\s|\S{1,200}: line \d|distributed\.|raise )"
 )
 _PERSONAL = re.compile(
-    r"(?<![\w/.=-])(?:I(?:'?m|'ve|'d)?(?![/.])|(?i:we|we've|we're|my(?![._])|our|me|us|you|your|anyone|anybody|"
+    r"(?<![\w/.=-])(?:I(?:'?m|'ve|'d)?(?![/.])|(?i:we|we've|we're|my(?![._])|our|me|us|you|your"
+    r"|anyone|anybody|"
     r"someone|somebody|thanks|he|she|they|colleague|admins?|folks|people))(?![\w/=@-])"
 )
 _COMMON = re.compile(
@@ -38,7 +41,8 @@ _GUESS = re.compile(
     r"\b(?:maybe|perhaps|might|may be|could (?:it|this|that|be)|would|should|whether|if|unless|in case"
     r"|suspect\w*|guess\w*|wonder\w*|think|thought|assum\w+|expect\w*|suggest\w*|probably|possibly"
     r"|for example|e\.g|such as|something like|used to|no longer|ruled? out|look(?:ed|ing)? for"
-    r"|grep\w*|search\w*|googl\w*|avoid|prevent|typically|usually|(?:manual|docs|documentation|faq|wiki) "
+    r"|grep\w*|search\w*|googl\w*|avoid|prevent|may|will|fix(?:e[sd])?|retries|better|handles?|typically"
+    r"|usually|(?:manual|docs|documentation|faq|wiki) "
     r"(?:says?|mentions?|lists?)|last (?:year|month)|(?:not|n't|never) (?:an?|the|see|seen|seeing|get|"
     r"getting|got|find|had|hit|show|due|because|about)|no|without|neither|nor)\b[^:;]*$",
     re.IGNORECASE,
@@ -48,8 +52,10 @@ _REPORT = re.compile(
 )
 _OVER = re.compile(r"\b(?:(?:is|are|was) (?:now )?(?:gone|fixed|solved|ruled out)|went away|any ?more)\b")
 _SENTENCE_END = re.compile(r"[.?!](?=\s|$)")
+_MARKS = re.compile(r"[:\[(]")  # programs put one before their complaint; people run on
 _CODE = re.compile(
-    r"\s{0,40}(?:#(?!\d)|//|(?:raise|except|elif|assert|echo|printf|e?grep|return)\s|print\(|log\w*\.\w+\(|f\""
+    r"\s{0,40}(?:#(?!\d)|//|(?:raise|except|elif|assert|echo|printf|e?grep|return)\s|print\("
+    r"|log\w*\.\w+\(|f\""
     r"|if .{0,200}(?::|then)\s*$"
     rf"|(?:{PROMPT}).{{0,200}}\b(?:e?grep|echo)\b"
     r"|\"?(?i:\w{0,20}(?:periodic|on_?exit|want_hold|last(?:hold|vacate))\w{0,30}|arg(?:ument)?s|environment"
@@ -60,6 +66,7 @@ _CODE = re.compile(
 class Voice(Enum):
     PROGRAM = "a program's own output"
     REPORTED = "a person quoting what they saw"
+    MENTIONED = "a person's own words, which only resemble a message"
     NONE = "a question, a guess, a denial or source code"
 
 
@@ -71,6 +78,10 @@ class Record(NamedTuple):
     @property
     def text(self) -> str:
         return self.joint.join(self.parts)
+
+    def span_of(self, part: int) -> tuple[int, int]:
+        start = sum(len(earlier) + len(self.joint) for earlier in self.parts[:part])
+        return start, start + len(self.parts[part])
 
     def part_at(self, offset: int) -> int:
         ends = list(accumulate(len(part) + len(self.joint) for part in self.parts))
@@ -112,27 +123,34 @@ def is_prose(text: str) -> bool:
 
 def voice(record: Record, start: int, end: int) -> Voice:
     """Who is speaking in this stretch of a record."""
-    text = record.text
-    part = record.part_at(start)
+    text, part = record.text, record.part_at(start)
     if _CODE.match(record.parts[part]) or _CODE.match(text):
         return Voice.NONE
     if _STARTS.match(text) and part == 0:
         return Voice.PROGRAM
-    before = _SENTENCE_END.split(text[max(start - 300, 0) : start])[-1]
+    before = _SENTENCE_END.split(text[max(start - 300, 0) : start])[-1].lstrip()
     stop = _SENTENCE_END.search(text, end)
     after = text[end : stop.end() if stop else None][:300]
-    if part and record.parts[part - 1].endswith(":"):  # "I think this is the line:" introduces real output
-        before = before[-(start - text.rfind(record.parts[part], 0, start + len(record.parts[part]))) :]
-        before = "" if text.startswith(record.parts[part], start) else before
-    asked = after.endswith("?") and bool(before.strip())
-    guessed = bool(_GUESS.search(before)) and bool(_COMMON.search(before + " " + after))
-    if not (asked or is_prose(f"{before} {after}".strip()) or (guessed and not _looks_written(before))):
+    line_start, line_end = record.span_of(part)[0], record.span_of(record.part_at(end - 1))[1]
+    if after.startswith("?"):
+        before = before.replace(":", "")  # the whole sentence is the question, whatever it introduces
+    elif _is_output(text[line_start:start], text[end:line_end]):
         return Voice.PROGRAM
-    if _GUESS.search(before) or _OVER.search(after) or (asked and not _REPORT.search(before)):
-        return Voice.NONE
-    return Voice.REPORTED
+    if _GUESS.search(before) or _OVER.search(after):
+        return Voice.NONE if is_prose(f"{before} {after}") or not _MARKS.search(before) else Voice.PROGRAM
+    if _REPORT.search(before) or not before.strip("\"'`"):
+        return Voice.REPORTED
+    return Voice.NONE if after.endswith("?") else Voice.MENTIONED
 
 
-def _looks_written(before: str) -> bool:
-    """Programs put a colon or a bracket before their complaint; people run on."""
-    return any(mark in before for mark in ":[(")
+def _is_output(before: str, after: str) -> bool:
+    """Whether the rest of a message's own line is as a program would have written it."""
+    if _PERSONAL.search(before) or len(_COMMON.findall(before)) >= 3:
+        return False
+    if _MARKS.search(before):
+        return not _GUESS.search(before) or not _COMMON.search(before)
+    if not before:
+        return not _OVER.search(after) and not after.startswith(('"', "'", "?"))
+    return not (
+        _GUESS.search(before) or is_prose(before + after) or after.endswith("?") or before[-1] in "\"'`"
+    )

@@ -6,14 +6,16 @@ from collections.abc import Iterator
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-from agent.diagnosis.finding import CONFIRMED, LIKELY
+from agent.diagnosis.finding import CERTAINTIES, CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain import phrases
 from coordinator.explain.clues import Clue, Signature, fill
 from coordinator.explain.context import Context, host_name, slot_host
 from coordinator.explain.endpoints import with_endpoint
 from coordinator.explain.pages import Page, safe
-from coordinator.explain.records import Record, Voice, records, voice
+from coordinator.explain.records import STAMPED, Record, Voice, records, voice
 from coordinator.explain.signatures import SIGNATURES
+
+_AT_MOST = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
 
 
 class _Form(NamedTuple):
@@ -66,8 +68,10 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
             speaker = voice(record, *match.span())
             if speaker is not Voice.NONE:
                 clue = _clue(form.signature, match, record, page, context)
-                hearsay = speaker is Voice.REPORTED and clue.certainty == CONFIRMED
-                clues.append(clue._replace(certainty=LIKELY) if hearsay else clue)
+                certainty = max(clue.certainty, _AT_MOST[speaker], key=CERTAINTIES.index)
+                clues += with_endpoint(
+                    clue._replace(certainty=certainty), record.text[: match.end() + 200], page
+                )
     return clues
 
 
@@ -79,12 +83,17 @@ def _fits(signature: Signature, page: Page, index: int) -> bool:
 
 def _clue(signature: Signature, match: re.Match[str], record: Record, page: Page, context: Context) -> Clue:
     first, last = record.part_at(match.start()), record.part_at(match.end() - 1)
+    if first == 1 and STAMPED.match(record.text):  # show the time that belongs to it
+        first = 0
     index = record.line + first
     quoted = record.joint.join(record.parts[first : last + 1])
     if len(quoted) > 400:
         quoted = record.text[max(min(match.start() - 60, match.end() - 380), match.start() - 200, 0) :]
-    fields = {name: safe(value).rstrip(":.") for name, value in match.groupdict().items()}
-    clue = Clue(
+    fields = {
+        name: safe(value.partition(" usage: ")[0]).removesuffix('",').rstrip(":. ")
+        for name, value in match.groupdict().items()
+    }
+    return Clue(
         signature.cause,
         signature.certainty,
         fill(signature.summary, fields),
@@ -98,7 +107,6 @@ def _clue(signature: Signature, match: re.Match[str], record: Record, page: Page
         time=context.time(record.line),
         options=_options(fields),
     )
-    return with_endpoint(clue, record.text[: match.end() + 200], page, index)
 
 
 def _options(fields: dict[str, str]) -> tuple[str, ...]:

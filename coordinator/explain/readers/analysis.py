@@ -4,8 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent.diagnosis.causes.jobs import SCHED_BUSY, SCHED_NEVER_MATCHES, SCHED_NODE_ABSENT, SCHED_NODE_OFFLINE
+from agent.diagnosis.causes.jobs import (
+    SCHED_BUSY,
+    SCHED_NEVER_MATCHES,
+    SCHED_NODE_ABSENT,
+    SCHED_NODE_OFFLINE,
+    SCHED_START_FAILED,
+)
 from agent.diagnosis.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
+from agent.diagnosis.causes.paths import NET_INBOUND_BLOCKED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name, job_id
@@ -18,7 +25,8 @@ _JOB = re.compile(
 )
 _STEP = re.compile(r"\s{0,12}\[\d{1,4}\]\s+(?P<matched>\d{1,9})\s+(?P<clause>\S.*)")
 _OLD_STEP = re.compile(
-    r"\s{0,12}\d{1,3}\s+(?P<clause>\(.*\)|[A-Za-z]\S*)\s*(?P<matched>\d{1,9})(?:\s+(?P<advice>REMOVE|MODIFY TO .*))?\s*"
+    r"\s{0,12}\d{1,3}\s+(?P<clause>\(.*\)|[A-Za-z]\S*)\s*(?P<matched>\d{1,9})(?:\s+(?P<advice>REMOVE"
+    r"|MODIFY TO .*))?\s*"
 )
 _TOTAL = re.compile(r"Of (\d{1,9}) (?:slots|machines|resource)")
 _COUNTS = {
@@ -28,6 +36,7 @@ _COUNTS = {
         r"(\d{1,9}) (?:slots )?(?:match,? (?:but (?:are serving|will not|current|prefer)|and are already)"
         r"|would match if drained)"
     ),
+    "unknown": re.compile(r"(\d{1,9}) match,? but reject the job for unknown reasons"),
     "offline": re.compile(r"(\d{1,9}) (?:slots )?match but are currently offline"),
     "willing": re.compile(r"(\d{1,9}) (?:slots )?(?:are (?:able|available) to run|match and are willing)"),
 }
@@ -105,7 +114,7 @@ def _old_step(page: Page, index: int) -> re.Match[str] | None:
 def _judge(analysis: _Analysis) -> Clue | None:
     counts, lines = analysis.counts, analysis.lines
     failing = [step for step in analysis.steps if not step.matched]
-    elsewhere = sum(counts.get(name, 0) for name in ("refusing", "busy", "offline", "willing"))
+    elsewhere = sum(counts.get(name, 0) for name in ("refusing", "busy", "offline", "willing", "unknown"))
     if failing and not elsewhere:
         return _failing_clauses(analysis, failing)
     if counts.get("willing"):
@@ -113,6 +122,15 @@ def _judge(analysis: _Analysis) -> Clue | None:
             return None
         summary = "slots could run the job and the negotiator found none free, so they seem to be full"
         return Clue(SCHED_BUSY, POSSIBLE, summary, (lines["willing"],), severity=INFO)
+    if counts.get("unknown"):
+        summary = "slots match the job, and it does not start on them; SchedLog and ShadowLog say why"
+        return Clue(
+            SCHED_START_FAILED,
+            POSSIBLE,
+            summary,
+            (lines["unknown"],),
+            rivals=(NET_INBOUND_BLOCKED, SCHED_BUSY),
+        )
     if counts.get("busy"):
         return Clue(
             SCHED_BUSY, LIKELY, "every slot that fits the job is in use", (lines["busy"],), severity=INFO
@@ -147,10 +165,16 @@ def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
     lacking = [step for step in failing if _lacks(analysis, step)]
     about_vm = [step for step in failing if VM_ATTRIBUTE.search(step.clause)]
     if about_vm and set(about_vm) <= set(lacking):
-        summary = f"the slot says HasVM, and {count(len(about_vm), 'clause')} fail because it lacks the VM_* attributes altogether"
+        summary = (
+            "the slot says HasVM, "
+            f"and {count(len(about_vm), 'clause')} fail because it lacks the VM_* attributes altogether"
+        )
         return Clue(VM_NOT_ADVERTISED, CONFIRMED, summary, evidence)
     if len(about_vm) >= 3 and not analysis.slot:
-        summary = f"a slot says HasVM, yet {len(about_vm)} clauses on VM_* attributes match nothing, as if it had none"
+        summary = (
+            f"a slot says HasVM, yet {len(about_vm)} clauses on VM_* attributes match nothing, "
+            "as if it had none"
+        )
         return Clue(VM_NOT_ADVERTISED, LIKELY, summary, evidence)
     summary = "no slot meets " + " or ".join(
         _described(analysis, step, step in lacking) for step in failing[:3]
@@ -160,7 +184,8 @@ def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
         f"HTCondor suggests, for {'; for '.join(advice)}."
         if advice
         else (
-            "Change or drop that request. Given `condor_q -long JOB` and `condor_status -long`, `coordinator explain` "
+            "Change or drop that request. Given `condor_q -long JOB` and `condor_status -long`, "
+            "`coordinator explain` "
             "names the nearest slot, and tells a request that is too large from slots that are only full."
         )
     )

@@ -35,7 +35,7 @@ _OUTCOMES = {
 
 
 def read(page: Page) -> Iterator[Clue]:
-    if not page.mentions("other addresses", "all addresses"):
+    if not page.mentions("connection failed"):
         return
     outcomes = _outcomes(page)
     if not outcomes:
@@ -52,9 +52,17 @@ def read(page: Page) -> Iterator[Clue]:
         f"the worker reached none of its addresses ({len(details)} tried, on port {', '.join(ports)})",
         tuple(exhausted) or details[-1].evidence,
         details=details,
-        fix="Find an address and port that the nodes can reach, and give workers only that one (for coasters, "
-        f"internalHostName and TCPPortRange): `coordinator run --port {ports[0]}` tries them all.",
+        fix="Find an address and port that the nodes can reach, and give workers only that one (for "
+        "coasters, internalHostName and TCPPortRange): "
+        f"`coordinator run --port {ports[0]}` tries them all.",
     )
+
+
+def failures(page: Page) -> set[int]:
+    """The numbers of the lines that `read` accounts for."""
+    if not page.mentions("connection failed") or not _outcomes(page):
+        return set()
+    return {page.first + index for index, _ in page.find(_FAILED)}
 
 
 def dialled(page: Page) -> set[Endpoint]:
@@ -67,7 +75,7 @@ def advertised(script: str) -> set[Endpoint]:
 
 def _outcomes(page: Page) -> dict[Endpoint, tuple[int, int, str]]:
     """For each address, its latest failure: the lines of the try and of the failure, and the error."""
-    outcomes = {}
+    outcomes: dict[Endpoint, tuple[int, int, str]] = {}
     tries = dict(page.find(_TRYING))
     for index, failure in page.find(_FAILED):
         tried = next((line for line in range(index, index - 4, -1) if line in tries), None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from agent.diagnosis.causes.environment import ENV_MANGLED
@@ -70,7 +71,7 @@ def traps(page: Page, script: Script, found: list[Directive]) -> Iterator[Clue]:
 def _variables(page: Page, directive: Directive) -> Iterator[Clue]:
     evidence = (page.quote(directive.line),)
     items = re.sub(r"'[^']*'|(?<==)\"[^\"]*\"", "", directive.value).strip('"').split(",")
-    for before, item in zip(items, items[1:], strict=False):
+    for before, item in pairwise(items):
         if "=" in before and item and not re.fullmatch(r"[A-Z_][A-Z\d_]*|[A-Za-z_]\w*=.*", item):
             name = safe(before.partition("=")[0])
             summary = f"`{directive.option}` splits at commas, so the value of {name} is cut at its first"

@@ -14,7 +14,7 @@ _SLURM_OUT = r"(?:down|drain|drained|draining|drng|fail|inval)[*~#]?"
 _NODES = r"[A-Za-z][\w.,\[\]-]{0,200}"
 _PBS_STATE = re.compile(rf"^[ \t]{{0,12}}\"?state(?: = |\":\s?\")({_PBS_OUT})", re.MULTILINE)
 _PBS_NAME = re.compile(r"\s{0,8}\"?([A-Za-z][\w.-]{0,80})(?:\":\s?\{)?\s*")
-_PBS_NOTE = re.compile(r"\s{0,12}\"?(?:comment|note)(?: = |\":\s?\")(.{1,200}?)\"?,?")
+_PBS_NOTE = re.compile(r"\s{0,12}\"?(?:comment|note)(?: = |\":\s?)(.{1,200}?),?")
 _SCONTROL_STATE = re.compile(r"(?<!\w)State=((?:\w{1,20}\*?\+){0,3}(?:DOWN|DRAIN|FAIL\b)[\w+*]{0,60})")
 _SCONTROL_NAME = re.compile(r"\s{0,8}NodeName=([\w.-]{1,80}).*")
 _SCONTROL_NOTE = re.compile(r"\s{0,8}Reason=(.{1,200})")
@@ -24,7 +24,8 @@ _ROWS = tuple(
         rf"(?P<nodes>{_NODES}) {{3,40}}(?P<state>{_PBS_OUT})(?: +(?P<why>[^\n]{{0,200}}))?$",  # pbsnodes -l
         rf"\S{{1,40}} +up +\S{{1,20}} +\d+ +(?P<state>{_SLURM_OUT}) +(?P<nodes>{_NODES}) *$",  # sinfo
         rf"(?P<nodes>{_NODES}) +\d+ +\S{{1,40}} +(?P<state>{_SLURM_OUT})(?: |$)",  # sinfo -N
-        rf"(?P<why>\S[^\n]{{0,40}}?) {{1,30}}\w{{1,20}} +\d{{4}}-\d\d-\d\dT[\d:]{{8}} (?P<nodes>{_NODES}) *$",  # sinfo -R
+        rf"(?P<why>\S[^\n]{{0,40}}?) {{1,30}}\w{{1,20}} +"
+        rf"\d{{4}}-\d\d-\d\dT[\d:]{{8}} (?P<nodes>{_NODES}) *$",  # sinfo -R
     )
 )
 _STANZA = 40  # lines
@@ -61,5 +62,7 @@ def _first(pattern: re.Pattern[str], lines: list[str], until: re.Pattern[str] | 
 
 def _clue(page: Page, index: int, nodes: str, state: str, why: str | None) -> Clue:
     summary = f"{'the node' if host_name(nodes) or not nodes else nodes} is {state.lower()}"
+    if why and why.startswith('"'):  # a JSON string
+        why = why[1:-1].replace('\\"', '"')
     summary += f": {safe(why)}" if why and why.strip() else ""
     return Clue(SCHED_NODE_OFFLINE, CONFIRMED, summary, (page.quote(index),), nodes, node=host_name(nodes))

@@ -105,10 +105,12 @@ _CHORES = frozenset(
     ]
 )
 _ALREADY_EXPORTED = re.compile(
-    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR|IFS|PS\d|OPT(?:IND|ERR)|SECONDS|RANDOM|TIMEFORMAT|BASH\w*|(?:PBS|SLURM)_\w+"
+    r"PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR|IFS|PS\d|OPT(?:IND|ERR)|SECONDS|RANDOM|TIMEFORMAT|BASH\w*"
+    r"|(?:PBS|SLURM)_\w+"
 )
 _READ_BY_PROGRAMS = re.compile(
-    r"(?:OMP|MKL|OPENBLAS|KMP|NCCL|GLOO|OMPI|I_MPI|UCX|DASK|MASTER|CUDA_VISIBLE)_\w+|LD_(?:LIBRARY_PATH|PRELOAD)"
+    r"(?:OMP|MKL|OPENBLAS|KMP|NCCL|GLOO|OMPI|I_MPI|UCX|DASK|MASTER|CUDA_VISIBLE)_\w+"
+    r"|LD_(?:LIBRARY_PATH|PRELOAD)"
     r"|PYTHON(?:PATH|HOME|UNBUFFERED)|(?i:(?:https?|no)_proxy)"
 )
 _STOPS_ON_ERROR = re.compile(
@@ -165,7 +167,15 @@ def _not_exported(page: Page, script: Script, passed: set[str]) -> Iterator[Clue
                     f"{name} is set but never exported, so the programs that the script starts do not see it"
                 )
                 fix = f"Write `export {name}=...`, or remove the line if nothing needs it."
-                yield Clue(ENV_NOT_EXPORTED, LIKELY, summary, (page.quote(command.line),), name, WARNING, fix)
+                yield Clue(
+                    ENV_NOT_EXPORTED,
+                    LIKELY,
+                    summary,
+                    (page.quote(command.line, f"{name}=..."),),
+                    name,
+                    WARNING,
+                    fix,
+                )
 
 
 def _exported(script: Script) -> set[str]:
@@ -214,7 +224,10 @@ def _exit_masked(page: Page, script: Script) -> Iterator[Clue]:
         and not _STOPS_ON_ERROR.search(script.text)
         and not _passes_on(later)
     ):
-        summary = f"the job ends with the status of `{safe(page.lines[later[-1].line], 60)}`, even when {name} fails"
+        summary = (
+            f"the job ends with the status of `{safe(page.lines[later[-1].line], 60)}`, "
+            f"even when {name} fails"
+        )
         fix = ""
     else:
         return

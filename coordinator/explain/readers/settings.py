@@ -33,7 +33,8 @@ _SINGLE = (
 )
 _VARIABLE = re.compile(r"[A-Z][A-Z\d]*_[A-Z\d_]+|PATH|HOME|PYTHONPATH|PYTHONHOME")
 _CAPITAL_COMMANDS = re.compile(
-    r"(?:request|transfer|should|when|vm|on_exit|periodic|accounting|notify|stream|max|job|batch|use|want|require|docker|container|initial|log|x509|grid|machine|concurrency)_"
+    r"(?:request|transfer|should|when|vm|on_exit|periodic|accounting|notify|stream|max|job|batch|use|want"
+    r"|require|docker|container|initial|log|x509|grid|machine|concurrency)_"
 )
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d{1,6})?) ?(?:([KMGT])i?B?)?", re.IGNORECASE)
 
@@ -183,7 +184,10 @@ def _environment(setting: Setting) -> Iterator[Clue]:
         summary = (
             f"`environment` passes ${safe(literal[1])} as those very characters: HTCondor does not expand it"
         )
-        fix = f"Write $ENV({literal[1]}) for its value on the submit host, or set the variable in the job script."
+        fix = (
+            f"Write $ENV({literal[1]}) for its value on the submit host, "
+            "or set the variable in the job script."
+        )
         yield Clue(ENV_MANGLED, LIKELY, summary, (setting.evidence,), "environment", WARNING, fix)
 
 

@@ -11,7 +11,8 @@ DIRECTIVE = re.compile(r"\s{0,16}#(PBS|SBATCH)\s+(-.*)")
 _SHEBANG = re.compile(r"\s{0,16}#! ?/\S{1,200}")
 _SHELL = re.compile(r"[/ ](?:ba|da|k|z|t?c)?sh\b")
 _OUTPUT = re.compile(
-    rf"\s{{0,16}}(?:{STAMP}|{PROMPT}|```|~~~|-{{2,}}\s*$|[-=_*]{{3}}|Traceback|\[?[\w./-]{{1,200}}\]?: |=>>|\w+ = |<)"
+    rf"\s{{0,16}}(?:{STAMP}|{PROMPT}|```|~~~|-{{2,}}\s*$|[-=_*]{{3}}|Traceback|\[?[\w./-]{{1,200}}\]?: "
+    r"|=>>|\w+ = |<)"
 )
 _HIDDEN = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+"|`[^`]*+`|(?<!\S)#.*""", re.DOTALL)
 _PARENTHESES = re.compile(r"[$=<]\((?:[^()]|\([^()]{0,400}+\)){0,400}+\)")

@@ -32,10 +32,19 @@ SIGNATURES = (
     ),
     sign(
         CLOCK_SKEW,
+        LIKELY,
+        "MUNGE finds the credential expired as it arrives, so the two clocks disagree",
+        "{munge|unmunge} ... expired credential",
+        near="DECODED|DECODE_TIME|out of sync clocks",
+    ),
+    sign(
+        CLOCK_SKEW,
         POSSIBLE,
         "MUNGE finds the credential expired: the clocks differ, or the message was long delayed",
         "{munge|unmunge} ... expired credential",
         "check for out of sync clocks",
+        "job credential expired",
+        "certificate has expired or is not yet valid",
         rivals=(SCHED_AUTH,),
     ),
     sign(
@@ -48,7 +57,10 @@ SIGNATURES = (
         "failed to {access|connect to} ... munge.socket",
         "if munged is up restart with",
         "munged: error: {*_}",
-        fix="Run `munge -n | ssh NODE unmunge`. munged must run on both hosts, with the same key and the same time.",
+        fix=(
+            "Run `munge -n | ssh NODE unmunge`. munged must run on both hosts, "
+            "with the same key and the same time."
+        ),
     ),
     sign(
         SCHED_AUTH,
@@ -66,7 +78,11 @@ SIGNATURES = (
         "will try to get a token request for trust domain {domain}",
         "token request not yet approved",
         "failed to request a new token",
-        fix="The node needs a token whose issuer is the pool's TRUST_DOMAIN. Compare `condor_token_list` and `condor_config_val TRUST_DOMAIN` on the node with the central manager's: left unset, TRUST_DOMAIN can differ on every host.",
+        fix=(
+            "The node needs a token whose issuer is the pool's TRUST_DOMAIN. Compare `condor_token_list` and "
+            "`condor_config_val TRUST_DOMAIN` on the node with the central manager's: left unset, "
+            "TRUST_DOMAIN can differ on every host."
+        ),
     ),
     sign(
         SCHED_AUTH,
@@ -76,8 +92,11 @@ SIGNATURES = (
         "{required|} authentication {with|of|to} ... failed",
         "DC_AUTHENTICATE: ... {authenticate failed|authentication failed|command not authorized}",
         "AUTHENTICATE:{1002|1003|1004|1005|1006}",
-        "SECMAN:{2010|2004}",
-        fix="Run the failing command, or `condor_ping -verbose WRITE`, with `_CONDOR_TOOL_DEBUG=D_SECURITY` and `-debug`; compare tokens, TRUST_DOMAIN and SEC_*_AUTHENTICATION_METHODS at both ends.",
+        "SECMAN:2010",
+        fix=(
+            "Run the failing command, or `condor_ping -verbose WRITE`, with `_CONDOR_TOOL_DEBUG=D_SECURITY` "
+            "and `-debug`; compare tokens, TRUST_DOMAIN and SEC_*_AUTHENTICATION_METHODS at both ends."
+        ),
     ),
     sign(
         SCHED_AUTH,
@@ -86,7 +105,10 @@ SIGNATURES = (
         "permission denied to ... from host ... access level {level}",
         "permission denied to ... from host",
         "received DENIED from server",
-        fix="Add the identity or host that the message names to that level's ALLOW_ setting on the daemon that refuses it.",
+        fix=(
+            "Add the identity or host that the message names to that level's ALLOW_ setting on the daemon "
+            "that refuses it."
+        ),
     ),
     sign(
         SCHED_AUTH,
@@ -106,8 +128,18 @@ SIGNATURES = (
     sign(
         SCHED_AUTH,
         LIKELY,
+        "a token or certificate has expired",
+        "{token|certificate} {has|is|} expired",
+        near=r"condor|slurm|pbs|globus|voms|gsi|x509|\bjobs?\b|schedd|jwt",
+    ),
+    sign(
+        SCHED_AUTH,
+        LIKELY,
         "a ticket, token or proxy certificate is missing or has expired",
-        "{proxy|token|ticket|kerberos credentials|credential|credentials} {has|have|is|} expired",
+        "{proxy|ticket|kerberos credentials|credential|credentials|scitoken|IDTOKEN} {has|have|is|} expired",
+        "could not locate valid credential for user",
+        "no credential stored for",
+        "key has expired",
         "{no kerberos credentials available|no credentials cache found|credentials cache file not found}",
         "credentials cache ... not found",
         "proxy lifetime too short",
@@ -148,6 +180,8 @@ SIGNATURES = (
         "{failed|unable} to {initialize user_priv|determine what user to run|look up user}",
         "unknown userid",
         "I have no name",
+        "uid for {_} not found in passwd file",
+        "id: ... no such user",
         "{slurmstepd|slurmd|srun}: ... {invalid user id|unable to resolve user}",
         "couldn't determine user account information",
     ),

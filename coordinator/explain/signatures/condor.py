@@ -6,6 +6,7 @@ from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
     JOB_KILLED,
     SCHED_BUSY,
+    SCHED_NEVER_MATCHES,
     SCHED_NODE_ABSENT,
     SCHED_NODE_OFFLINE,
     SCHED_REJECTED,
@@ -32,7 +33,10 @@ SIGNATURES = (
         "the executable {it} is missing or unusable on the submit side, so no job was made",
         "executable file {it} {does not exist|has zero length}",
         "can't access executable file {it}",
-        fix="Correct `executable`. If the program exists only on the nodes, add `transfer_executable = false`.",
+        fix=(
+            "Correct `executable`. If the program exists only on the nodes, "
+            "add `transfer_executable = false`."
+        ),
     ),
     sign(
         SCHED_REJECTED,
@@ -63,6 +67,8 @@ SIGNATURES = (
         "HTCondor's schedd or collector does not answer",
         "can't find address {of|for} {local|} {schedd|collector|negotiator|master}",
         "failed to fetch ads from",
+        "failed to start non-blocking update to",
+        "{can't|cannot|unable to} send UPDATE ... to collector",
         "couldn't contact the condor_collector",
         "failed to connect to {local|} queue manager",
         "{failed|unable} to {connect to|locate|contact} {the|local|} {schedd|collector}",
@@ -70,7 +76,10 @@ SIGNATURES = (
         "failed to {send|start} ... update ... to collector",
         "can't {connect to queue manager|send RESCHEDULE command}",
         "unable to locate local daemon",
-        fix="Check that the daemon runs (`condor_who -quick`, MasterLog), that CONDOR_HOST is right, and that port 9618 is open.",
+        fix=(
+            "Check that the daemon runs (`condor_who -quick`, MasterLog), that CONDOR_HOST is right, "
+            "and that port 9618 is open."
+        ),
     ),
     sign(
         SCHED_UNREACHABLE,
@@ -87,7 +96,10 @@ SIGNATURES = (
         "{would exceed|exceeds|exceeded} MAX_JOBS {*_}",
         "error: failed to {commit job submission|create cluster|create proc|queue job}",
         "submitting jobs as user/group 0",
-        "error: {parse error in expression|failed to parse command file|no executable parameter was provided|I don't know about the}",
+        (
+            "error: {parse error in expression|failed to parse command file|no executable parameter was "
+            "provided|I don't know about the}"
+        ),
         "error: on line {#_} of submit file",
         "error: failed to set ... for job",
         "error: no such directory: {*_}",
@@ -107,7 +119,10 @@ SIGNATURES = (
         "{it} is not there on the node, and the job relies on a shared filesystem",
         "cannot access initial working directory {it}",
         "failed to open {it} as standard {output|error}: no such file",
-        fix="Create the folder if it is missing on the submit host too. Otherwise submit from a shared folder, or set `should_transfer_files = YES`.",
+        fix=(
+            "Create the folder if it is missing on the submit host too. "
+            "Otherwise submit from a shared folder, or set `should_transfer_files = YES`."
+        ),
     ),
     sign(
         SCRIPT_CRLF,
@@ -141,20 +156,39 @@ SIGNATURES = (
         LIKELY,
         "{it} may not be executed on the node",
         "failed to execute {it} ... permission denied",
-        fix="Run `chmod +x` on it. If it has that already, the folder is closed to the job's user or mounted noexec.",
+        fix=(
+            "Run `chmod +x` on it. If it has that already, "
+            "the folder is closed to the job's user or mounted noexec."
+        ),
     ),
     sign(
         JOB_CANNOT_EXEC,
         CONFIRMED,
         "{it}, or the interpreter that it names, is not on the node",
         "{failed to execute|cannot access specified executable} {it} ... no such file or directory",
-        fix="Check the path on the node, or let HTCondor transfer the executable. If it is a script, check its `#!` line, and that it has no Windows line ends.",
+        fix=(
+            "Check the path on the node, or let HTCondor transfer the executable. If it is a script, "
+            "check its `#!` line, and that it has no Windows line ends."
+        ),
+    ),
+    sign(
+        JOB_CANNOT_EXEC,
+        LIKELY,
+        "the starter could not execute the job's program",
+        "child failed with errno ... before exec",
+        "error from ... failed to execute",
+        "failed to execute ... errno",
+        "job wrapper failed to execute the job",
+        "{exec|execve} failed ... errno",
     ),
     sign(
         JOB_CANNOT_EXEC,
         LIKELY,
         "the job's container cannot be started",
-        "{cannot start container|unable to find image|pull access denied|singularity test failed|error running docker job}",
+        (
+            "{cannot start container|unable to find image|pull access denied|singularity test failed|error "
+            "running docker job}"
+        ),
         "FATAL: ... {could not open image|container creation failed}",
     ),
     sign(
@@ -230,13 +264,20 @@ SIGNATURES = (
         "CCBListener: no activity from CCB server",
         "job disconnected too long",
         rivals=(SCHED_NODE_OFFLINE,),
-        fix="If it happens after the same quiet time in each job, lower TCP_KEEPALIVE_INTERVAL or CCB_HEARTBEAT_INTERVAL. Otherwise read the node's StarterLog.",
+        fix=(
+            "If it happens after the same quiet time in each job, "
+            "lower TCP_KEEPALIVE_INTERVAL or CCB_HEARTBEAT_INTERVAL. Otherwise read the node's StarterLog."
+        ),
     ),
     sign(
         SCHED_START_FAILED,
         POSSIBLE,
         "the job was matched, and its shadow lost the node's starter or was turned away",
         "shadow exception",
+        "activateClaim: too many retries",
+        "{job requirements|machine requirements|slot requirements} {check failed|not satisfied}",
+        "slot can't be split to allocate a dynamic slot",
+        "failed to initialize JobInfoCommunicator",
         "can no longer talk to condor_starter",
         "request to run on ... was {REFUSED|NOT accepted}",
         "starter pid {#_} {died on signal|exited with status 4}",
@@ -249,8 +290,27 @@ SIGNATURES = (
         SCHED_BUSY,
         LIKELY,
         "the job waits for a concurrency limit, a quota or its owner's priority",
-        "{reason for last match failure|LastRejMatchReason} ... {concurrency limit|insufficient priority|group quota exceeded|submitter limit exceeded}",
+        (
+            "{reason for last match failure|LastRejMatchReason} ... "
+            "{concurrency limit|insufficient priority|group quota exceeded|submitter limit exceeded}"
+        ),
         severity=INFO,
         fix="Wait.",
+    ),
+    sign(
+        SCHED_NEVER_MATCHES,
+        POSSIBLE,
+        "the negotiator found no slot; it says the same whether slots are busy, unwilling or absent",
+        "{rejected|LastRejMatchReason|reason for last match failure} ... no match found",
+        unless=r"Run analysis|Condition|\bRequirements\b|Job[A-Z]\w+\W+[=:]|\[\d+\]",
+        rivals=(SCHED_BUSY, SCHED_NODE_ABSENT),
+        fix="Run `coordinator explain --job ID` on the submit host, which tries each clause on each slot.",
+    ),
+    sign(
+        FS_NOT_WRITABLE,
+        LIKELY,
+        "an HTCondor daemon cannot write its log",
+        "dprintf had a fatal error",
+        near=r"errno:? ?(?:13|30)\b|Permission denied",
     ),
 )

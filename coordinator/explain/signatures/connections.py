@@ -38,6 +38,14 @@ SIGNATURES = (
         "proxy request sent ... {403|502|503|504}",
     ),
     sign(
+        NET_PROXY,
+        POSSIBLE,
+        "a proxy answered in place of the service",
+        "{HTTP error|status|status code|returned error|HTTP/1.1|HTTP/1.0} {403|407|502|503|504}",
+        "503 service unavailable",
+        near=r"squid|https?_proxy|\bproxy\b",
+    ),
+    sign(
         DNS_SLOW,
         LIKELY,
         "name look-ups take seconds",
@@ -45,6 +53,14 @@ SIGNATURES = (
         "{getaddrinfo|gethostbyname|getnameinfo|DNS lookup|name lookup|getLocalHost} ... took {#_}",
         "resolving timed out after",
         severity=WARNING,
+    ),
+    sign(
+        DNS_MISMATCH,
+        LIKELY,
+        "the server and the node disagree about the node's name",
+        "is reporting on node ... which pbs_server doesn't know about",
+        "address not trusted check entry in server_priv/nodes",
+        "hostname ... does not match ... NodeName",
     ),
     sign(
         DNS_MISMATCH,
@@ -59,7 +75,6 @@ SIGNATURES = (
         NET_IPV6_BROKEN,
         POSSIBLE,
         "IPv6 does not work for this name or host",
-        "IPv6 network addresses of ... cannot be retrieved ... {name or service not known|gai error}",
         "address family not supported by protocol",
         "address family for hostname not supported",
         "ENABLE_IPV6 is TRUE but no IPv6 address",
@@ -70,14 +85,30 @@ SIGNATURES = (
         DNS_UNRESOLVED,
         LIKELY,
         "a host name cannot be resolved[: {it}]",
-        "{could not|couldn't|cannot|can't|unable to|failed to} resolve {hostname|host name|host address|host} {it}",
+        (
+            "{could not|couldn't|cannot|can't|unable to|failed to} resolve "
+            "{hostname|host name|host address|host} {it}"
+        ),
         "UnknownHostException: {it}",
         "getaddrinfo {ENOTFOUND|EAI_AGAIN} {it}",
         "lookup {it} ... no such host",
         "failed to resolve {it} errno",
         "unknown host {it}",
-        "{name or service not known|temporary failure in name resolution|nodename nor servname provided|no address associated with hostname}",
+        (
+            "{name or service not known|temporary failure in name resolution|nodename nor servname "
+            "provided|no address associated with hostname}"
+        ),
         "socket.gaierror",
+        "mom_server_add host {it} not found",
+        "{error|fatal} ... host {it} not found",
+        "ipv6_getaddrinfo could not look up {it}",
+        "failed to get fullhostname from {it}",
+        "get_full_hostname failed",
+        "network addresses of {it} ... cannot be retrieved",
+        "could not find any usable IP address for host",
+        "unable to resolve {it}: unknown host",
+        "no valid IP address found for",
+        "failed to look up {address|host}",
         "{gethostbyname|getaddrinfo} {failed|error}",
         "{can't|cannot|failed to|unable to} {find|get|look up} {IP|IP address} {for|of} {it}",
         "server can't find {it} NXDOMAIN",
@@ -116,6 +147,7 @@ SIGNATURES = (
         "{host|net|port|communication} prohibited",
         "admin prohibited",
         "packet filtered",
+        "FINAL_REJECT ... DPT",
         "{connect|connect to} ... operation not permitted",
     ),
     sign(
@@ -126,7 +158,6 @@ SIGNATURES = (
         "{ECONNREFUSED|ConnectionRefusedError}",
         "actively refused it",
         "errno {111|10061}",
-        unless=r"Connection failed: Connection refused\. Trying other",
     ),
     sign(
         NET_NO_ROUTE,
@@ -160,6 +191,9 @@ SIGNATURES = (
         "{connect|connecting|dial tcp} ... {connection timed out|operation timed out|i/o timeout|ETIMEDOUT}",
         "attempt to connect to ... failed: timed out",
         "connect timed out",
+        "{UFW BLOCK|DROP} IN= ... DPT=",
+        "{#_}/tcp filtered",
+        "{ncat|nc}: ... {timeout|timed out}",
         "{ConnectTimeoutError|ConnectTimeout}",
         "connection to {_} timed out",
         "connection attempt failed because the connected party did not properly respond",
@@ -174,5 +208,15 @@ SIGNATURES = (
         "TimeoutError timed out",
         "socket.timeout: timed out",
         rivals=(NET_IDLE_DROPPED,),
+    ),
+    sign(
+        NET_DROPPED,
+        POSSIBLE,
+        "a connection failed, and the message does not say how",
+        "{failed to|unable to|cannot|can't|could not|couldn't} connect to {_}",
+        "connect to {_} failed",
+        near=r"connect\S{0,3} to \W{0,2}(?:\w+://)?(?:\d{1,3}(?:\.\d{1,3}){3}|[\w.-]{1,80}:\d\d)",
+        unless=r"refused|timed out|route|unreachable|resol|authentic|denied|proxy|fetch ads",
+        rivals=(NET_REFUSED, NET_PROHIBITED, NET_NO_ROUTE),
     ),
 )

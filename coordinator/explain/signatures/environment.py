@@ -21,8 +21,14 @@ SIGNATURES = (
         SCRIPT_CRLF,
         CONFIRMED,
         "the script has Windows line ends, so a carriage return became part of a command",
-        "{bad interpreter|no such file or directory|command not found|not found|syntax error|invalid option|not a valid identifier}",
-        near=r"(?:\^M|\\r|#015)['\"]{0,2}:|token `[^\n]{0,30}(?:\^M|\\r)|(?m:^: (?:not found|command not found|No such file|bad interpreter))",
+        (
+            "{bad interpreter|no such file or directory|command not found|not found|syntax error|invalid "
+            "option|not a valid identifier}"
+        ),
+        near=(
+            r"(?:\^M|\\r|#015)['\"]{0,2}:|token `[^\n]{0,30}(?:\^M|\\r)|(?m:^: (?:not found|command not found"
+            r"|No such file|bad interpreter))"
+        ),
     ),
     sign(
         ENV_PRELUDE_FAILED,
@@ -30,7 +36,10 @@ SIGNATURES = (
         "`module` is not defined in the job's shell",
         f"{{module|ml}}: {_UNKNOWN}",
         "command not found: module",
-        fix="Start the script with `#!/bin/bash -l`, or source /etc/profile.d/modules.sh (lmod.sh for Lmod) before the first `module`.",
+        fix=(
+            "Start the script with `#!/bin/bash -l`, "
+            "or source /etc/profile.d/modules.sh (lmod.sh for Lmod) before the first `module`."
+        ),
     ),
     sign(
         ENV_PRELUDE_FAILED,
@@ -41,7 +50,10 @@ SIGNATURES = (
         "run {conda|mamba} init before {conda|mamba} activate",
         "activate: no such file or directory",
         "{EnvironmentNameNotFound|EnvironmentLocationNotFound|could not find conda environment}",
-        fix="Source `etc/profile.d/conda.sh` of your installation, by its full path, before `conda activate`, and check that the environment exists on the node.",
+        fix=(
+            "Source `etc/profile.d/conda.sh` of your installation, by its full path, "
+            "before `conda activate`, and check that the environment exists on the node."
+        ),
     ),
     sign(
         ENV_PRELUDE_FAILED,
@@ -52,7 +64,10 @@ SIGNATURES = (
         "lmod has detected the following error",
         "module s {or extension s|} exist but cannot be loaded",
         "module ... {conflicts with the currently loaded|cannot be loaded due to}",
-        fix="Run `module avail` or `module spider` inside a job: the nodes may offer other modules than the login node.",
+        fix=(
+            "Run `module avail` or `module spider` inside a job: "
+            "the nodes may offer other modules than the login node."
+        ),
     ),
     sign(
         ENV_PRELUDE_FAILED,
@@ -69,6 +84,14 @@ SIGNATURES = (
     sign(
         ENV_PRELUDE_FAILED,
         LIKELY,
+        "the script uses bash's `[[`, and is run by a plainer shell",
+        "{#_}: not found",
+        near=r"\[\[: not found",
+        fix="Start it with `#!/bin/bash`.",
+    ),
+    sign(
+        ENV_PRELUDE_FAILED,
+        LIKELY,
         "a shell function passed with the environment arrived broken",
         "error importing function definition for",
         fix="Submit without -V, or `unset -f module ml` first, and set modules up in the script.",
@@ -78,7 +101,10 @@ SIGNATURES = (
         LIKELY,
         "a shell start-up file prints or fails inside the job",
         f"{_STARTUP} ... line {{#_}}: {{*_}}",
-        "{stty|tset|mesg|tput}: ... {inappropriate ioctl|not a typewriter|invalid argument|no value for TERM|not a tty}",
+        (
+            "{stty|tset|mesg|tput}: ... "
+            "{inappropriate ioctl|not a typewriter|invalid argument|no value for TERM|not a tty}"
+        ),
         "{stdin: is not a tty|TERM environment variable not set|TERM: undefined variable}",
         "bind: warning: line editing not enabled",
         "cannot set terminal process group",
@@ -101,7 +127,10 @@ SIGNATURES = (
         "{init_fs_encoding|Py_Initialize|initfsencoding}: {failed|unable}",
         "could not find platform independent libraries",
         "failed to import encodings module",
-        fix="Unset PYTHONHOME and PYTHONPATH in the job script. If neither is set, the Python installation is not whole on the node.",
+        fix=(
+            "Unset PYTHONHOME and PYTHONPATH in the job script. If neither is set, "
+            "the Python installation is not whole on the node."
+        ),
     ),
     sign(
         ENV_LEAKED,
@@ -118,7 +147,11 @@ SIGNATURES = (
         LIKELY,
         "the variable {variable} is not set in the job",
         "{variable}: {unbound variable|parameter not set|parameter null or not set|undefined variable}",
-        "environment variable {variable} {expected but not set|is not set|not set|must be set|is not defined|not defined|is required|not found|is undefined|is missing}",
+        (
+            "environment variable {variable} "
+            "{expected but not set|is not set|not set|must be set|is not defined|not defined|is required|not "
+            "found|is undefined|is missing}"
+        ),
         "{variable} {environment|env} variable {is|} {not set|not defined|undefined|missing}",
         "{missing|undefined} {required|} environment variable: {variable}",
         unless=r"warning|default",
@@ -180,5 +213,12 @@ SIGNATURES = (
         "there is no package called",
         "can't locate {_} in INC",
         "requires python ... but {the running|you have}",
+    ),
+    sign(
+        ENV_VERSION_MISMATCH,
+        POSSIBLE,
+        "the job seems to run an older Python than the code was written for",
+        "SyntaxError: {invalid syntax|future feature}",
+        near=r"""\bf["']|:=|\basync |\) ?->|future feature|\w: (?:int|str|float|bool)\b""",
     ),
 )

@@ -21,19 +21,31 @@ SIGNATURES = (
         "a filesystem is out of space or inodes",
         "no space left on device",
         "ENOSPC",
+        "thin pool is out of space",
         "not enough space on the disk",
         "{database or disk|filesystem|file system} is full",
         unless="inotify|file watchers|semget",
-        fix="`df -h` and `df -i` on the node show which. Free space there, or point TMPDIR and the job's output elsewhere.",
+        fix=(
+            "`df -h` and `df -i` on the node show which. Free space there, "
+            "or point TMPDIR and the job's output elsewhere."
+        ),
     ),
     sign(FS_NOT_WRITABLE, CONFIRMED, "the job writes to a read-only filesystem", "read-only file system"),
     sign(
         FS_NOT_WRITABLE,
         LIKELY,
         "the job may not write[ {it}]",
-        "{cannot|can't|could not|unable to|failed to} {create|make} {directory|regular file|dir|file} {it} ... permission denied",
-        "{cannot|can't|could not|unable to|failed to|couldn't} {create|touch|write|mkdir|make} ... permission denied",
+        (
+            "{cannot|can't|could not|unable to|failed to} {create|make} {directory|regular file|dir|file} "
+            "{it} ... permission denied"
+        ),
+        (
+            "{cannot|can't|could not|unable to|failed to|couldn't} {create|touch|write|mkdir|make} ... "
+            "permission denied"
+        ),
         "no usable temporary directory found",
+        "{mkdir|mkdtemp|mkstemp|mktemp} ... permission denied",
+        "{unable to|cannot|can't|could not} open {pidfile|logfile|log file|lock file} ... permission denied",
         "{directory|folder|path} ... {is not writable|not writeable}",
     ),
     sign(
@@ -71,14 +83,17 @@ SIGNATURES = (
     sign(
         FS_NOT_SHARED,
         POSSIBLE,
-        "{it} is not there in the job: it is not shared with the node, or the path is wrong",
+        "a path[, {it},] is not there in the job: it is not shared with the node, or it is wrong",
         "cd: {it}: no such file or directory",
         "can't cd to {it}",
         "can't open file {it} errno 2",
         "can't open perl script {it}",
         "{could not|unable to|cannot} change to the {working|} directory",
         "getcwd: cannot access parent directories",
-        fix="See whether it exists on the login node. If it does, work on a shared filesystem or have the files transferred.",
+        fix=(
+            "See whether it exists on the login node. If it does, "
+            "work on a shared filesystem or have the files transferred."
+        ),
     ),
     sign(
         JOB_CANNOT_EXEC,
@@ -87,6 +102,20 @@ SIGNATURES = (
         "line {#_}: {it}: no such file or directory",
         "{bash|sh}: {it}: no such file or directory",
         rivals=(FS_NOT_SHARED,),
-        fix="Check the path. PBS starts a job in your home folder, so a relative path needs `cd $PBS_O_WORKDIR` first.",
+        fix=(
+            "Check the path. PBS starts a job in your home folder, "
+            "so a relative path needs `cd $PBS_O_WORKDIR` first."
+        ),
+    ),
+    sign(
+        FS_NOT_SHARED,
+        POSSIBLE,
+        "{it} is not there for the worker: it is not shared with the node, or the path is wrong",
+        "errno 2 no such file or directory: {it}",
+        near=r"(?s)\A(?=.*directory: u?'/)(?=.*(?:worker|compute node|login node|slurm|pbs|condor))",
+        fix=(
+            "See whether it exists on the login node. If it does, "
+            "work on a shared filesystem or have it transferred."
+        ),
     ),
 )

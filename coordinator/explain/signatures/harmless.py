@@ -39,7 +39,10 @@ SIGNATURES = (
     ),
     _harmless(
         "the Kerberos error is only one of the methods that were tried in turn",
-        "AUTH_ERROR: {cannot resolve network address for KDC|configuration file does not specify default realm}",
+        (
+            "AUTH_ERROR: {cannot resolve network address for KDC|configuration file does not specify default "
+            "realm}"
+        ),
         near=r"using (?:IDTOKENS|TOKEN|FS|SSL|PASSWORD)",
     ),
     _harmless(
@@ -60,7 +63,10 @@ SIGNATURES = (
     ),
     _harmless(
         "NCCL only says that it does without an optional plugin or InfiniBand",
-        "NCCL INFO ... {plugin|libibverbs|libnccl} ... {cannot open shared object file|no such file or directory}",
+        (
+            "NCCL INFO ... {plugin|libibverbs|libnccl} ... "
+            "{cannot open shared object file|no such file or directory}"
+        ),
         "NCCL INFO ... {no plugin found|failed to open libibverbs}",
     ),
     _harmless(

@@ -13,10 +13,16 @@ SIGNATURES = (
         "no more processes or threads can be started",
         "{fork|vfork|pthread_create} ... resource temporarily unavailable",
         "fork: retry: no child processes",
-        "{can't start new|unable to create new native|unable to create native|failed to create new OS} thread",
+        (
+            "{can't start new|unable to create new native|unable to create native|failed to create new OS} "
+            "thread"
+        ),
         "thread creation failed: resource temporarily unavailable",
         "{blas_thread_init|cannot fork|fork rejected by pids controller}",
-        fix="Compare `ulimit -u` in a job with what it starts. Set OMP_NUM_THREADS and OPENBLAS_NUM_THREADS, or ask the site to raise the limit.",
+        fix=(
+            "Compare `ulimit -u` in a job with what it starts. Set OMP_NUM_THREADS and OPENBLAS_NUM_THREADS, "
+            "or ask the site to raise the limit."
+        ),
     ),
     sign(
         PROCD_FORK_LIMIT,
@@ -79,7 +85,10 @@ SIGNATURES = (
         "signal 9 SIGKILL received",
         "task {#_}: killed",
         "died with signals.SIGKILL",
-        fix="Compare the job's peak memory and run time with what it asked for; `coordinator explain --job ID` reads the scheduler's record.",
+        fix=(
+            "Compare the job's peak memory and run time with what it asked for; "
+            "`coordinator explain --job ID` reads the scheduler's record."
+        ),
     ),
     sign(
         FS_TMPDIR_TOO_LONG,
@@ -107,17 +116,24 @@ SIGNATURES = (
         "the port that the program wants is in use",
         "address already in use",
         "EADDRINUSE",
+        "Sock::bind failed",
+        "{unable to|failed to|cannot|could not} bind {listen|to|} port {#_}",
+        "failed to {bind to|listen on} ... command {ReliSock|socket}",
+        "failed to listen {#_} on",
         "could not bind socket to random port",
         "port {#_} is already in use",
         "only one usage of each socket address",
-        fix="Choose another port, one for each job on a node, or end the process that `ss -ltnp` shows holding it.",
+        fix=(
+            "Choose another port, one for each job on a node, "
+            "or end the process that `ss -ltnp` shows holding it."
+        ),
     ),
     sign(
         PORT_CANNOT_BIND,
         LIKELY,
         "the program listens on an address that this host does not have",
         "cannot assign requested address",
-        near=r"bind|listen|start",
+        near=r"bind|listen|start|zmq",
         unless="client socket",
         fix="Listen on an address or interface of the host on which the program runs.",
     ),
@@ -128,5 +144,15 @@ SIGNATURES = (
         "{bind|binding|listen} ... {permission denied|EACCES}",
         unless=r"mount",
         near=r"port|socket|address|tcp|:\d",
+    ),
+    sign(
+        NODE_LIMIT,
+        POSSIBLE,
+        "the program is refused memory, by a limit or because the node has no more",
+        "{errno 12|fork|mmap|malloc} ... cannot allocate memory",
+        "std::bad_alloc",
+        "could not reserve enough space for ... heap",
+        rivals=(JOB_KILLED,),
+        fix="Compare `ulimit -v` in a job, and the memory that it asks for, with what the program needs.",
     ),
 )

@@ -14,7 +14,7 @@ from agent.diagnosis.causes.jobs import (
     SCRIPT_CRLF,
 )
 from agent.diagnosis.causes.node import FS_NOT_WRITABLE, NODE_USER_UNKNOWN
-from agent.diagnosis.causes.paths import NET_PEER_BLOCKED
+from agent.diagnosis.causes.paths import NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
@@ -33,7 +33,10 @@ SIGNATURES = (
         "cannot connect to server {server} errno",
         "cannot connect to {default|specified} server",
         "unable to communicate with {server}",
-        "{qsub|qstat|pbsnodes|qdel|qmgr}: ... {cannot connect to server|no default server|server shutting down|could not connect|end of file}",
+        (
+            "{qsub|qstat|pbsnodes|qdel|qmgr}: ... "
+            "{cannot connect to server|no default server|server shutting down|could not connect|end of file}"
+        ),
         "pbs_server daemon may not be running",
         "error communicating with {server} ... errno",
         near=r"qsub|qstat|pbs|qdel|qmgr|torque|1500\d|errno",
@@ -48,7 +51,7 @@ SIGNATURES = (
     sign(
         JOB_KILLED,
         CONFIRMED,
-        "PBS killed the job at its {it} limit[: it used {used} of {limit}]",
+        "PBS killed the job at its {it} limit[: it used {used}, and the limit is {limit}]",
         "job killed: {it} {job total|} {#used} exceeded limit {#limit}",
         "job killed: {it} ... exceeded limit",
         "and exceeded resource {it}",
@@ -59,6 +62,7 @@ SIGNATURES = (
         CONFIRMED,
         "PBS killed the job at a limit[ of {it}]",
         "job exceeded its {it} limit",
+        "job exceeded resource {it}",
         "{walltime|mem|vmem|cput|ncpus} {#_} exceeded limit",
         "job exceeded {some resource limit|a memory resource limit}",
         "cgroup {mem|memsw|memory} limit exceeded",
@@ -84,7 +88,10 @@ SIGNATURES = (
         SCHED_NEVER_MATCHES,
         CONFIRMED,
         "the job asks for {asked} of {it}, and the nodes have {total} in all",
-        "can never run: insufficient amount of {server|queue|} resource: {it} R: {#asked} A: {#_} T: {#total}",
+        (
+            "can never run: insufficient amount of {server|queue|} resource: {it} R: {#asked} A: {#_} T: "
+            "{#total}"
+        ),
         fix="Ask for less {it}, or use another queue.",
     ),
     sign(
@@ -110,7 +117,6 @@ SIGNATURES = (
         "not running: node is in an ineligible state: {down|offline}",
         "execution node {node} down",
         "node down: communication closed",
-        "job {requeued|deleted} execution node down",
         "node {node} ... marking {node|it|} down",
     ),
     sign(
@@ -119,6 +125,13 @@ SIGNATURES = (
         "the job's queue is stopped, so nothing in it starts",
         "not running: queue not started",
         fix="Use another queue, or ask the site when this one starts.",
+    ),
+    sign(
+        SCHED_NEVER_MATCHES,
+        POSSIBLE,
+        "Maui or Moab finds no nodes for the job, now or ever",
+        "job cannot run in partition ... {idle procs do not meet requirements|insufficient idle procs}",
+        rivals=(SCHED_BUSY,),
     ),
     sign(
         SCHED_BUSY,
@@ -135,6 +148,7 @@ SIGNATURES = (
         LIKELY,
         "the job was sent to a node and did not start there",
         "too many failed attempts to run",
+        "job exec failure {before|after} files staged",
         "execution server rejected request",
         "{could not|unable to|cannot} {send job to mom|run job}",
         "send of job to {node} failed",
@@ -145,7 +159,10 @@ SIGNATURES = (
         "{job_start_error|could not JOIN_JOB}",
         "sister could not communicate",
         "job is deferred reason: RMFailure",
-        fix="`tracejob JOB` names the node; its log under mom_logs/ says why. Give both to `coordinator explain`.",
+        fix=(
+            "`tracejob JOB` names the node; its log under mom_logs/ says why. "
+            "Give both to `coordinator explain`."
+        ),
     ),
     sign(
         SCHED_BUSY,
@@ -157,10 +174,17 @@ SIGNATURES = (
         fix="Wait, or ask for less.",
     ),
     sign(
+        NET_INBOUND_BLOCKED,
+        LIKELY,
+        "the node cannot connect to the waiting qsub of an interactive job",
+        "cannot open interactive qsub socket",
+    ),
+    sign(
         SCHED_START_FAILED,
         POSSIBLE,
         "a task could not be started on another of the job's nodes",
         "error {#_} on spawn",
+        "requested job {die|terminate} ... code",
         "pbsdsh: ... {tm_init failed|spawn failed}",
         rivals=(NODE_USER_UNKNOWN, NET_PEER_BLOCKED),
     ),
@@ -173,18 +197,31 @@ SIGNATURES = (
         fix="Correct `#PBS -S`, or your login shell.",
     ),
     sign(
+        JOB_CANNOT_EXEC,
+        POSSIBLE,
+        "the interpreter on the script's first line is missing, or that line has a Windows line end",
+        "mom_priv/jobs ... SC: {no such file or directory|command not found}",
+        rivals=(SCRIPT_CRLF,),
+    ),
+    sign(
         FS_NOT_WRITABLE,
         LIKELY,
         "the node cannot create the job's output files",
-        "{cannot|unable to} {open|open/create} {job|} {stdout/stderr|stderr/stdout|standard output/error|standard output} {file|files|}",
+        (
+            "{cannot|unable to} {open|open/create} {job|} "
+            "{stdout/stderr|stderr/stdout|standard output/error|standard output} {file|files|}"
+        ),
     ),
     sign(
         SCHED_REJECTED,
-        CONFIRMED,
+        LIKELY,
         "qsub refuses the job: {said}",
         "qsub: {submit error|} {*said}",
-        unless=r"qsub: (?:waiting for job|job \S+ (?:ready|completed)|command not found|not found|warning)",
-        near=r"(?m)(?:^|[\s'\"])qsub: ",
+        unless=(
+            r"qsub: (?:waiting for job|job \S+ (?:ready|completed|submitted)|command not found|not found|warn"
+            r"|note|info|using|setting)"
+        ),
+        near=r"(?<![a-z] )qsub: ",
         fix="Mend what the message names. `qstat -Qf` shows the queues, their limits and who may use them.",
     ),
     sign(
@@ -194,7 +231,8 @@ SIGNATURES = (
         "job rejected by all possible destinations",
         "job {violates queue and/or server|exceeds queue} resource limits",
         "bad UID for job execution",
-        "would exceed ... per-user limit",
+        "would exceed ... {per-user|per-group|per-project} limit",
+        "would exceed ... limit on resource",
         "maximum number of jobs already in queue",
     ),
 )

@@ -21,7 +21,16 @@ SIGNATURES = (
         "on Windows, the ProcD cannot read process information, so no job can start",
         _UNREADABLE,
         near=_WINDOWS,
-        fix='The log does not say why; check each on the node. (1) Performance counters disabled: `lodctr /q:PerfProc` must say Enabled; `lodctr /e:PerfProc` enables them. (2) Counters corrupt, though no registry value disables them: `typeperf "\\Process(*)\\ID Process" -sc 1` must list processes; `lodctr /R` rebuilds them. (3) The service\'s account may not read them or open processes: `sc qc condor` should show LocalSystem. (4) Security software blocks condor_procd.exe: look in its log. Then restart HTCondor.',
+        fix=(
+            "The log does not say why; check each on the node. "
+            "(1) Performance counters disabled: `lodctr /q:PerfProc` must say Enabled; "
+            "`lodctr /e:PerfProc` enables them. "
+            "(2) Counters corrupt, though no registry value disables them: "
+            '`typeperf "\\Process(*)\\ID Process" -sc 1` must list processes; `lodctr /R` rebuilds them. '
+            "(3) The service's account may not read them or open processes: "
+            "`sc qc condor` should show LocalSystem. "
+            "(4) Security software blocks condor_procd.exe: look in its log. Then restart HTCondor."
+        ),
     ),
     sign(
         PROCD_PROCESS_INFO,
@@ -29,7 +38,11 @@ SIGNATURES = (
         "the ProcD cannot read process information, so no job can start",
         _UNREADABLE,
         "ProcAPI ... {failed|unable|error} ... {/proc|boot time|boottime}",
-        fix="On the node, as HTCondor's user, `cat /proc/self/stat` and the same for the parent daemon must work: mount /proc, and with hidepid start the daemons as root. On Windows, rebuild the performance counters with `lodctr /R`.",
+        fix=(
+            "On the node, as HTCondor's user, `cat /proc/self/stat` and the same for the parent daemon must "
+            "work: mount /proc, and with hidepid start the daemons as root. On Windows, "
+            "rebuild the performance counters with `lodctr /R`."
+        ),
     ),
     sign(
         PROCD_PROCESS_INFO,
@@ -48,7 +61,10 @@ SIGNATURES = (
         PROCD_BINARY,
         CONFIRMED,
         "condor_procd is missing or cannot be executed",
-        "{cannot access specified executable|cannot execute|failed to exec|failed to execute} ... condor_procd",
+        (
+            "{cannot access specified executable|cannot execute|failed to exec|failed to execute} ... "
+            "condor_procd"
+        ),
         "condor_procd: {no such file or directory|permission denied|error while loading shared libraries}",
         "PROCD not defined in configuration",
     ),
@@ -56,7 +72,10 @@ SIGNATURES = (
         PROCD_ADDRESS,
         LIKELY,
         "the ProcD's pipe cannot be made or opened[ at {path}]",
-        "mkfifo of {path} error ... {no such file or directory|permission denied|read-only file system|not supported|not permitted}",
+        (
+            "mkfifo of {path} error ... "
+            "{no such file or directory|permission denied|read-only file system|not supported|not permitted}"
+        ),
         "mkfifo of {path} error",
         "failed to initialize {watchdog|} named pipe at {path}",
         "ProcFamilyServer: could not initialize LocalServer",
@@ -71,13 +90,20 @@ SIGNATURES = (
         "ProcFamilyClient: {error initializing LocalClient|failed to start connection with ProcD}",
         "error writing to named pipe: watchdog pipe has closed",
         rivals=(PROCD_BINARY,),
-        fix="Read ProcLog on the node, and check that the folders of PROCD_ADDRESS and LOCK exist and belong to HTCondor.",
+        fix=(
+            "Read ProcLog on the node, "
+            "and check that the folders of PROCD_ADDRESS and LOCK exist and belong to HTCondor."
+        ),
     ),
     sign(
         PROCD_ADDRESS,
         LIKELY,
         "HTCondor cannot use its LOCK folder",
-        "{can't|cannot|failed to|unable to} {open|create|bind|get lock on} ... {/var/lock/condor|/var/run/condor|/run/condor|InstanceLock} ... {permission denied|no such file or directory}",
+        (
+            "{can't|cannot|failed to|unable to} {open|create|bind|get lock on} ... "
+            "{/var/lock/condor|/var/run/condor|/run/condor|InstanceLock} ... "
+            "{permission denied|no such file or directory}"
+        ),
     ),
     sign(
         PROCD_BINARY,
@@ -85,6 +111,8 @@ SIGNATURES = (
         "the ProcD did not start, and this line does not say why",
         "unable to {spawn|restart|execute} the ProcD",
         "ProcD has failed",
+        "failed to register the job with the ProcD",
+        "procd pid ... exited unexpectedly",
         rivals=(PROCD_PROCESS_INFO, PROCD_ADDRESS, PROCD_FORK_LIMIT),
         fix="Read the lines just before this one, and ProcLog on the node.",
     ),
@@ -92,10 +120,17 @@ SIGNATURES = (
         CGROUP_UNUSABLE,
         LIKELY,
         "the scheduler cannot set up the job's control group",
-        "{cannot|can't|couldn't|could not|unable to|failed to} {create|mount|initialize|init|instantiate|setup|set up|load|find|enable|attach to} ... {cgroup|cgroups}",
+        (
+            "{cannot|can't|couldn't|could not|unable to|failed to} "
+            "{create|mount|initialize|init|instantiate|setup|set up|load|find|enable|attach to} ... "
+            "{cgroup|cgroups}"
+        ),
         "cgroup {namespace|controller} {_} {not mounted|is not enabled|not found}",
         "controller {_} is not enabled",
         "{cannot use|failing to use} cgroups",
+        "{task|proctrack|jobacct_gather}/cgroup: {unable to|cannot|failed to}",
+        "cgroup mountpoint does not align",
+        "{could not|failed to} add {process|pid} to {all|} {cgroup|cgroups}",
         "error {setting|chowning|chown'ing|creating|enabling} cgroup",
         "error writing procid ... cgroup",
         "{error|failed} ... cgroup.subtree_control",
@@ -108,10 +143,15 @@ SIGNATURES = (
     sign(
         VM_PREREQUISITE,
         LIKELY,
-        "the startd's test of condor_vm-gahp failed, so it turned the VM universe off",
+        "condor_vm-gahp is missing or fails, so the startd cannot offer the VM universe",
         "test of vmgahp for VM_TYPE ... failed",
         "VM universe will be disabled",
-        "{cannot|can't|failed to|unable to} {access|exec|execute|find|start|run} ... {vm-gahp|vmgahp|VM_GAHP_SERVER}",
+        "failed to launch VM universe job",
+        "to support vm universe ... must {be|}",
+        (
+            "{cannot|can't|failed to|unable to} {access|exec|execute|find|start|run} ... "
+            "{vm-gahp|vmgahp|VM_GAHP_SERVER}"
+        ),
         "VM_GAHP_SERVER ... {is not defined|not found|does not exist|no such file}",
         "VM-gahp server reported an internal error",
         "VMGAHP_ERR {*_}",

@@ -1,6 +1,6 @@
 """The shell, the loader and the CPU refusing to start a program."""
 
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, SCRIPT_CRLF
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_EXITED_EARLY, SCRIPT_CRLF
 from agent.diagnosis.causes.node import FS_NOEXEC, FS_NOT_WRITABLE, NODE_DIFFERS
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
@@ -12,7 +12,10 @@ SIGNATURES = (
         "the library {it} is not found on the node",
         "error while loading shared libraries: {it}",
         "{it}: cannot open shared object file",
-        fix="Load the same modules in the job as at build time, or add the library's folder to LD_LIBRARY_PATH there. `ldd PROGRAM` in a job lists what is missing.",
+        fix=(
+            "Load the same modules in the job as at build time, or add the library's folder to "
+            "LD_LIBRARY_PATH there. `ldd PROGRAM` in a job lists what is missing."
+        ),
     ),
     sign(
         JOB_CANNOT_EXEC,
@@ -20,7 +23,10 @@ SIGNATURES = (
         "the program needs {it}, which is newer than the node's library",
         "version {it} not found required by",
         "{libc.so.6|libm.so.6|libstdc++.so.6}: version {it} not found",
-        fix="Build the program on the oldest system that it must run on, load the compiler's module in the job, or use a container.",
+        fix=(
+            "Build the program on the oldest system that it must run on, "
+            "load the compiler's module in the job, or use a container."
+        ),
     ),
     sign(
         JOB_CANNOT_EXEC,
@@ -109,5 +115,21 @@ SIGNATURES = (
         "line {#_}: {it}: permission denied",
         rivals=(FS_NOEXEC, FS_NOT_WRITABLE),
         fix="If it is a program, run `chmod +x` on it.",
+    ),
+    sign(
+        JOB_CANNOT_EXEC,
+        LIKELY,
+        "the job starts a program[, {it},] that is not found",
+        "errno 2 no such file or directory: {it}",
+        near="_execute_child|execvp",
+    ),
+    sign(
+        JOB_EXITED_EARLY,
+        LIKELY,
+        "the program crashed",
+        "{segmentation fault|bus error|aborted} core dumped",
+        "{task|tasks|line} {_}: ... segmentation fault",
+        "exited on signal {6|7|11}",
+        "SIGSEGV segmentation fault occurred",
     ),
 )

@@ -21,7 +21,10 @@ from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 _LISTING = r"NODELIST|Reason=|JobState|squeue|\sPD\s|PENDING"
-_NEVER = "{PartitionNodeLimit|PartitionTimeLimit|PartitionConfig|BadConstraints|MaxMemPerLimit|InvalidAccount|InvalidQOS|AccountNotAllowed|QOSNotAllowed|QOSMinGRES|QOSMinCpuNotSatisfied}"
+_NEVER = (
+    "{PartitionNodeLimit|PartitionTimeLimit|PartitionConfig|BadConstraints|MaxMemPerLimit|InvalidAccount"
+    "|InvalidQOS|AccountNotAllowed|QOSNotAllowed|QOSMinGRES|QOSMinCpuNotSatisfied}"
+)
 _PER_JOB = "{QOS|Assoc}Max{WallDuration|Cpu|Node|Memory|Mem|GRES}PerJob{Limit|}"
 _SHARE = "{QOS|Assoc}{Grp|Max}{Cpu|Node|Memory|Mem|GRES|Jobs}{PerUser|}{Limit|}"
 
@@ -38,6 +41,7 @@ SIGNATURES = (
         CONFIRMED,
         "the script does not start with `#!`, so sbatch refuses it",
         "this does not look like a batch script",
+        "line must start with followed by the path to an interpreter",
         fix="Make `#!/bin/bash` the very first line.",
     ),
     sign(
@@ -47,11 +51,17 @@ SIGNATURES = (
         "unable to contact slurm controller",
         "slurm controller not responding",
         "slurmctld {primary|backup} at {_} {is|are} DOWN",
-        "{batch job submission failed|slurm_load_jobs error|slurm_load_partitions|slurm_load_node}: socket timed out",
+        (
+            "{batch job submission failed|slurm_load_jobs error|slurm_load_partitions|slurm_load_node}: "
+            "socket timed out"
+        ),
         "could not establish a configuration source",
         "{failed to open|problem talking to the database} ... {persistent connection|connection refused}",
         "slurm temporarily unable to accept job",
-        fix="Try `scontrol ping`. If it stays down, tell the site: slurmctld is stopped or overloaded, or its port is blocked.",
+        fix=(
+            "Try `scontrol ping`. If it stays down, tell the site: slurmctld is stopped or overloaded, "
+            "or its port is blocked."
+        ),
     ),
     sign(
         SCHED_AUTH,
@@ -80,10 +90,16 @@ SIGNATURES = (
         SCHED_NEVER_MATCHES,
         CONFIRMED,
         "no node of the partition has what the job asks for",
-        "{batch job submission failed|unable to allocate resources|job submit/allocate failed|} requested node configuration is not available",
+        (
+            "{batch job submission failed|unable to allocate resources|job submit/allocate failed|} "
+            "requested node configuration is not available"
+        ),
         "memory specification can not be satisfied",
         "CPU count per node can not be satisfied",
-        fix="Compare the CPUs, memory, features and GRES that you ask for with `sinfo -N -o '%N %P %c %m %f %G'`.",
+        fix=(
+            "Compare the CPUs, memory, "
+            "features and GRES that you ask for with `sinfo -N -o '%N %P %c %m %f %G'`."
+        ),
     ),
     sign(
         SCHED_BUSY,
@@ -123,7 +139,10 @@ SIGNATURES = (
         _NEVER,
         _PER_JOB,
         near=_LISTING,
-        fix="The reason names the limit. Compare the job with `scontrol show partition` and `sacctmgr show qos`.",
+        fix=(
+            "The reason names the limit. "
+            "Compare the job with `scontrol show partition` and `sacctmgr show qos`."
+        ),
     ),
     sign(
         SCHED_NEVER_MATCHES,
@@ -140,6 +159,18 @@ SIGNATURES = (
         fix="Use another account, or ask for more time.",
     ),
     sign(
+        NET_INBOUND_BLOCKED,
+        POSSIBLE,
+        "srun and the node cannot connect to each other",
+        (
+            "{slurmstepd|slurmd} ... {connect io|IO setup failed}: "
+            "{connection timed out|no route to host|connection refused}"
+        ),
+        "task launch ... communication connection failure",
+        rivals=(NET_PORT_RANGE,),
+        fix="The login node and the nodes must reach each other on SlurmdPort and all of SrunPortRange.",
+    ),
+    sign(
         SCHED_START_FAILED,
         LIKELY,
         "the job was given a node and could not be launched there",
@@ -148,7 +179,7 @@ SIGNATURES = (
         "batch job complete failure",
         "user env retrieval failed",
         "job launch failed",
-        "task launch for ... failed on node {node}",
+        "task launch for {_} failed on node {node}",
         "application launch failed",
         "{job|slurmd} ... prolog {launch failure|failure}",
         fix="The node's slurmd log says why: ask the site for it, and give it to `coordinator explain`.",
@@ -182,6 +213,7 @@ SIGNATURES = (
         "Slurm killed the job at its time limit",
         "on {node} cancelled at ... due to time limit",
         "due to time limit",
+        "state: TIMEOUT exit code",
         "{JobState|State}=TIMEOUT",
         "TIMEOUT {0:0|0:1|1:0|0:15}",
         "time limit exhausted for JobId",
@@ -190,13 +222,15 @@ SIGNATURES = (
     sign(
         JOB_KILLED,
         CONFIRMED,
-        "Slurm killed the job at its memory limit[: it used {used} of {limit}]",
+        "Slurm killed the job at its memory limit[: it used {used}, and the limit is {limit}]",
         "exceeded {virtual|} memory limit {#used} {#limit}",
         "detected {#_} oom-kill {event|events}",
         "exceeded {job|step} memory limit",
         "{JobState|State}=OUT_OF_MEMORY",
         "{OUT_OF_MEMORY|OUT_OF_ME} ... 0:125",
         "task {#_}: out of memory",
+        "state: OUT_OF_MEMORY",
+        "exit code ... OUT_OF_MEMORY",
         fix="Ask for more with --mem or --mem-per-cpu; `sacct -o MaxRSS,ReqMem -j JOB` shows the use.",
     ),
     sign(
@@ -252,17 +286,6 @@ SIGNATURES = (
     ),
     sign(JOB_CANNOT_EXEC, CONFIRMED, "{it} cannot be started on the node: {said}", "execve: {it}: {*said}"),
     sign(
-        NET_INBOUND_BLOCKED,
-        POSSIBLE,
-        "srun and the node cannot connect to each other",
-        "timed out waiting for job step to complete",
-        "{slurmstepd|slurmd} ... {connect io|IO setup failed}: {connection timed out|no route to host|connection refused}",
-        "task launch ... communication connection failure",
-        unless=r"CANCELLED|Job step aborted: Waiting",
-        rivals=(NET_PORT_RANGE,),
-        fix="The login node and the nodes must reach each other on SlurmdPort and all of SrunPortRange.",
-    ),
-    sign(
         DNS_UNRESOLVED,
         LIKELY,
         "Slurm cannot resolve the host {it}",
@@ -273,9 +296,15 @@ SIGNATURES = (
         SCHED_REJECTED,
         CONFIRMED,
         "Slurm refuses the job: {said}",
-        "{batch job submission failed|unable to allocate resources|job submit/allocate failed|unable to create step for job}: {*said}",
+        (
+            "{batch job submission failed|unable to allocate resources|job submit/allocate failed|unable to "
+            "create step for job}: {*said}"
+        ),
         "sbatch: error: {*said}",
-        fix="Mend what the message names. `sinfo -s` lists the partitions, and `sacctmgr show assoc user=$USER` your accounts and limits.",
+        fix=(
+            "Mend what the message names. `sinfo -s` lists the partitions, "
+            "and `sacctmgr show assoc user=$USER` your accounts and limits."
+        ),
     ),
     sign(
         SCHED_REJECTED,

@@ -14,7 +14,10 @@ from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _ABSENT = "{no such file or directory|errno 2|cannot find the file}"
-_HELPER = "{gahp_server|gahp|condor_shadow|globus-url-copy|globus-gass|curl_plugin|stash_plugin|xrdcp|gfal-copy|scp|rsync|pbs_rcp}"
+_HELPER = (
+    "{gahp_server|gahp|condor_shadow|globus-url-copy|globus-gass|curl_plugin|stash_plugin"
+    "|xrdcp|gfal-copy|scp|rsync|pbs_rcp}"
+)
 
 SIGNATURES = (
     sign(
@@ -26,7 +29,10 @@ SIGNATURES = (
         "MAX_TRANSFER_{INPUT|OUTPUT}_MB ... exceeded",
         "{exceeds|greater than|exceeded} MaxTransfer{Input|Output}MB",
         "{exceeds|greater than|exceeded} MAX_TRANSFER_{INPUT|OUTPUT}_MB",
-        fix="Raise max_transfer_output_mb or max_transfer_input_mb, or move the file another way. A cut file may lie under the real name: do not use it.",
+        fix=(
+            "Raise max_transfer_output_mb or max_transfer_input_mb, or move the file another way. "
+            "A cut file may lie under the real name: do not use it."
+        ),
     ),
     sign(
         TRANSFER_LIMIT,
@@ -41,14 +47,20 @@ SIGNATURES = (
         FS_FULL,
         CONFIRMED,
         "the output cannot be stored: the disk or quota on the submit side is full",
-        "{SHADOW at|at access point} ... {failed to write|writing to} ... {no space left on device|disk quota exceeded}",
+        (
+            "{SHADOW at|at access point} ... {failed to write|writing to} ... "
+            "{no space left on device|disk quota exceeded}"
+        ),
         fix="Free space in the job's folder on the submit host, then release the job.",
     ),
     sign(
         FS_NOT_WRITABLE,
         LIKELY,
         "the output cannot be stored on the submit side[ at {it}]",
-        "{SHADOW at|at access point} ... {failed to write|writing} to file {it} ... {permission denied|read-only file system|no such file or directory|is a directory}",
+        (
+            "{SHADOW at|at access point} ... {failed to write|writing} to file {it} ... "
+            "{permission denied|read-only file system|no such file or directory|is a directory}"
+        ),
         fix="Create the folder on the submit host and make it writable, then release the job.",
     ),
     sign(
@@ -74,12 +86,18 @@ SIGNATURES = (
     sign(
         TRANSFER_OUTPUT_MISSING,
         POSSIBLE,
-        "the declared output {it} was never written; this message does not show whether the program failed first",
+        (
+            "the declared output {it} was never written; "
+            "this message does not show whether the program failed first"
+        ),
         f"{{transfer output files failure|STARTER at}} ... reading from file {{it}} ... {_ABSENT}",
         f"{{transfer output files failure|STARTER at}} ... error reading from {{it}} ... {_ABSENT}",
         f"put_file_with_permissions: failed to stat file {{it}} ... {_ABSENT}",
         rivals=(JOB_EXITED_EARLY,),
-        fix="Read the job's standard error and `condor_q JOB -af ExitCode`. If that is 0, make the job write the file in its working folder, or take it out of transfer_output_files.",
+        fix=(
+            "Read the job's standard error and `condor_q JOB -af ExitCode`. If that is 0, "
+            "make the job write the file in its working folder, or take it out of transfer_output_files."
+        ),
     ),
     sign(
         TRANSFER_STAGEOUT_FAILED,
@@ -94,10 +112,15 @@ SIGNATURES = (
         "unable to copy file {_} to {target}",
         "post job file processing error",
         "unable to copy files back",
+        "sys_copy command ... failed with status",
         "stageout failed",
         "Stageout_status = 0",
         "sys_copy ... command: ... {OU|ER} ... status=1 try=4",
-        fix="Look for the files in the `undelivered` folder of PBS's spool on the node (often /var/spool/pbs or /var/spool/torque). Check that the output folder exists, and that the node can write it ($usecp) or scp to it without a password.",
+        fix=(
+            "Look for the files in the `undelivered` folder of PBS's spool on the node (often /var/spool/pbs "
+            "or /var/spool/torque). Check that the output folder exists, "
+            "and that the node can write it ($usecp) or scp to it without a password."
+        ),
     ),
     sign(
         TRANSFER_OUT_OF_MEMORY,
@@ -106,13 +129,19 @@ SIGNATURES = (
         f"{{out of memory|oom-kill|oom_reaper}} ... {_HELPER}",
         f"killed process ... {_HELPER} ... total-vm",
         f"{_HELPER} invoked oom-killer",
-        fix="Remove the job, or the helper is restarted and killed again. Split the file, or move it by a protocol that streams.",
+        fix=(
+            "Remove the job, or the helper is restarted and killed again. Split the file, "
+            "or move it by a protocol that streams."
+        ),
     ),
     sign(
         TRANSFER_TRUNCATED,
         LIKELY,
         "a file arrived with another size or checksum than it left with",
-        "{checksum|checksums|md5|md5sum|sha256|adler32} {mismatch|do not match|does not match|did not match|verification failed}",
+        (
+            "{checksum|checksums|md5|md5sum|sha256|adler32} "
+            "{mismatch|do not match|does not match|did not match|verification failed}"
+        ),
         "computed {checksum|checksums} did not match",
         "{file|transfer|destination} size {mismatch|does not match}",
         "size mismatch ... {bytes|file|transfer}",

@@ -29,6 +29,9 @@ SIGNATURES = (
         "connection failed for all addresses",
         "failed to find a viable address",
         "no viable ZMQ url from",
+        "no viable address",
+        "determine viable address to interchange",
+        "failed to connect to all addresses",
         "{could not|couldn't|unable to} find {a|any} {viable|working} address",
     ),
     sign(
@@ -45,6 +48,9 @@ SIGNATURES = (
         "{it} is not a valid network interface",
         "interface {it} doesn't have an IPv4 address",
         "unable to find address for: {it}",
+        "none match NETWORK_INTERFACE",
+        "cannot find a suitable interface",
+        "ENABLE_IPV4 is TRUE but no IPv4 address",
         "bootstrap: no socket interface found",
         "NET/Socket: no {usable listening|} interface found",
         "no device found matching ... NCCL",
@@ -54,7 +60,10 @@ SIGNATURES = (
         "network device {it} is not available",
         "NETWORK_INTERFACE ... {does not match|no matching}",
         "failed to determine my IP address using NETWORK_INTERFACE",
-        fix="Run `ip -brief address` on the login node and in a job, and set the interface separately for each side.",
+        fix=(
+            "Run `ip -brief address` on the login node and in a job, "
+            "and set the interface separately for each side."
+        ),
     ),
     sign(
         NET_INTERFACE_DIFFERS,
@@ -105,14 +114,20 @@ SIGNATURES = (
         "one of the job's nodes cannot connect to another",
         "open MPI failed to TCP connect to a peer",
         "unable to complete a TCP connection to another process",
-        "{mca_btl_tcp_endpoint_complete_connect|mca_btl_tcp_endpoint_start_connect|mca_oob_tcp_peer_try_connect}",
+        (
+            "{mca_btl_tcp_endpoint_complete_connect|mca_btl_tcp_endpoint_start_connect|mca_oob_tcp_peer_try_connect}"
+        ),
         "{socketStartConnect|socketPollConnect|ncclSocketConnect}: ... {failed|returned|exceeded}",
         "NCCL WARN ... connect to {_}",
         "connectFullMesh failed",
+        "NCCL WARN ... call to connect ... failed",
         "{ORTE|PRTE} does not know how to route a message",
         "HYDU_sock_connect ... unable to connect from",
         "unable to connect to server ... check for firewalls",
-        fix="Keep the job on a network that all nodes share (`--mca btl_tcp_if_include IF`, NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME), or ask the site to allow TCP between them.",
+        fix=(
+            "Keep the job on a network that all nodes share (`--mca btl_tcp_if_include IF`, "
+            "NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME), or ask the site to allow TCP between them."
+        ),
     ),
     sign(
         NET_PEER_BLOCKED,
@@ -138,7 +153,17 @@ SIGNATURES = (
         "{nanny|worker} start timed out",
         "RPC error: ... failed to connect to GCS",
         "failed to connect to GCS",
+        "unable to connect to GCS",
+        "connect timed out original timeout",
+        "socket timeout ... TCPStore",
         rivals=(NET_REFUSED, DNS_MISMATCH),
+    ),
+    sign(
+        NET_MTU_BLACKHOLE,
+        POSSIBLE,
+        "ssh stops where the first large packet is due",
+        "expecting SSH2_MSG_KEX",
+        unless="NEWKEYS|REPLY received|Server host key|GROUP received",
     ),
     sign(
         NET_MTU_BLACKHOLE,
@@ -148,6 +173,7 @@ SIGNATURES = (
         "{timed out|timeout} ... expecting SSH2_MSG_KEX",
         "expecting SSH2_MSG_KEX ... {timed out|closed|hangs}",
         "TLS handshake timeout",
+        "TLS handshake timed out",
         "the handshake operation timed out",
         rivals=(NET_WRONG_PEER,),
     ),
@@ -163,10 +189,24 @@ SIGNATURES = (
         "{client_loop: send disconnect|packet_write_wait: connection to} ... broken pipe",
         "timeout server {_} not responding",
         "{readv|recv|read} failed: connection timed out",
+        "condor_read ... errno 110 ... reading",
+        "{read|recv} {error|} ... connection timed out",
+        "timeout reading {#_} bytes from",
         "CommClosedError ... TimeoutError",
         "channel timed out lastTime",
         rivals=(JOB_KILLED,),
-        fix="See first whether the job was killed at a limit. If it was not, turn on heartbeats or TCP keep-alive.",
+        fix=(
+            "See first whether the job was killed at a limit. If it was not, "
+            "turn on heartbeats or TCP keep-alive."
+        ),
+    ),
+    sign(
+        JOB_KILLED,
+        POSSIBLE,
+        "workers died while they ran a task, usually at a memory or time limit",
+        "KilledWorker",
+        "task failure due to loss of worker",
+        rivals=(JOB_EXITED_EARLY,),
     ),
     sign(
         JOB_KILLED,

@@ -1,0 +1,149 @@
+"""`coordinator explain` on huge and on hostile input.
+
+Size: a daemon log is generated on the fly and piped into the real command, once at 1 GB and once at an
+eighth of that. Its lines vary in time, job and address, one in 500 is an error, and the only full disk is
+on the last line, so the answer shows that all was read. The figures are the larger run's peak resident
+memory, and its CPU time a byte over the smaller run's.
+
+Growth: each kind of hostile text is explained at one size and at four times that, in this process. The kinds
+are runs of each punctuation mark, of the opening of each reader's format, and of each signature's words
+without its last; each as one endless line and as many lines. Quadratic work would raise the CPU time a byte
+fourfold. The figure is the worst rise, taking the best of three tries for any that look bad.
+"""
+
+import json
+import os
+import re
+import string
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+
+from coordinator.explain import explain_text, phrases
+from coordinator.explain.signatures import SIGNATURES
+from scripts.bench.figures import Figure
+
+GIGABYTE = 10**9
+HOSTILE_SIZE = 24_000
+MOST_GROWTH = 2.0
+
+_LINES = (
+    "(pid:{n}) Create_Process succeeded, pid={n}",
+    "({n}.0) ({n}): Request to run on slot1_{m}@n{m} <10.0.{m}.7:9618?sock=startd_{n}> was ACCEPTED",
+    "slot1_{m}: Changing state and activity: Claimed/Busy -> Preempting/Vacating",
+    "({n}.0) ({n}): File transfer completed successfully.",
+    "(pid:{n}) Output file: /var/lib/condor/execute/dir_{n}/_condor_stdout",
+)
+_ERROR = "(pid:{n}) attempt to connect to <10.0.{m}.7:9618> failed: Connection refused (connect errno = 111)."
+_OPENERS = ("", "#!/bin/sh\n", "executable = a\nqueue\nenvironment = ", "Machines Matched Condition\n1 ")
+_UNITS = (
+    *string.punctuation,
+    " ",
+    "\t",
+    "a",
+    "1",
+    "1.",
+    "a ",
+    "a=",
+    "A=1\n",
+    "$(",
+    "<<a ",
+    "I ",
+    "\x1b[",
+    "#!/bin/sh\nw\n",
+    "#PBS -v a=",
+    "#PBS -q a\n",
+    "queue\n",
+    "state = down\n",
+    "Exit_status=1 ",
+    "only 1M came back ",
+    "127.0.0.1 a ",
+    "[0] 0 TARGET.A > 1\n",
+    "1.0: reject\n",
+    "Trying a:1...\n",
+    "Connection failed: a. Trying other addresses\n",
+    "Connection refused ",
+    "JobStatus = 1\n",
+    "if a; then\n",
+    "w |",
+    "012 (1.0.0) Job was evicted\n",
+)
+
+
+def measure() -> list[Figure]:
+    small_cpu, _ = _explain_log(GIGABYTE // 8)
+    cpu, megabytes = _explain_log(GIGABYTE)
+    growths = [(_growth(opener, unit), opener + unit) for opener, unit in _hostile_kinds()]
+    worst, kind = max(growths)
+    return [
+        Figure("explain: peak memory for a 1 GB log", megabytes, 100, "MB", f"{cpu:.0f} s of CPU"),
+        Figure(
+            "explain: CPU a byte, 1 GB against 125 MB",
+            cpu / small_cpu / 8,
+            1.3,
+            "x",
+            f"{small_cpu:.1f} s for 125 MB",
+        ),
+        Figure(
+            "explain: worst rise in CPU a byte at 4 times the size",
+            worst,
+            MOST_GROWTH,
+            "x",
+            f"{len(growths)} kinds; {kind!r}",
+        ),
+    ]
+
+
+def _log(size: int) -> Iterator[bytes]:
+    written = block = 0
+    while written < size:
+        block += 1
+        stamp = f"03/{block // 1440 % 28 + 1:02}/24 {block // 60 % 24:02}:{block % 60:02}:00 "
+        lines = [line.format(n=block * 20 + job, m=job) for job in range(20) for line in _LINES] * 5
+        lines[-1] = _ERROR.format(n=block, m=block % 250)
+        data = "".join(f"{stamp}{line}\n" for line in lines).encode()
+        written += len(data)
+        yield data
+    yield b"03/28/24 23:59:59 write failed: No space left on device\n"
+
+
+def _explain_log(size: int) -> tuple[float, float]:
+    """CPU seconds and peak megabytes."""
+    command = [sys.executable, "-m", "coordinator", "explain", "-", "--format", "json"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdin
+        assert child.stdout
+        child.stdin.writelines(_log(size))
+        child.stdin.close()
+        codes = {finding["code"] for finding in json.load(child.stdout)["findings"]}
+        _, _, usage = os.wait4(child.pid, 0)
+    assert codes == {"fs.full", "net.refused"}, codes
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def _hostile_kinds() -> Iterator[tuple[str, str]]:
+    gates = "exit only state down condition queue mytype noexec 127. packet loss all addresses\n"
+    for unit in _UNITS:
+        for opener in _OPENERS:
+            yield gates + opener, unit
+        yield gates, f"{unit * 20}\n"
+    for signature in SIGNATURES:
+        spelling = next(phrases.spellings(max(signature.phrases, key=lambda phrase: phrase.count("..."))))
+        *opening, last = re.sub(r"\{[#*]?\w+\}|\.\.\.", "1", spelling).split()
+        near_miss = f"{last} x {' '.join(opening)} x "  # every word is there, so the pattern is really tried
+        yield "", near_miss
+        yield "", f"{near_miss}\n"
+
+
+def _growth(opener: str, unit: str) -> float:
+    def cpu(size: int) -> float:
+        text = opener + unit * (size // len(unit))
+        start = time.process_time()
+        explain_text(text, "hostile")
+        return time.process_time() - start + 0.001  # below this, there is only noise
+
+    growth = cpu(4 * HOSTILE_SIZE) / cpu(HOSTILE_SIZE) / 4
+    if growth > MOST_GROWTH * 0.75:
+        growth = min(cpu(4 * HOSTILE_SIZE) for _ in range(3)) / min(cpu(HOSTILE_SIZE) for _ in range(3)) / 4
+    return growth
