@@ -3,10 +3,10 @@
 from importlib import import_module
 from typing import Any, Callable
 
-from probes import host, network
+from probes import host, job, network
 from probes.context import Context
 
-_FAMILIES = (network, host)
+_FAMILIES = (network, host, job)
 
 PROBES = {probe.name: probe for family in _FAMILIES for probe in family.PROBES}
 _PACKAGES = {probe.name: family.__name__ for family in _FAMILIES for probe in family.PROBES}

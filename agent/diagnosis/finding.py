@@ -28,8 +28,8 @@ class Evidence(NamedTuple):
 class Finding(NamedTuple):
     """One cause seen on some nodes.
 
-    Findings that differ only in nodes, evidence and children are folded into one. So whatever varies from
-    node to node belongs in the evidence, never in the subject, summary or fix.
+    Findings that differ only in nodes, evidence, fix and children are folded into one. So whatever varies
+    from node to node belongs in the evidence, never in the subject or summary.
     """
 
     cause: Cause

@@ -2,13 +2,13 @@
 
 from typing import Iterator, List
 
-from agent.diagnosis import host, network
+from agent.diagnosis import host, job, network
 from agent.diagnosis.causes.own import PROBE_FAILED
 from agent.diagnosis.finding import WARNING, Finding, evidence
 from agent.diagnosis.observed import Observed
 from probes.result import CRASHED, HUNG
 
-RULES = (*network.RULES, *host.RULES)
+RULES = (*network.RULES, *host.RULES, *job.RULES)
 
 
 def diagnose_node(observed: Observed) -> List[Finding]:

@@ -7,6 +7,7 @@ from coordinator import nodesets
 from probes.text import clip
 
 MOST_EVIDENCE = 8
+MOST_FIXES = 4
 
 
 class Folder:
@@ -20,7 +21,6 @@ class Folder:
             finding.summary,
             finding.subject,
             finding.certainty,
-            finding.fix,
         )
         if key not in self._folds:
             self._folds[key] = _Fold(finding)
@@ -35,10 +35,12 @@ class _Fold:
         self._first = first
         self._nodes: dict[str, None] = {}
         self._evidence: dict[Evidence, dict[str, None]] = {}
+        self._fixes: dict[str, dict[str, None]] = {}
         self._children = Folder()
 
     def add(self, finding: Finding, nodes: dict[str, None]) -> None:
         self._nodes.update(nodes)
+        self._fixes.setdefault(finding.advice, {}).update(nodes)
         for item in finding.evidence:
             self._evidence.setdefault(item, {}).update(nodes)
         for child in finding.children:
@@ -48,6 +50,7 @@ class _Fold:
         return self._first._replace(
             nodes=tuple(self._nodes),
             evidence=self._merged_evidence(),
+            fix=self._merged_fix(),
             children=tuple(self._children.findings()),
         )
 
@@ -63,3 +66,9 @@ class _Fold:
         if len(commonest) > MOST_EVIDENCE:
             shown.append(Evidence(f"and {len(commonest) - MOST_EVIDENCE:,} more like these"))
         return tuple(shown)
+
+    def _merged_fix(self) -> str:
+        if len(self._fixes) == 1:
+            return self._first.fix
+        commonest = sorted(self._fixes.items(), key=lambda pair: -len(pair[1]))[:MOST_FIXES]
+        return "\n".join(f"For {clip(nodesets.fold(nodes), 60)}: {fix}" for fix, nodes in commonest)

@@ -38,7 +38,7 @@ def chosen_probes(options: Options) -> list[str]:
     chosen = {ALWAYS}
     for name in filter(None, re.split(r"[,\s]+", (options.probes or "default").lower())):
         if name == "default":
-            chosen.update(probe.name for probe in PROBES.values() if probe.default)
+            chosen.update(probe.name for probe in PROBES.values() if probe.default and probe.name not in ("environment", "transfer"))
         elif name in PROBES:
             chosen.add(name)
         else:

@@ -1,0 +1,38 @@
+"""Findings about the user's set-up lines and wrap command."""
+
+from typing import Iterator
+
+from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
+from agent.diagnosis.finding import ERROR, Finding, evidence
+from agent.diagnosis.observed import Observed
+from probes.job.environment import Observation
+
+# The statuses with which the job script's inner shell says why the agent did not run.
+NO_PYTHON = "87"
+WRAP_FAILED = "88"
+_WITHOUT = "the other probes ran without --prelude and --wrap"
+
+
+def rule(observed: Observed) -> Iterator[Finding]:
+    observation = observed.get(Observation)
+    if observation is None:
+        return
+    ending, _, status = observation.prelude.partition(" ")
+    if observation.fallback == NO_PYTHON:
+        summary = "after the prelude, or inside the wrap, there is no usable Python"
+        yield Finding(ENV_VERSION_MISMATCH, ERROR, summary, "python", evidence=evidence(_WITHOUT))
+    elif observation.fallback == WRAP_FAILED:
+        fix = "Mend what the command printed. It must run the words after it, and pass on standard input."
+        summary = "the --wrap command does not start the agent"
+        yield Finding(JOB_CANNOT_EXEC, ERROR, summary, "--wrap", evidence=evidence(_WITHOUT), fix=fix)
+    elif observation.fallback:
+        yield failed_prelude(f"its shell is missing, was replaced or died (status {observation.fallback})", _WITHOUT)
+    elif ending == "exit":
+        yield failed_prelude(f"it stops before its end, with status {status}")
+    elif status not in ("", "0", "1"):  # 1 is also what a last line such as `[ -f x ] && . x` leaves
+        yield failed_prelude(f"its last command ends with status {status}")
+
+
+def failed_prelude(*texts: str) -> Finding:
+    return Finding(ENV_PRELUDE_FAILED, ERROR, "the set-up lines fail", "--prelude", evidence=evidence(*texts))

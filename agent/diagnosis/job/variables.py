@@ -1,0 +1,85 @@
+"""Findings about the variables that a worker needs."""
+
+import shlex
+from typing import Iterator, Optional
+
+from agent.diagnosis.causes import environment as causes
+from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
+from agent.diagnosis.observed import Observed
+from probes.job.environment import CHANGED, MISSING, UNEXPORTED, Observation, Settings, Wanted
+
+# A missing folder in one of the others, such as PATH, is simply passed over.
+_BREAKS_PROGRAMS = ("LD_LIBRARY_PATH", "TMPDIR")
+
+
+def rule(observed: Observed) -> Iterator[Finding]:
+    observation = observed.get(Observation)
+    if observation is None or not (observation.states or observation.absent_paths):
+        return
+    wanted = {variable.name: variable for variable in observed.plan.settings_of(Settings).wanted}
+    for name, state in observation.states.items():
+        variable = wanted.get(name)
+        if variable is None or observation.fallback:  # without the prelude, its variables prove nothing
+            continue
+        if state == UNEXPORTED:
+            yield _unexported(variable)
+        elif state == MISSING and variable.named:
+            yield _missing(variable)
+        elif state == CHANGED:
+            yield _changed(variable, observation.shown.get(name))
+    for name, paths in observation.absent_paths.items():
+        yield Finding(
+            causes.ENV_LEAKED,
+            ERROR if name in wanted else WARNING if name in _BREAKS_PROGRAMS else INFO,
+            f"the inherited {name} names a path that is not on the node",
+            name,
+            evidence=evidence(*(f"{path} exists on the login node only" for path in paths if path)),
+            fix=f"Set {name} anew in the job script, or move what it names to a shared filesystem.",
+        )
+
+
+def _export(variable: Wanted) -> str:
+    value = "..." if variable.typed is None else shlex.quote(variable.typed)
+    return f"export {variable.name}={value}"
+
+
+def _unexported(variable: Wanted) -> Finding:
+    if variable.line:
+        fix = f"Write this instead:\nexport {variable.line}"
+    else:
+        fix = f"Add this after the line that sets it:\nexport {variable.name}"
+    return Finding(
+        causes.ENV_NOT_EXPORTED,
+        ERROR if variable.named else WARNING,
+        f"{variable.name} is set but not exported, so a worker does not see it",
+        variable.name,
+        evidence=evidence("the job's shell has it, and a child of that shell does not"),
+        fix=fix,
+    )
+
+
+def _missing(variable: Wanted) -> Finding:
+    how = f"it was sent by {variable.route}" if variable.route else "nothing in the job sends or sets it"
+    return Finding(
+        causes.ENV_MISSING,
+        ERROR,
+        f"{variable.name} does not reach the worker",
+        variable.name,
+        evidence=evidence(how),
+        fix=f"Write this in the job script, just before the worker starts:\n{_export(variable)}",
+    )
+
+
+def _changed(variable: Wanted, arrived: Optional[str]) -> Finding:
+    if variable.typed is None or arrived is None:
+        difference = "it differs from the login node's value (neither is shown)"
+    else:
+        difference = f"{variable.typed!r} arrives as {arrived!r}"
+    return Finding(
+        causes.ENV_MANGLED,
+        ERROR,
+        f"{variable.name} reaches the worker changed",
+        variable.name,
+        evidence=evidence(difference, f"it was sent by {variable.route}" if variable.route else ""),
+        fix=f"Write this in the job script, just before the worker starts:\n{_export(variable)}",
+    )

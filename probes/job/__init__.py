@@ -1,0 +1,18 @@
+"""Probes of what the scheduler and the job script hand to a worker."""
+
+from probes.probe import Probe
+
+PROBES = (
+    Probe(
+        "environment",
+        "Sends awkward values by each of the scheduler's routes, and checks --env, --prelude, --wrap and "
+        "--import as a child of the job sees them.",
+        "Nothing to speak of; one more start of Python with --import or --prelude.",
+    ),
+    Probe(
+        "transfer",
+        "Sends a file to the node and back through the scheduler's own transfer, and compares size and "
+        "checksum. By default on HTCondor; on PBS when it is named.",
+        "64 KiB each way, and each --transfer-size on disk at both ends for a while.",
+    ),
+)

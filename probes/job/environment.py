@@ -1,0 +1,118 @@
+"""The environment as a child of the job sees it. Only harmless values leave the node."""
+
+import hashlib
+import hmac
+import os
+from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
+
+from probes.context import Context
+from probes.job.versions import Versions, versions
+from probes.text import clip
+
+HARMLESS = ("HOME", "LANG", "LD_LIBRARY_PATH", "PATH", "SHELL", "TMPDIR", "XDG_RUNTIME_DIR")
+
+# Every user can read these in `qstat -F json`, which some releases break on a trailing backslash, or on a
+# character whose code ends in a byte above 127. These values are awkward without doing that.
+CANARIES = {
+    "comma": "a,b",
+    "space": "a b",
+    "backslash": "a\\b",
+    "newline": "a\nb",
+    "unicode": "a\u0141b",
+    "empty": "",
+    "quotes": 'a"b"c',  # last, so that a route that trips over it spoils no other
+}
+
+SAME = "same"
+CHANGED = "changed"
+PRESENT = "present"  # and there was nothing to compare it with
+UNEXPORTED = "unexported"
+MISSING = "missing"
+
+
+class Wanted(NamedTuple):
+    name: str
+    digest: str = ""  # of the value that it should have; empty if any will do
+    typed: Optional[str] = None  # that value, if the user typed it, so that it may be shown
+    route: str = ""  # by which it is sent; empty if by none
+    named: bool = True  # by --env; otherwise the prelude assigns it and never uses it
+    line: str = ""  # the prelude's assignment, where it can hold no secret
+
+
+class Settings(NamedTuple):
+    routes: Sequence[str] = ()
+    wanted: Sequence[Wanted] = ()
+    login_paths: Mapping[str, Sequence[str]] = {}  # by inherited variable: digests of its paths that exist
+    prelude: bool = False
+    imports: Sequence[str] = ()
+    python: str = ""
+    login_versions: Optional[Versions] = None
+
+
+class Observation(NamedTuple):
+    spoiled: Mapping[str, Optional[str]]  # the canaries that did not arrive whole; None for one that is lost
+    states: Mapping[str, str]  # of the wanted variables
+    shown: Mapping[str, str]
+    absent_paths: Mapping[str, Sequence[str]] = {}  # by variable; a path that may not be shown is empty
+    prelude: str = ""  # how it ended: "end STATUS" or "exit STATUS"
+    fallback: str = ""  # why the agent was started again without the prelude and the wrap
+    versions: Optional[Versions] = None
+
+
+def canary_name(route: str, canary: str) -> str:
+    tag = {"-v": "LIST", "-V": "ALL", "--export": "LIST"}.get(route, route)
+    return f"DIALBACK_{tag}_{canary}".upper()
+
+
+def digest(key: str, value: bytes) -> str:
+    """Keyed, so that a run folder without private/ does not let anyone guess at a value."""
+    return hmac.new(key.encode(), value, hashlib.sha256).hexdigest()[:24]
+
+
+def observe(context: Context) -> Observation:
+    settings = context.plan.settings_of(Settings)
+    key = context.plan.token
+    in_shell = context.told.get("assigned", "").split()
+    showable = {*HARMLESS, *(wanted.name for wanted in settings.wanted if wanted.typed is not None)}
+    values = {name: _value(name) for name in showable}
+    compares = bool(settings.imports or settings.prelude) and "fallback" not in context.told
+    return Observation(
+        spoiled=_spoiled(settings.routes),
+        states={wanted.name: _state(wanted, key, in_shell) for wanted in settings.wanted},
+        shown={name: clip(value, 500) for name, value in sorted(values.items()) if value is not None},
+        absent_paths=_absent_paths(settings.login_paths, key, sorted(showable)),
+        prelude=context.told.get("prelude", ""),
+        fallback=context.told.get("fallback", ""),
+        versions=versions(settings.python, settings.imports, context.remaining() - 1) if compares else None,
+    )
+
+
+def _value(name: str) -> Optional[str]:
+    """From the bytes, as the job may have no locale."""
+    raw = os.environb.get(name.encode())
+    return None if raw is None else raw.decode("utf-8", "backslashreplace")
+
+
+def _spoiled(routes: Sequence[str]) -> Dict[str, Optional[str]]:
+    sent = {canary_name(route, canary): value for route in routes for canary, value in CANARIES.items()}
+    arrived = {name: _value(name) for name in sent}
+    # Cut short, because a route that mistakes where a value ends may have run on into another.
+    return {name: value and value[: len(sent[name]) + 4] for name, value in arrived.items() if value != sent[name]}
+
+
+def _state(wanted: Wanted, key: str, in_shell: Sequence[str]) -> str:
+    value = os.environb.get(wanted.name.encode())
+    if value is None:
+        return UNEXPORTED if wanted.name in in_shell else MISSING
+    if not wanted.digest:
+        return PRESENT
+    return SAME if digest(key, value) == wanted.digest else CHANGED
+
+
+def _absent_paths(login_paths: Mapping[str, Sequence[str]], key: str, showable: Sequence[str]) -> Dict[str, List[str]]:
+    absent: Dict[str, List[str]] = {}
+    for name, digests in login_paths.items():
+        for path in os.environb.get(name.encode(), b"").split(b":"):
+            if digest(key, path) in digests and not os.path.exists(path):
+                absent.setdefault(name, []).append(os.fsdecode(path) if name in showable else "")
+    return absent
