@@ -26,6 +26,7 @@ COMMANDS = {
     "cancel": "control",
     "serve": "serve",
     "report": "report",
+    "diff": "diff",
     "explain": "explain",
     "probes": "about",
     "agent": "about",

@@ -1,5 +1,6 @@
 """Reports in each output format. A format is a module with `render(shown) -> str`, and a line in FORMATS."""
 
+import os
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -11,26 +12,49 @@ if TYPE_CHECKING:
     from agent.diagnosis.report import Report
     from coordinator.diagnosis.survey import Survey
 
-FORMATS = {"text": "text", "json": "json_report"}
+FORMATS = {"text": "text", "json": "json_report", "html": "html", "junit": "junit"}
+
+_ASCII_MARKS = str.maketrans("✗·", "x-")
 
 
 class Shown(NamedTuple):
     report: "Report"
-    survey: "Survey | None" = None  # the observations behind it; None for `explain`
+    survey: "Survey | None" = None  # the observations behind it; None for `explain`, and once redacted
     terminal: bool = False
+    full: bool = False  # leave nothing out to save room
 
 
 def write(shown: Shown, format_name: str, output: Path | None) -> None:
     render = import_module(f"{__name__}.{FORMATS[format_name]}").render
-    emit(render(shown._replace(terminal=output is None and sys.stdout.isatty())), output)
+    emit(render(shown._replace(terminal=is_terminal(output))), output)
+
+
+def is_terminal(output: Path | None) -> bool:
+    return output is None and sys.stdout is not None and sys.stdout.isatty()
 
 
 def emit(text: str, output: Path | None) -> None:
-    if output is None:
-        sys.stdout.buffer.write(text.encode(sys.stdout.encoding, "replace"))
-        sys.stdout.flush()
+    try:
+        if output is None:
+            _print(text)
+        else:
+            output.write_text(text, encoding="utf-8", errors="backslashreplace")
+    except BrokenPipeError:
+        pass  # the reader has seen enough, and the exit code is still the verdict's
+    except OSError as error:
+        raise BadInput(f"cannot write {output or 'standard output'}: {error.strerror}") from error
+
+
+def _print(text: str) -> None:
+    if sys.stdout is None:  # it was closed
         return
     try:
-        output.write_text(text, encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise BadInput(f"cannot write {output}: {error.strerror}") from error
+        data = text.encode(sys.stdout.encoding)
+    except UnicodeEncodeError:
+        data = text.translate(_ASCII_MARKS).encode(sys.stdout.encoding, "backslashreplace")
+    try:
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python tries again at exit
+        raise

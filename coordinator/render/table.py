@@ -2,92 +2,100 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from string import ascii_uppercase
 from typing import NamedTuple
 
-from agent.diagnosis.report import FAILED, OK, UNTESTED, NodeReport
-from coordinator import nodesets
+from agent.diagnosis.report import NodeReport
+from coordinator.render import wording
+from coordinator.render.wrapping import GAP, aligned, some_nodes
 from probes.text import clip, count, printable
 
 MOST_GROUPS = 12
+MOST_ADDRESS_ROWS = 4
 NODE_COLUMN = 28
 ADDRESS_COLUMN = 39  # a whole IPv6 address
-GAP = "  "
-
-_WORDS = {"net.own-address": "itself", "net.wrong-peer": "stranger", "dns.slow": "slow-dns"}
-_ORDER = (FAILED, UNTESTED, "warning", OK)
 
 
-class _Group(NamedTuple):
-    nodes: str
+class Group(NamedTuple):
+    """Nodes in one state, on which every address fared alike."""
+
+    names: Sequence[str]
     state: str
     cells: Sequence[str]
     via: str
 
 
-def address_table(nodes: Mapping[str, NodeReport], width: int) -> list[str]:
-    hosts = list(
-        dict.fromkeys(a.host for a in next((n.addresses for n in nodes.values() if n.addresses), ()))
-    )
+def groups_of(nodes: Mapping[str, NodeReport], hosts: Sequence[str]) -> list[Group]:
+    """The worst first, and then the largest."""
+    alike = defaultdict(list)
+    for name, node in nodes.items():
+        alike[node.state, wording.cells(node, hosts)].append(name)
+    groups = [Group(names, state, cells, _via(nodes, names)) for (state, cells), names in alike.items()]
+    order = list(wording.STATES)
+    return sorted(groups, key=lambda group: (order.index(group.state), -len(group.names)))
+
+
+def most_telling(groups: Sequence[Group], limit: int) -> tuple[list[Group], int]:
+    """The largest group of each state, then the largest others; and how many nodes that leaves out."""
+    leaders = {group.state: id(group) for group in reversed(groups)}
+    ranked = sorted(groups, key=lambda group: (leaders[group.state] != id(group), -len(group.names)))
+    kept = set(map(id, ranked[:limit]))
+    return [group for group in groups if id(group) in kept], sum(len(g.names) for g in ranked[limit:])
+
+
+def address_table(nodes: Mapping[str, NodeReport], width: int, full: bool = False) -> list[str]:
+    hosts = wording.hosts_of(nodes)
     if not hosts:
         return []
-    groups, left_out = _groups(nodes, hosts)
+    groups, left_out = most_telling(groups_of(nodes, hosts), len(nodes) if full else MOST_GROUPS)
     headings = [clip(printable(host), ADDRESS_COLUMN) for host in hosts]
-    rows = [[clip(group.nodes, NODE_COLUMN), group.state, *group.cells, group.via] for group in groups]
+    rows = [[some_nodes(g.names, NODE_COLUMN), g.state, *g.cells, g.via] for g in groups]
     lines = aligned([["nodes", "state", *headings, "reported by"], *rows])
     if max(map(len, lines)) > width:
-        lines = _turned(groups, headings, width)
-    return lines + (
-        [f"and {count(left_out, 'node')} in smaller groups; see --format json"] if left_out else []
-    )
-
-
-def _groups(nodes: Mapping[str, NodeReport], hosts: Sequence[str]) -> tuple[list[_Group], int]:
-    by_outcomes = defaultdict(list)
-    for name, node in nodes.items():
-        by_outcomes[node.state, tuple([address.outcome for address in node.addresses])].append(name)
-    largest = sorted(by_outcomes.values(), key=lambda names: (nodes[names[0]].state == OK, -len(names)))
-    if len(largest) > MOST_GROUPS:
-        largest.sort(key=len, reverse=True)
-    groups = []
-    for names in largest[:MOST_GROUPS]:
-        first = nodes[names[0]]
-        ways = Counter(way for name in names for way in nodes[name].via)
-        # The best way that served the whole group: where that is not the network, the reader should know.
-        via = next(
-            (way for way in ("network", "output", "shared") if ways[way] == len(names)), "+".join(ways)
-        )
-        groups.append(
-            _Group(nodesets.fold(names), first.state, [_cell(first, host) for host in hosts], via or "-")
-        )
-    groups.sort(key=lambda group: _ORDER.index(group.state))
-    return groups, sum(map(len, largest[MOST_GROUPS:]))
-
-
-def _cell(node: NodeReport, host: str) -> str:
-    outcomes = [address.outcome for address in node.addresses if address.host == host]
-    if OK in outcomes:
-        return OK if outcomes.count(OK) == len(outcomes) else f"ok {outcomes.count(OK)}/{len(outcomes)}"
-    # A rejection that was lost to a rate limit looks like a drop, so any other outcome says more.
-    outcome = min(outcomes, key=lambda each: each == "net.dropped", default="-")
-    return _WORDS.get(outcome, outcome.rpartition(".")[2])
-
-
-def _turned(groups: Sequence[_Group], headings: Sequence[str], width: int) -> list[str]:
-    """With many or long addresses, they become the rows, and the groups get letters."""
-    legend = [
-        [f"{letter}:", clip(g.nodes, width - 40), g.state, f"reported by {g.via}" * (g.via != "-")]
-        for letter, g in zip(ascii_uppercase, groups, strict=False)
-    ]
-    lines = aligned(legend)
-    columns = [[letter, *g.cells] for letter, g in zip(ascii_uppercase, groups, strict=False) if g.via != "-"]
-    widest = max(len(cell) for column in columns for cell in column) + len(GAP)
-    fit = max(1, (width - max(7, *map(len, headings))) // widest)
-    for start in range(0, len(columns), fit):
-        lines += aligned(list(zip(["address", *headings], *columns[start : start + fit], strict=True)))
+        lines = _turned(groups, headings, width, full)
+    if left_out:
+        lines.append(f"and {count(left_out, 'node')} in smaller groups; --full shows them")
     return lines
 
 
-def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [GAP.join(map(str.ljust, row, widths)).rstrip() for row in rows]
+def _via(nodes: Mapping[str, NodeReport], names: Sequence[str]) -> str:
+    """The best way that served the whole group: where that is not the network, the reader should know."""
+    ways = Counter(way for name in names for way in nodes[name].via)
+    shared = (way for way in ("network", "output", "shared") if ways[way] == len(names))
+    return printable(next(shared, "+".join(ways))) or "-"
+
+
+def _turned(groups: Sequence[Group], headings: Sequence[str], width: int, full: bool) -> list[str]:
+    """With many or long addresses, they become the rows, and the groups get letters."""
+    lettered = [(_letters(number), group) for number, group in enumerate(groups)]
+    lines = aligned(
+        [
+            [f"{key}:", some_nodes(g.names, width - 44), g.state, f"reported by {g.via}" * (g.via != "-")]
+            for key, g in lettered
+        ]
+    )
+    columns = [[key, *group.cells] for key, group in lettered if set(group.cells) != {"-"}]
+    rows = list(zip(["address", *headings], *columns, strict=True))
+    if len(headings) > MOST_ADDRESS_ROWS and not full:
+        rows = _failures_folded(rows)
+    widest = max(len(cell) for row in rows for cell in row[1:]) + len(GAP)
+    fit = max(1, (width - max(len(row[0]) for row in rows)) // widest)
+    for start in range(1, len(columns) + 1, fit):
+        lines += aligned([[row[0], *row[start : start + fit]] for row in rows])
+    return lines
+
+
+def _failures_folded(rows: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """Addresses that work nowhere, and fail alike, share a row."""
+    alike = defaultdict(list)
+    for row in rows:
+        works = any(cell.startswith("ok") for cell in row[1:])
+        alike[row if works else row[1:]].append(row)
+    return [
+        (f"{first[0]} and {len(rest)} more" if rest else first[0], *first[1:])
+        for first, *rest in alike.values()
+    ]
+
+
+def _letters(number: int) -> str:
+    """A to Z, then AA."""
+    return (_letters(number // 26 - 1) if number >= 26 else "") + chr(ord("A") + number % 26)

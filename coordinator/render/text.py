@@ -1,145 +1,177 @@
 """The report for a terminal. Colour adds nothing that the words and marks do not already say."""
 
 import os
+import shlex
 import shutil
-import textwrap
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 import click
 
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, WARNING, Evidence, Finding
-from agent.diagnosis.report import FAILED, INCOMPLETE, OK, UNTESTED, Recommendation, Report
-from coordinator import nodesets
-from coordinator.render import Shown
-from coordinator.render.table import address_table, aligned
+from agent.diagnosis.finding import ERROR, INFO, WARNING, Evidence, Finding, walk
+from agent.diagnosis.report import FAILED, INCOMPLETE, OK, UNTESTED, Table
+from coordinator.render import Shown, wording
+from coordinator.render.table import address_table
+from coordinator.render.wrapping import GAP, aligned, wrap, wrap_advice
 from probes.text import clip, count, listing, printable
 
 NARROWEST, WIDEST = 80, 120
-LONGEST_NODE_SET = 120
-MOST_CHILDREN = 12
-MOST_PORTS = 6
+SCREEN = 24
 
-_COLOURS = {
-    FAILED: "red",
-    ERROR: "red",
-    WARNING: "yellow",
-    INCOMPLETE: "yellow",
-    UNTESTED: "yellow",
-    OK: "green",
-}
-_MARKS = {ERROR: "✗", WARNING: "!", UNTESTED: "?", INFO: "·"}
-_STATES = {FAILED: "failed", UNTESTED: "untested", WARNING: "with a warning", OK: "ok"}
+# Limits that --full lifts.
+MOST_FINDINGS = 20
+MOST_CHILDREN = 8
+MOST_ASIDES = 5
+LONGEST_TEXT = 500
+
+_COLOURS = {FAILED: "red", ERROR: "red", OK: "green"} | dict.fromkeys(
+    (WARNING, INCOMPLETE, UNTESTED), "yellow"
+)
 
 
 def render(shown: Shown) -> str:
-    width = max(NARROWEST, min(WIDEST, shutil.get_terminal_size().columns)) if shown.terminal else NARROWEST
-    page = _Page(shown.report, width)
-    text = "\n\n".join("\n".join(section) for section in page.sections(shown) if section) + "\n"
-    coloured = shown.terminal and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
+    sections = _Page(shown, width_for(shown.terminal)).sections()
+    return finished("\n\n".join("\n".join(section) for section in sections if section) + "\n", shown.terminal)
+
+
+def width_for(terminal: bool) -> int:
+    return max(NARROWEST, min(WIDEST, shutil.get_terminal_size().columns)) if terminal else NARROWEST
+
+
+def finished(text: str, terminal: bool) -> str:
+    coloured = terminal and not os.getenv("NO_COLOR") and os.getenv("TERM") != "dumb"
     return text if coloured else click.unstyle(text)
 
 
+def tagged(lines: Sequence[str], code: str, width: int) -> list[str]:
+    """The lines, with a code at the right margin after their last word."""
+    *above, last = lines if len(lines[-1] + GAP + code) <= width else [*lines, ""]
+    return [*above, last.ljust(width - len(code)) + click.style(code, dim=True)]
+
+
 class _Page:
-    def __init__(self, report: Report, width: int) -> None:
-        self._report = report
+    def __init__(self, shown: Shown, width: int) -> None:
+        self._shown = shown
+        self._report = shown.report
         self._width = width
+        files = {item.file for found in walk(shown.report.findings) for item in found.evidence if item.file}
+        self._file_names = Counter(PurePath(file).name for file in files)
 
-    def sections(self, shown: Shown) -> Iterator[list[str]]:
+    def sections(self) -> list[list[str]]:
         report = self._report
-        yield [click.style(report.verdict.upper(), fg=_COLOURS[report.verdict], bold=True) + self._headline()]
-        pressing = [finding for finding in report.findings if finding.severity != INFO or finding.untested]
-        for finding in pressing:
-            yield [*self._finding(finding), *self._wrap(f"Fix: {finding.advice}", "  ", "       ")]
-        if ordinary := [finding for finding in report.findings if finding not in pressing]:
+        verdict = report.verdict.upper()
+        headline = clip(f": {wording.headline(report)}", self._width - len(verdict))
+        top = [
+            [click.style(verdict, fg=_COLOURS[report.verdict], bold=True) + headline],
+            *self._faults(),
+            list(self._asides()),
+            address_table(report.nodes or {}, self._width, self._shown.full),
+            list(self._what_works()),
+        ]
+        notes = [line for note in report.notes for line in wrap_advice(note, self._width, "", "  ")]
+        closing = [*notes, *self._next_steps()]
+        tables = [self._table(table) for table in report.tables]
+        height = sum(len(section) + 1 for section in (*top, *tables, closing) if section) - 1
+        if height > SCREEN and tables and not self._shown.full:  # what is wrong in them is a finding already
+            titles = "; ".join(table.title.rstrip(".:") for table in report.tables)
+            return [*top, [*wrap(f"--full adds: {titles}.", self._width, "", "  "), *closing]]
+        return [*top, *tables, closing]
+
+    def _limit(self, usual: int) -> int:
+        return sys.maxsize if self._shown.full else usual
+
+    def _faults(self) -> Iterator[list[str]]:
+        faults = [finding for finding in self._report.findings if wording.kind_of(finding) != INFO]
+        limit = self._limit(MOST_FINDINGS)
+        for finding in faults[:limit]:
+            kind = wording.kind_of(finding)
+            first, *rest = self._title(finding, f"{wording.MARKS[kind]} ", self._who(finding))
             yield [
-                "Also seen, and no fault:",
-                *(line for finding in ordinary for line in self._aside(finding)),
+                click.style(first[0], fg=_COLOURS[kind], bold=True) + first[1:],
+                *rest,
+                *self._details(finding, "    "),
+                *wrap_advice(finding.advice, self._width, "  Fix: ", "       "),
             ]
-        yield address_table(report.nodes or {}, self._width)
-        yield [line for group in report.recommended for line in self._wrap(_advice(group), "", "  ")]
-        for table in report.tables:
-            cells = [list(map(printable, row)) for row in (table.headings, *table.rows)]
-            yield [*self._wrap(table.title, "", ""), *aligned(cells)]
-        notes = [line for note in report.notes for line in self._wrap(note, "", "")]
-        yield notes + ([f"Run folder: {printable(shown.survey.contents.place)}"] if shown.survey else [])
-
-    def _headline(self) -> str:
-        report = self._report
-        if report.nodes:
-            states = Counter(node.state for node in report.nodes.values())
-            tally = ", ".join(f"{states[state]:,} {word}" for state, word in _STATES.items() if states[state])
-            return f": {count(len(report.nodes), 'node')}, {tally}"
-        if report.findings and report.verdict != OK:
-            title = report.findings[0].cause.title
-            return clip(f": {title}", self._width - len(report.verdict))
-        return ": no fault was found" if report.verdict == OK else ": nothing could be established"
-
-    def _finding(self, finding: Finding) -> Iterator[str]:
-        kind = UNTESTED if finding.untested and finding.severity != ERROR else finding.severity
-        first, *rest = self._title(finding, f"{_MARKS[kind]} ", "  ", self._who(finding))
-        yield click.style(first[0], fg=_COLOURS.get(kind), bold=True) + first[1:]
-        yield from rest
-        yield from self._details(finding, "    ")
+        if len(faults) > limit:
+            yield [f"and {count(len(faults) - limit, 'more finding')}; --full shows them"]
 
     def _details(self, finding: Finding, indent: str) -> Iterator[str]:
         for item in finding.evidence:
-            yield from self._wrap(_cited(item), indent, indent + "  ")
-        for child in finding.children[:MOST_CHILDREN]:
-            who = self._who(child) if child.nodes != finding.nodes else ""
-            yield from self._title(child, indent + "- ", indent + "  ", who)
-            yield from self._details(child, indent + "    ")
-        if len(finding.children) > MOST_CHILDREN:
-            yield f"{indent}- and {len(finding.children) - MOST_CHILDREN} more; see --format json"
+            yield from wrap(self._cited(item), self._width, indent, indent + "  ")
+        limit = self._limit(MOST_CHILDREN)
+        for child in finding.children[:limit]:
+            yield from self._child(child, indent, self._who(child) if child.nodes != finding.nodes else "")
+        if len(finding.children) > limit:
+            yield f"{indent}- and {len(finding.children) - limit:,} more; --full shows them"
 
-    def _aside(self, finding: Finding) -> Iterator[str]:
-        yield from self._title(finding, f"{_MARKS[INFO]} ", "  ", self._who(finding))
-        if self._report.nodes is None:  # with no table below, the evidence is all that there is
-            yield from self._details(finding, "    ")
+    def _child(self, child: Finding, indent: str, who: str) -> list[str]:
+        if len(child.evidence) == 1 and not child.evidence[0].file and not child.children:
+            brief = self._title(child, indent + "- ", who, f": {child.evidence[0].text}")
+            if len(brief) <= 2:
+                return brief
+        return [*self._title(child, indent + "- ", who), *self._details(child, indent + "    ")]
+
+    def _asides(self) -> Iterator[str]:
+        nodes = self._report.nodes
+        dials = {(dial.host, dial.outcome) for node in (nodes or {}).values() for dial in node.addresses}
+        asides = wording.asides(self._report.findings)
+        tabled = [aside for aside in asides if (aside.subject, aside.cause.code) in dials]
+        others = [aside for aside in asides if (aside.subject, aside.cause.code) not in dials]
+        bullet, limit = f"{wording.MARKS[INFO]} ", self._limit(MOST_ASIDES)
+        if asides:
+            yield "Also seen, and no fault:"
+        if self._shown.full:
+            others = asides
+        elif tabled:  # the table below says who and how
+            hosts = list(dict.fromkeys(aside.subject for aside in tabled))
+            named = listing(hosts) if len(hosts) <= 2 else f"{len(hosts)} of the addresses below"
+            yield from wrap(f"{named} cannot be reached from every node", self._width, bullet, "  ")
+        for aside in others[:limit]:
+            yield from self._title(aside, bullet, self._who(aside))
+            if nodes is None or self._shown.full:
+                yield from self._details(aside, "    ")
+        if len(others) > limit:
+            yield f"{bullet}and {len(others) - limit:,} more; --full shows them"
+
+    def _what_works(self) -> Iterator[str]:
+        for group in self._report.recommended:
+            who = wording.who(group.nodes, self._report, self._limit(wording.LONGEST_NODE_SET))
+            yield from wrap(f"Works from {who}: {wording.what_works(group)}.", self._width, "", "  ")
+
+    def _next_steps(self) -> Iterator[str]:
+        if self._shown.survey:
+            place = printable(shlex.quote(self._shown.survey.contents.place))
+            yield f"Run folder: {place}"
+            if self._report.recommended:
+                yield "Settings to paste: coordinator report --for parsl|dask|swift|openmpi|nccl|env"
+
+    def _table(self, table: Table) -> list[str]:
+        title = wrap(table.title, self._width)
+        size = len(table.headings)
+        headings, *rows = [
+            [*map(printable, row), *[""] * size][:size] for row in (table.headings, *table.rows)
+        ]
+        lines = aligned([headings, *rows])
+        if max(map(len, lines), default=0) <= self._width:
+            return title + lines
+        for name, *values in rows:  # too wide for columns, so each row becomes a paragraph
+            pairs = "; ".join(
+                f"{key}: {value}" for key, value in zip(headings[1:], values, strict=True) if value
+            )
+            title += wrap(f"{name}: {pairs}", self._width, "  ", "      ")
+        return title
 
     def _who(self, finding: Finding) -> str:
-        total = len(self._report.nodes or ())
-        if len(finding.nodes) == total > 1:
-            return "all nodes"
-        names = clip(nodesets.fold(finding.nodes), LONGEST_NODE_SET) if finding.nodes else ""
-        return f"{names} ({len(finding.nodes):,} of {total:,})" if total and len(finding.nodes) > 2 else names
+        return wording.who(finding.nodes, self._report, self._limit(wording.LONGEST_NODE_SET))
 
-    def _title(self, finding: Finding, first: str, later: str, who: str) -> list[str]:
-        """The summary, with the code at the right margin of its first line."""
-        doubt = "" if finding.certainty == CONFIRMED else f" ({finding.certainty})"
-        text = f"{who}: " * bool(who) + finding.summary + doubt
-        code = finding.cause.code
-        room = self._width - len(code) - 2
-        top, *rest = self._wrap(text, first, later, room)
-        return [f"{top:<{room}}  {click.style(code, dim=True)}", *rest]
+    def _title(self, finding: Finding, first: str, who: str, more: str = "") -> list[str]:
+        text = f"{who}: " * bool(who) + clip(wording.claim(finding) + more, self._limit(LONGEST_TEXT))
+        return tagged(wrap(text, self._width, first, " " * len(first)), finding.cause.code, self._width)
 
-    def _wrap(self, text: str, first: str, later: str, width: int = 0) -> list[str]:
-        """Lines of the text stay apart, so that a line to paste is never joined to a sentence."""
-        return [
-            wrapped
-            for number, line in enumerate(text.split("\n"))
-            for wrapped in textwrap.wrap(
-                printable(line),
-                width or self._width,
-                initial_indent=later if number else first,
-                subsequent_indent=later,
-                break_on_hyphens=False,
-            )
-        ] or [first]
-
-
-def _cited(item: Evidence) -> str:
-    place = ":".join(str(part) for part in (item.file, item.line) if part is not None)
-    return printable(f"{place}: {item.text}" if place else item.text)
-
-
-def _advice(group: Recommendation) -> str:
-    interface = f" ({group.login_interface})" if group.login_interface else ""
-    nodes = clip(nodesets.fold(group.nodes), LONGEST_NODE_SET)
-    return f"Works from {nodes}: {group.address}{interface}, on {_ports(group.ports_tested)}."
-
-
-def _ports(ports: Sequence[int]) -> str:
-    if len(ports) > MOST_PORTS:
-        return f"{len(ports)} tested ports from {ports[0]} to {ports[-1]}"
-    return f"port {ports[0]}" if len(ports) == 1 else f"ports {listing(ports)}"
+    def _cited(self, item: Evidence) -> str:
+        """A file's folder is left out unless it tells two files apart."""
+        if item.file and not self._shown.full and self._file_names[PurePath(item.file).name] == 1:
+            item = item._replace(file=PurePath(item.file).name)
+        return wording.cited(item._replace(text=clip(item.text, self._limit(LONGEST_TEXT))))

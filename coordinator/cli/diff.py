@@ -1,0 +1,36 @@
+"""diff."""
+
+from pathlib import Path
+
+import click
+
+from coordinator.cli.output import checked_output, format_option, output_option, redact_option
+
+
+@click.command()
+@click.argument("before", type=click.Path(path_type=Path))
+@click.argument("after", type=click.Path(path_type=Path))
+@format_option(["text", "json"])
+@output_option
+@redact_option
+def diff(before: Path, after: Path, format_name: str, output: Path | None, redact: bool) -> int:
+    """Show what broke, healed or changed between two runs.
+
+    Exits 1 on a regression. What either run left untested is none.
+    """
+    from coordinator.render import difference, emit, is_terminal
+    from coordinator.runs.contents import read_contents
+    from coordinator.runs.folder import RunFolder
+    from coordinator.sharing.comparing import compare
+    from coordinator.sharing.redaction import Redactor
+
+    output = checked_output(output)
+    old, new = read_contents(RunFolder(before)), read_contents(RunFolder(after))
+    comparison = compare(old, new)
+    if redact:
+        comparison = Redactor([comparison.before, comparison.after], [old.run, new.run]).comparison(
+            comparison
+        )
+    render = difference.as_json if format_name == "json" else difference.as_text
+    emit(render(comparison, is_terminal(output)), output)
+    return int(comparison.regression)

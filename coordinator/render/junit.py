@@ -1,0 +1,66 @@
+"""The report as JUnit XML: a test for the verdict, and one for each node or, with no nodes, each fault."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from agent.diagnosis.finding import INFO, WARNING, Finding, walk
+from agent.diagnosis.report import FAILED, INCOMPLETE, UNTESTED, state_of
+from coordinator.render import Shown, wording
+from probes.text import printable
+
+# CI servers pass a skipped test, so it is the verdict that makes an incomplete run an error.
+_ELEMENTS = {FAILED: "failure", INCOMPLETE: "error", UNTESTED: "skipped"}
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render(shown: Shown) -> str:
+    report = shown.report
+    faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]
+    suite = Element("testsuite", name="dialback")
+    headline = f"{report.verdict}: {wording.headline(report)}"
+    overview = [f"{wording.who(each.nodes, report) or '-'}: {wording.claim(each)}" for each in faults]
+    _case(suite, "dialback", "verdict", report.verdict, headline, report.verdict, [*overview, *report.notes])
+    if report.nodes is None:
+        for number, finding in enumerate(faults, 1):
+            _case_of(
+                suite, "dialback.findings", f"{number} {finding.cause.code}", state_of([finding]), [finding]
+            )
+    else:
+        by_node = defaultdict(list)
+        for finding in faults:
+            for name in {name for each in walk([finding]) for name in each.nodes}:
+                by_node[name].append(finding)
+        for name, node in report.nodes.items():
+            _case_of(suite, "dialback.nodes", name, node.state, by_node[name])
+    totals = {key: str(len(suite.findall(f"testcase/{tag}"))) for key, tag in _COUNTS.items()}
+    totals["tests"] = str(len(suite))
+    suite.attrib.update(totals)
+    root = Element("testsuites", totals, name="dialback")
+    root.append(suite)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
+
+
+def _case_of(suite: Element, group: str, name: str, state: str, findings: Sequence[Finding]) -> None:
+    lines = [line for each in findings for line in (*_described(each), *f"Fix: {each.advice}".split("\n"))]
+    message, code = (wording.claim(findings[0]), findings[0].cause.code) if findings else (state, state)
+    _case(suite, group, name, state, message, code, lines)
+
+
+def _case(
+    suite: Element, group: str, name: str, state: str, message: str, code: str, lines: list[str]
+) -> None:
+    case = SubElement(suite, "testcase", classname=group, name=printable(name))
+    text = "\n".join(map(printable, lines))  # XML 1.0 cannot hold control characters, even as references
+    if state in _ELEMENTS:
+        SubElement(case, _ELEMENTS[state], message=printable(message), type=code).text = text
+    elif state == WARNING:
+        SubElement(case, "system-out").text = text
+
+
+def _described(finding: Finding, margin: str = "") -> Iterator[str]:
+    yield f"{margin}{wording.kind_of(finding)}: {wording.claim(finding)} [{finding.cause.code}]"
+    yield from (f"{margin}  {wording.cited(item)}" for item in finding.evidence)
+    for child in finding.children:
+        yield from _described(child, margin + "  ")

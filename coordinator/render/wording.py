@@ -1,0 +1,95 @@
+"""What every format says in the same words."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+
+from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, WARNING, Evidence, Finding
+from agent.diagnosis.report import FAILED, OK, UNTESTED, NodeReport, Recommendation, Report
+from coordinator.render.wrapping import some_nodes
+from probes.text import count, listing
+
+LONGEST_NODE_SET = 120
+MOST_PORTS = 6
+
+MARKS = {ERROR: "✗", WARNING: "!", UNTESTED: "?", INFO: "·"}
+STATES = {FAILED: "failed", UNTESTED: "untested", WARNING: "with a warning", OK: "ok"}  # worst first
+_OUTCOMES = {"net.own-address": "itself", "net.wrong-peer": "stranger", "dns.slow": "slow-dns"}
+
+
+def headline(report: Report) -> str:
+    """What follows the verdict."""
+    if report.nodes:
+        states = Counter(node.state for node in report.nodes.values())
+        tally = ", ".join(f"{states[state]:,} {word}" for state, word in STATES.items() if states[state])
+        return f"{count(len(report.nodes), 'node')}, {tally}"
+    if report.findings and report.verdict != OK and kind_of(report.findings[0]) != INFO:
+        return report.findings[0].cause.title
+    return "no fault was found" if report.verdict == OK else "nothing could be established"
+
+
+def kind_of(finding: Finding) -> str:
+    """A key of MARKS."""
+    return UNTESTED if finding.untested and finding.severity != ERROR else finding.severity
+
+
+def claim(finding: Finding) -> str:
+    return finding.summary + ("" if finding.certainty == CONFIRMED else f" ({finding.certainty})")
+
+
+def who(names: Sequence[str], report: Report, limit: int = LONGEST_NODE_SET) -> str:
+    total = len(report.nodes or ())
+    if len(names) == total > 1:
+        return "all nodes"
+    folded = some_nodes(names, limit) if names else ""
+    return f"{folded} ({len(names):,} of {total:,})" if total and len(names) > 2 else folded
+
+
+def cited(item: Evidence) -> str:
+    place = ":".join(str(part) for part in (item.file, item.line) if part is not None)
+    return f"{place}: {item.text}" if place else item.text
+
+
+def asides(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings that are no fault. Their fixes are not shown, so those that differ only there are one."""
+    merged: dict[object, Finding] = {}
+    for finding in findings:
+        if kind_of(finding) == INFO:
+            key = (finding.cause, claim(finding), None if finding.nodes else finding.evidence)
+            earlier = merged.get(key, finding)
+            merged[key] = earlier._replace(nodes=tuple(dict.fromkeys(earlier.nodes + finding.nodes)))
+    return list(merged.values())
+
+
+def what_works(group: Recommendation) -> str:
+    interface = f" ({group.login_interface})" if group.login_interface else ""
+    return f"{group.address}{interface}, on {ports(group.ports_tested)}"
+
+
+def ports(numbers: Sequence[int]) -> str:
+    if len(numbers) > MOST_PORTS:
+        return f"{len(numbers)} tested ports from {numbers[0]} to {numbers[-1]}"
+    return f"port {numbers[0]}" if len(numbers) == 1 else f"ports {listing(numbers)}"
+
+
+def hosts_of(nodes: Mapping[str, NodeReport]) -> list[str]:
+    return list(dict.fromkeys(dial.host for node in nodes.values() for dial in node.addresses))
+
+
+def cells(node: NodeReport, hosts: Sequence[str]) -> tuple[str, ...]:
+    """A word for what became of each address, over all its ports."""
+    by_host = defaultdict(list)
+    for dial in node.addresses:
+        by_host[dial.host].append(dial.outcome)
+    return tuple(_cell(by_host[host]) for host in hosts)
+
+
+def telling(outcomes: Sequence[str]) -> str:
+    """The outcome that speaks for an address. A drop may be a rejection lost to a rate limit."""
+    return min(outcomes, key=lambda each: (each != OK, each == UNTESTED, each == "net.dropped"), default="-")
+
+
+def _cell(outcomes: Sequence[str]) -> str:
+    outcome = telling(outcomes)
+    if outcome == OK and outcomes.count(OK) < len(outcomes):
+        return f"ok {outcomes.count(OK)}/{len(outcomes)}"
+    return _OUTCOMES.get(outcome, outcome.rpartition(".")[2])

@@ -1,0 +1,58 @@
+"""Lines for a terminal: nothing in them is a control character, and nothing to paste is cut in two."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from coordinator import nodesets
+from probes.text import clip, printable
+
+GAP = "  "
+
+_WORD = re.compile(r"(?:`[^`]*`|\S)+")  # what is in backquotes counts as one word
+
+
+def wrap(text: str, width: int, first: str = "", later: str = "", *, whole_words: bool = False) -> list[str]:
+    """With `whole_words`, a command or path that is longer than a line overruns it instead of being cut."""
+    lines, line, bare = [], first, True
+    for word in _words(printable(text), None if whole_words else width - max(len(first), len(later))):
+        if not bare and len(line) + 1 + len(word) > width:
+            lines.append(line)
+            line, bare = later, True
+        line, bare = line + (word if bare else " " + word), False
+    return [*lines, line.rstrip()]
+
+
+def wrap_advice(text: str, width: int, first: str = "", later: str = "") -> list[str]:
+    """Advice is a paragraph, and then perhaps lines to paste, which are kept as they are."""
+    paragraph, *rest = text.rstrip("\n").split("\n")
+    lines = wrap(paragraph, width, first, later, whole_words=True)
+    for line in rest:
+        is_prose = re.fullmatch(r"[A-Z][a-z]*,? [^=]*[.:]", line)
+        lines += wrap(line, width, later, later, whole_words=True) if is_prose else [later + printable(line)]
+    return lines
+
+
+def aligned(rows: Sequence[Sequence[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [GAP.join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def some_nodes(names: Sequence[str], limit: int) -> str:
+    """A folded node set, cut between two names where it is too long, so that it shows no name falsely."""
+    folded = nodesets.fold(names)
+    if len(folded) <= limit:
+        return folded
+    kept, comma, _ = folded[: limit - 4].rpartition(",")
+    return kept + ",..." + "]" * (kept.count("[") > kept.count("]")) if comma else clip(folded, limit)
+
+
+def _words(text: str, longest: int | None) -> Iterator[str]:
+    for word in _WORD.findall(text):
+        if longest is None or len(word) <= longest:
+            yield word
+        else:
+            yield from (
+                part[start : start + longest]
+                for part in word.split()
+                for start in range(0, len(part), longest)
+            )
