@@ -12,6 +12,7 @@ import click
 
 from agent.diagnosis.finding import ERROR, INFO, WARNING, Evidence, Finding, walk
 from agent.diagnosis.report import FAILED, INCOMPLETE, OK, UNTESTED, Table
+from coordinator.advice import TOOLS
 from coordinator.render import Shown, wording
 from coordinator.render.table import address_table
 from coordinator.render.wrapping import GAP, aligned, wrap, wrap_advice
@@ -145,7 +146,7 @@ class _Page:
             place = printable(shlex.quote(self._shown.survey.contents.place))
             yield f"Run folder: {place}"
             if self._report.recommended:
-                yield "Settings to paste: coordinator report --for parsl|dask|swift|openmpi|nccl|env"
+                yield f"Settings to paste: report --for {'|'.join(TOOLS)}"
 
     def _table(self, table: Table) -> list[str]:
         title = wrap(table.title, self._width)

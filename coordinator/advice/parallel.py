@@ -1,0 +1,97 @@
+"""Tools whose processes connect to one another. For them, reaching the login node is only a hint."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+
+from agent.diagnosis.observed import Observed
+from coordinator.advice.route import Lines, Route, Setting, is_alone, local_end, locals_of, subnet
+from probes.network import peers
+from probes.network.local import is_loopback
+from probes.network.records import LocalAddress
+from probes.text import count, listing
+
+Ends = Sequence[tuple[Observed, LocalAddress]]
+
+
+def openmpi(route: Route) -> Lines:
+    return _advice(route, _for_openmpi)
+
+
+def nccl(route: Route) -> Lines:
+    return _advice(route, _for_nccl)
+
+
+def _for_openmpi(ends: Ends) -> Lines:
+    names = {end.interface for _, end in ends}
+    subnets = {subnet(end) for _, end in ends}
+    if "" in subnets:
+        yield "These nodes connected over IPv6, which Open MPI is usually built without."
+        return
+    by_name = len(names) == 1 and all(is_alone(member, end) for member, end in ends)
+    value = ",".join(sorted(names if by_name else subnets))
+    yield f"The same as `mpirun --mca btl_tcp_if_include {value}`; it concerns only the TCP transport."
+    yield Setting(f"export OMPI_MCA_btl_tcp_if_include={value}")
+
+
+def _for_nccl(ends: Ends) -> Lines:
+    names = {end.interface for _, end in ends}
+    if any({each.interface for each in locals_of(member)} & names != {end.interface} for member, end in ends):
+        yield f"The nodes use {listing(sorted(names))} for different networks, so no one value fits them all."
+        return
+    if not all(is_alone(member, end) for member, end in ends if ":" not in end.address):
+        yield "The interface has several addresses, and NCCL may take one that was not tested."
+    yield "The second = asks for an exact name, not a prefix."
+    yield Setting(f"export NCCL_SOCKET_IFNAME=={','.join(sorted(names))}")
+    if all(":" in end.address for _, end in ends):
+        yield Setting("export NCCL_SOCKET_FAMILY=AF_INET6")
+
+
+def _advice(route: Route, settings_for: Callable[[Ends], Lines]) -> Lines:
+    dials = _peer_dials(route)
+    candidates = [route.node_ends, *(_ends_on(route, name) for name in sorted({name for _, name in dials}))]
+    tried = [
+        (ends, [worked for member, end in ends for worked in dials.get((id(member), end.interface), ())])
+        for ends in candidates
+        if ends and not any(is_loopback(end.address) for _, end in ends)
+    ]
+    # One that passed between nodes, or else one that nothing speaks against.
+    ends, outcomes = min(tried, key=lambda pair: (not all(pair[1]), not pair[1]), default=((), []))
+    names = listing(sorted({end.interface for _, end in ends}))
+    if not ends:
+        yield "The run saw no network between nodes."
+    elif not all(outcomes):
+        yield (
+            f"Node-to-node TCP FAILED on {names}, in {outcomes.count(False)} of "
+            f"{count(len(outcomes), 'connection')}. To test another network, name the login node's address "
+            "on it: `coordinator run --address HOST --probes peers`"
+        )
+    else:
+        yield (
+            f"Node-to-node TCP passed on {names}, in a sample of {count(len(outcomes), 'connection')}."
+            if outcomes
+            else f"Node-to-node traffic, which this tool needs, was NOT TESTED on {names}: it was only seen "
+            f"to reach the login node. To test it: `coordinator run --address {route.address} --probes peers`"
+        )
+        yield from settings_for(ends)
+
+
+def _peer_dials(route: Route) -> dict[tuple[int, str], list[bool]]:
+    """Whether each dial to a peer worked, by node and interface."""
+    outcomes = defaultdict(list)
+    for member in route.members:
+        if seen := member.get(peers.Observation):
+            for dial in seen.dials:
+                if (end := local_end(member, dial.source)) and (dial.worked or not seen.late):
+                    outcomes[id(member), end.interface].append(dial.worked)
+    return outcomes
+
+
+def _ends_on(route: Route, interface: str) -> Ends:
+    """Empty unless every node has the interface, with one IPv4 address."""
+    ends = [
+        (member, end)
+        for member in route.members
+        for end in locals_of(member)
+        if end.interface == interface and is_alone(member, end)
+    ]
+    return ends if len(ends) == len(route.members) else []
