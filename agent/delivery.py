@@ -4,11 +4,11 @@ import contextlib
 import itertools
 import json
 import os
-import threading
 import time
-from typing import Any, Dict, List
+from typing import Any, Dict
 
 from agent.framing import frame
+from agent.patience import within
 from probes.context import WaysHome
 from probes.network import channel
 from probes.network.dialer import jittered
@@ -18,6 +18,10 @@ RESULTS_PATH = "/v1/results"
 INBOX_PATIENCE = 3.0  # the folder may be on a mount that hangs
 LONGEST_BACKOFF = 5.0
 
+# How the outcome of a delivery that worked begins.
+WRITTEN = "written"
+ACKNOWLEDGED = "acknowledged"
+
 
 def to_output(result: Dict[str, Any]) -> str:
     try:
@@ -25,34 +29,28 @@ def to_output(result: Dict[str, Any]) -> str:
             os.write(1, line.encode("ascii") + b"\n")  # a write a line, so that agents do not interleave
     except OSError as error:
         return f"not written: {error.strerror}"
-    return "written"
+    return WRITTEN
 
 
 def to_inbox(result: Dict[str, Any], plan: Plan) -> str:
-    outcome: List[str] = []
-    writer = threading.Thread(target=lambda: outcome.append(_write_file(result, plan)), daemon=True)
-    try:
-        writer.start()
-    except RuntimeError:
-        return _write_file(result, plan)
-    writer.join(INBOX_PATIENCE)
-    return outcome[0] if outcome else "not written: the folder does not answer"
+    late = "not written: the folder does not answer"
+    return within(INBOX_PATIENCE, lambda: write_to_inbox(result, plan, result["id"]), late)
 
 
-def _write_file(result: Dict[str, Any], plan: Plan) -> str:
+def write_to_inbox(result: Dict[str, Any], plan: Plan, name: str) -> str:
     # The marker tells the run's inbox from a folder that merely has the same path.
     if not plan.inbox or not os.path.exists(os.path.join(plan.inbox, f"run-{plan.run}")):
         return "not shared with this node"
-    path = os.path.join(plan.inbox, result["id"])
+    draft = os.path.join(plan.inbox, result["id"] + ".part")
     try:
-        with open(path + ".part", "w", encoding="ascii") as file:
+        with open(draft, "w", encoding="ascii") as file:
             json.dump(result, file)
-        os.rename(path + ".part", path + ".json")
+        os.rename(draft, os.path.join(plan.inbox, name + ".json"))
     except OSError as error:
         with contextlib.suppress(OSError):
-            os.unlink(path + ".part")
+            os.unlink(draft)
         return f"not written: {error.strerror}"
-    return "written"
+    return WRITTEN
 
 
 def to_collector(result: Dict[str, Any], plan: Plan, home: WaysHome, patience: float) -> str:
@@ -72,7 +70,7 @@ def to_collector(result: Dict[str, Any], plan: Plan, home: WaysHome, patience: f
             refusals += isinstance(error, ConnectionRefusedError)
         else:
             if reply.status == 200:
-                return f"acknowledged by {endpoint.host} port {endpoint.port}"
+                return f"{ACKNOWLEDGED} by {endpoint.host} port {endpoint.port}"
             problem = f"status {reply.status}, {reply.body.get('error')}"
             if reply.status not in (408, 503):  # only a busy collector is worth asking again
                 break

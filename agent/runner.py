@@ -1,19 +1,23 @@
 """Runs a plan's probes side by side. One that hangs or crashes costs only its own observation."""
 
+import functools
 import os
 import socket
 import sys
 import threading
 import time
-from typing import Any, Dict, List, Mapping
+from typing import Any, Dict, List, Mapping, Sequence
 
 from agent.log import AgentLog
+from agent.patience import before_alarm, ring_now
 from probes import catalog
 from probes.codec import encode
 from probes.context import Context
 from probes.plan import Plan
 from probes.result import CRASHED, HUNG, STOPPED, Failure, Result
 from probes.text import clip, duration
+
+LEAST_TURN = 1.0  # with no threads, the seconds that are kept for each probe still to run
 
 
 class Runner:
@@ -26,6 +30,7 @@ class Runner:
         self._observations: Dict[str, Any] = {}
         self._crashes: Dict[str, str] = {}
         self._stopped_by = ""
+        self._in_turn = False
 
     def run(self) -> Result:
         self._log(f"agent on {self._hostname}, Python {sys.version.split()[0]}, pid {os.getpid()}")
@@ -42,8 +47,7 @@ class Runner:
             except RuntimeError:
                 self._log("no more threads can be started: the remaining probes run in turn")
             threadless.append(name)
-        for name in threadless:
-            self._observe(name)
+        self._observe_in_turn(threadless)
         for thread in threads:
             while thread.is_alive() and self.context.remaining() and not self._stopped_by:
                 thread.join(0.1)
@@ -52,10 +56,21 @@ class Runner:
     def stop(self, reason: str) -> None:
         """Make `run` return with what it has. Safe in a signal handler."""
         self._stopped_by = reason
+        if self._in_turn:
+            ring_now()
 
     @property
     def stopped(self) -> bool:
         return bool(self._stopped_by)
+
+    def _observe_in_turn(self, names: Sequence[str]) -> None:
+        self._in_turn = True
+        for done, name in enumerate(names, 1):
+            if not self._stopped_by:
+                left, waiting = self.context.remaining(), len(names) - done
+                turn = max(left - waiting * LEAST_TURN, left / (waiting + 1))
+                before_alarm(turn, functools.partial(self._observe, name), None)
+        self._in_turn = False
 
     def _observe(self, name: str) -> None:
         try:

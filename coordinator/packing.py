@@ -17,7 +17,7 @@ LINE_WIDTH = 120
 _OWN_IMPORT = re.compile(r"^(\s*from )(agent|probes)\b(?=[\w.]* import )", re.MULTILINE)
 _ENTRY_POINTS = {
     "__main__.py": "import sys\n\nfrom dialback.agent.cli import main\n\nsys.exit(main())\n",
-    "dialback/__init__.py": "",
+    "dialback/__init__.py": "from dialback.agent.pilot.api import check, pick\n",
 }
 
 

@@ -2,19 +2,20 @@
 
 from typing import Iterator, List
 
-from agent.diagnosis import host, job, network
+from agent.diagnosis import host, job, network, pilot
 from agent.diagnosis.causes.own import PROBE_FAILED
 from agent.diagnosis.finding import WARNING, Finding, evidence
 from agent.diagnosis.observed import Observed
+from agent.diagnosis.pilot.collector import excused
 from probes.result import CRASHED, HUNG
 
-RULES = (*network.RULES, *host.RULES, *job.RULES)
+RULES = (*network.RULES, *host.RULES, *job.RULES, *pilot.RULES)
 
 
 def diagnose_node(observed: Observed) -> List[Finding]:
     findings = [finding for rule in RULES for finding in rule(observed)]
     findings.extend(_unfinished_probes(observed))
-    return findings
+    return findings if observed.result.job else excused(observed, findings)
 
 
 def _unfinished_probes(observed: Observed) -> Iterator[Finding]:

@@ -1,0 +1,39 @@
+"""Pilots outlive collectors, and a collector's absence is no fault of the node."""
+
+from typing import List
+
+from agent.diagnosis.causes import addresses as causes
+from agent.diagnosis.causes.own import RUN_COLLECTOR_DOWN
+from agent.diagnosis.finding import WARNING, Finding, evidence
+from agent.diagnosis.network.reach import reaches_of
+from agent.diagnosis.observed import Observed
+
+_AS_IF_ABSENT = (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code, causes.NET_HOST_DOWN.code)
+
+_DOWN = Finding(
+    RUN_COLLECTOR_DOWN,
+    WARNING,
+    "no collector answered, so the path to the login node is untested",
+    "addresses",
+    fix="Start `coordinator serve` on the login node. If it is running, `coordinator run` tests the path.",
+    untested=True,
+)
+
+
+def may_be_absent(observed: Observed) -> bool:
+    """Judged from the node alone: a collector that has stopped explains a refusal, but not a drop."""
+    reaches = reaches_of(observed)
+    dials = [reach.path.dial for reach in reaches if reach.path and reach.path.dial]
+    if not dials or any(reach.works for reach in reaches):
+        return False
+    return all(dial.own for dial in dials) or any(reach.fate.outcome in _AS_IF_ABSENT for reach in reaches)
+
+
+def excused(observed: Observed, findings: List[Finding]) -> List[Finding]:
+    """A pilot's findings, without the blame for a collector that may not have been listening."""
+    reaches = observed.derived(reaches_of)
+    if not reaches or not observed.unheard or any(reach.works for reach in reaches):
+        return findings
+    tried = evidence(f"tried {', '.join(reach.address.host for reach in reaches)}")
+    blame = (causes.NET_NO_WORKING_ADDRESS, RUN_COLLECTOR_DOWN)
+    return [_DOWN._replace(evidence=tried), *(each for each in findings if each.cause not in blame)]

@@ -1,0 +1,45 @@
+"""What a pilot written in Python gets from `import dialback`, with the single-file agent on `sys.path`.
+
+Both functions print nothing, fork nothing and end within the agent's time limit. They raise only ValueError,
+for a malformed argument.
+"""
+
+import os
+from typing import TYPE_CHECKING, Any, Dict, Optional, Sequence, Union
+
+if TYPE_CHECKING:
+    from agent.pilot.visit import Visit
+
+Words = Union[str, Sequence[str]]
+File = Union[str, "os.PathLike[str]", None]
+
+
+def pick(addresses: Words, *, run: File = None, dial_timeout: float = 10.0) -> Optional[str]:
+    """The first address to answer, as it was given; None if none works. Who answers is not verified."""
+    address = _visit("pick", addresses, (), run, dial_timeout).address
+    return address.text if address else None
+
+
+def check(
+    addresses: Words = (), *, env: Words = (), run: File = None, dial_timeout: float = 10.0
+) -> Dict[str, Any]:
+    """The report that `probe-agent check --format json` prints."""
+    from agent.pilot.formats import report_of
+
+    return report_of(_visit("check", addresses, env, run, dial_timeout))
+
+
+def _visit(command: str, addresses: Words, env: Words, run: File, dial_timeout: float) -> "Visit":
+    # Every start of the zipapp imports this module, so it imports nothing until it is called.
+    from agent.pilot import guard, request
+    from agent.pilot.visit import visit
+
+    text = addresses if isinstance(addresses, str) else ",".join(addresses)
+    asked = request.Request(
+        command,
+        request.parse_addresses(text) if text or command == request.PICK else (),
+        request.parse_seconds(dial_timeout),
+        os.fspath(run or ""),
+        [request.parse_variable(word) for word in ([env] if isinstance(env, str) else env)],
+    )
+    return visit(asked, guard.in_process)

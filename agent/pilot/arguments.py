@@ -1,0 +1,108 @@
+"""The words that `probe-agent` takes."""
+
+import argparse
+from typing import Any, Callable, FrozenSet, NoReturn, Sequence
+
+from agent.pilot import request
+
+FORMATS = ("text", "json", "health", "nagios", "classad")
+_ADDRESSES = "comma-separated host:port, [v6]:port or http://host:port"
+
+
+class BadUsage(Exception):
+    pass
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadUsage(f"{message} (see {self.prog} --help)")
+
+
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    # What follows `--` is the worker's, and argparse would drop a second `--` from it.
+    split = words.index("--") if "--" in words and words[0] == request.EXEC else len(words)
+    parser = _parser()
+    options = parser.parse_args(words[:split])
+    options.worker = list(words[split + 1 :])
+    if options.command is None:
+        parser.error("name a command: check, pick or exec")
+    if options.command == request.EXEC and not (options.worker and options.worker[0]):
+        parser.error("exec needs `-- COMMAND` after the addresses")
+    return options
+
+
+def _parser() -> _Parser:
+    parser = _Parser(prog="probe-agent", description="Tests, from inside a pilot, what its worker needs.")
+    commands = parser.add_subparsers(dest="command", metavar="COMMAND")
+
+    def command(name: str, does: str, usage: str) -> argparse.ArgumentParser:
+        sub = commands.add_parser(
+            name, help=does, description=does, usage=f"%(prog)s {usage}", allow_abbrev=False
+        )
+        sub.set_defaults(env=[], format="text", fail_on=None)
+        sub.add_argument(
+            "addresses",
+            metavar="ADDRESSES",
+            type=_checked(request.parse_addresses),
+            nargs="?" if name == request.CHECK else None,
+            help=_ADDRESSES,
+        )
+        sub.add_argument("--run", metavar="FILE", default="", help="also report to this pilot.json's run")
+        sub.add_argument(
+            "--dial-timeout",
+            metavar="SECONDS",
+            type=_checked(request.parse_seconds),
+            default=request.DIAL_TIMEOUT,
+            help="how long to keep trying the addresses (default: %(default)g)",
+        )
+        if name != request.PICK:
+            sub.add_argument(
+                "--env",
+                metavar="NAME[=VALUE]",
+                type=_checked(request.parse_variable),
+                action="append",
+                help="a variable that the worker must inherit; repeatable",
+            )
+        return sub
+
+    check = command(request.CHECK, "Report what would stop a worker here.", "[ADDRESSES] [OPTIONS]")
+    check.add_argument(
+        "--fail-on",
+        metavar="CODES",
+        type=_checked(_parse_codes),
+        action="append",
+        help="fail for these comma-separated finding codes, and for nothing else",
+    )
+    check.add_argument("--format", choices=FORMATS, help="(default: text)")
+    command(request.PICK, "Print the first address to answer.", "ADDRESSES [OPTIONS]")
+    command(
+        request.EXEC,
+        "Check, then become COMMAND, with {address}, {host} and {port} filled in.",
+        "ADDRESSES [OPTIONS] -- COMMAND...",
+    )
+    return parser
+
+
+def _checked(read: Callable[[str], Any]) -> Callable[[str], Any]:
+    """argparse would replace a ValueError's message with its own, which quotes the word."""
+
+    def convert(word: str) -> Any:
+        try:
+            return read(word)
+        except ValueError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def _parse_codes(text: str) -> FrozenSet[str]:
+    from agent.diagnosis.causes import BY_CODE
+
+    codes = text.replace(",", " ").split()
+    for code in codes:
+        if code not in BY_CODE:
+            import difflib
+
+            near = "".join(f"; did you mean {each}?" for each in difflib.get_close_matches(code, BY_CODE, 1))
+            raise ValueError(f"there is no finding code {code!r}{near}")
+    return frozenset(codes)

@@ -1,0 +1,132 @@
+"""A report, in its public JSON form, as each pilot system wants to hear it: a text and an exit status."""
+
+import json
+import re
+import textwrap
+import time
+from typing import AbstractSet, Any, Callable, Dict, Iterator, List, Optional, Tuple
+
+from agent.diagnosis.causes.own import PROBE_FAILED
+from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, WARNING, Finding, evidence
+from agent.diagnosis.report import EXIT_CODES, FAILED, INCOMPLETE, OK, Report, to_json
+from agent.pilot.visit import Visit
+from probes.text import clip, printable
+
+Json = Dict[str, Any]
+Codes = Optional[AbstractSet[str]]  # those of --fail-on; None when it was not given
+
+WIDTH = 100
+LONGEST_LINE = 500  # Torque keeps 1,024 bytes
+_MARKS = {ERROR: "x", WARNING: "!", INFO: "-"}
+_NAGIOS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
+
+
+def report_of(visit: Visit) -> Json:
+    """The visit's report, or one that says why there is none."""
+    summary = "the agent itself failed, so the node is untested"
+    fault = Finding(PROBE_FAILED, WARNING, summary, "agent", evidence=evidence(visit.fault), untested=True)
+    report = visit.report or to_json(Report(INCOMPLETE, [fault], {}))
+    problem = visit.unreported or (visit.fault if visit.report else "")
+    return {**report, "notes": report["notes"] + [f"Reporting to the run: {problem}."] * bool(problem)}
+
+
+def finding_lines(report: Json, pressing_only: bool = False) -> Iterator[str]:
+    depths = {None: -1}
+    for finding in report["findings"]:
+        if pressing_only and finding["severity"] == INFO:
+            continue
+        depth = depths[finding["id"]] = depths.get(finding["parent"], -1) + 1
+        indent = "    " * depth
+        doubt = "" if finding["certainty"] == CONFIRMED else f" ({finding['certainty']})"
+        mark = "-" if depth else _MARKS[finding["severity"]]
+        yield from _wrap(f"{mark} {finding['summary']}{doubt} [{finding['code']}]", indent)
+        for item in finding["evidence"]:
+            yield from _wrap(item["text"], indent + "    ")
+        if not depth and finding["severity"] != INFO:
+            yield from _wrap(f"Fix: {finding['fix']}", "  ")
+
+
+def _wrap(text: str, indent: str) -> List[str]:
+    wrapper = textwrap.TextWrapper(WIDTH, indent, indent + "  ", break_on_hyphens=False)
+    return [wrapped for line in text.split("\n") for wrapped in wrapper.wrap(printable(line))]
+
+
+def _text(report: Json, fail_on: Codes) -> Tuple[str, int]:
+    lines = [printable(" ".join([report["verdict"].upper() + ":", *report["nodes"]]))]
+    lines += finding_lines(report)
+    lines += [f"  {printable(_endpoint(each))}  {each['outcome']}" for each in _addresses(report)]
+    lines += [line for note in report["notes"] for line in _wrap(note, "")]
+    return "\n".join(lines), _status(report, fail_on)
+
+
+def _json(report: Json, fail_on: Codes) -> Tuple[str, int]:
+    return json.dumps(report, indent=1), _status(report, fail_on)
+
+
+def _health(report: Json, fail_on: Codes) -> Tuple[str, int]:
+    """Torque's format, which the other hook scripts read too: only a first word of ERROR has an effect."""
+    fatal = _named(report, fail_on)
+    word = "ERROR" if fatal else {OK: "OK", INCOMPLETE: "UNKNOWN"}.get(report["verdict"], "WARNING")
+    return f"{word} dialback: {_one_line(report, fatal)}", int(bool(fatal))
+
+
+def _nagios(report: Json, fail_on: Codes) -> Tuple[str, int]:
+    fatal = _named(report, fail_on)
+    by_verdict = {OK: 0, WARNING: 1, FAILED: 2 if fail_on is None else 1, INCOMPLETE: 3}
+    untested = report["verdict"] == WARNING and any(n["state"] != WARNING for n in report["nodes"].values())
+    status = 2 if fatal else 3 if untested else by_verdict[report["verdict"]]
+    outcomes = [each["outcome"] for each in _addresses(report)]
+    figures = f" | working={outcomes.count(OK)};;;0;{len(outcomes)}" if outcomes else ""
+    return f"DIALBACK {_NAGIOS[status]} - {_one_line(report, fatal)}{figures}", status
+
+
+def _classad(report: Json, fail_on: Codes) -> Tuple[str, int]:
+    fatal = _named(report, fail_on)
+    codes = dict.fromkeys(finding["code"] for finding in _pressing(report))
+    lines = (
+        f"DialbackHealthy = {'false' if fatal else 'true'}",
+        f'DialbackVerdict = "{report["verdict"]}"',
+        f'DialbackCodes = "{",".join(codes)}"',
+        f'DialbackSummary = "{_one_line(report, fatal)}"',
+        f"DialbackCheckedAt = {int(time.time())}",
+        "- update:true",
+    )
+    return "\n".join(lines), 0
+
+
+def _status(report: Json, fail_on: Codes) -> int:
+    return EXIT_CODES[report["verdict"]] if fail_on is None else int(bool(_named(report, fail_on)))
+
+
+def _pressing(report: Json) -> List[Json]:
+    return [finding for finding in report["findings"] if finding["severity"] != INFO]
+
+
+def _named(report: Json, fail_on: Codes) -> List[Json]:
+    return [finding for finding in _pressing(report) if finding["code"] in (fail_on or ())]
+
+
+def _addresses(report: Json) -> List[Json]:
+    return [address for node in report["nodes"].values() for address in node["addresses"]]
+
+
+def _endpoint(address: Json) -> str:
+    return ("[{host}]:{port}" if ":" in address["host"] else "{host}:{port}").format(**address)
+
+
+def _one_line(report: Json, fatal: List[Json]) -> str:
+    """Only characters that are inert in a ClassAd string, in XML and in the `eval` of NHC's `die`."""
+    findings = fatal + [finding for finding in _pressing(report) if finding not in fatal]
+    said = "; ".join(f"{finding['code']}: {finding['summary']}" for finding in findings) or "no fault found"
+    notes = " ".join(report["notes"])
+    line = f"{clip(said, LONGEST_LINE // 2)}. {notes}".replace("'", "").replace("`", "")
+    return clip(re.sub(r"[^\w .,:;/()\[\]%=+@-]", "?", line, flags=re.ASCII).strip(), LONGEST_LINE)
+
+
+FORMATS: Dict[str, Callable[[Json, Codes], Tuple[str, int]]] = {
+    "text": _text,
+    "json": _json,
+    "health": _health,
+    "nagios": _nagios,
+    "classad": _classad,
+}

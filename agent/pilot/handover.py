@@ -1,0 +1,28 @@
+"""Becomes the worker, which must find the process as it would have without the agent."""
+
+import errno
+import os
+import re
+import signal
+from typing import List, NoReturn, Sequence
+
+from probes.pilot.inheritance import environment
+from probes.pilot.service import Typed
+
+
+def filled_in(command: Sequence[str], address: Typed) -> List[str]:
+    values = {"{address}": address.text, "{host}": address.host, "{port}": str(address.port)}
+    return [re.sub(r"\{(address|host|port)\}", lambda found: values[found.group()], word) for word in command]
+
+
+def become(command: List[str]) -> NoReturn:
+    """Raises OSError if the command cannot be run."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec would pass that on
+        signal.signal(number, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, environment())
+    except OSError as error:
+        if error.errno != errno.ENOEXEC:
+            raise
+    # A script with no #! line, which a shell would have run.
+    os.execve("/bin/sh", ["sh", "-c", 'exec "$0" "$@"', *command], environment())

@@ -1,0 +1,79 @@
+"""A pilot's way to its run. Every step is short, as a worker may be waiting."""
+
+import contextlib
+import json
+import os
+from typing import Any, Dict, Optional, Tuple
+
+from agent import delivery
+from agent.patience import within
+from probes.codec import decode, encode
+from probes.context import Endpoint, WaysHome
+from probes.network.dialer import dial_all
+from probes.network.local import needs_scope
+from probes.network.records import Dial
+from probes.plan import Plan
+from probes.result import Result
+
+FILE_PATIENCE = 1.5
+COLLECTOR_PATIENCE = 2.0
+LARGEST_PLAN = 1 << 22
+
+
+def read_run(path: str) -> Plan:
+    def read() -> Optional[bytes]:
+        with open(path, "rb") as file:
+            return file.read(LARGEST_PLAN)
+
+    try:
+        data = within(FILE_PATIENCE, read, None)
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}") from None
+    if data is None:
+        raise ValueError(f"cannot read {path}: its filesystem does not answer")
+    try:
+        plan = decode(Plan, json.loads(data.decode("utf-8")))
+    except (ValueError, RecursionError):
+        plan = None
+    if plan is None or not (plan.token and plan.certificate):
+        raise ValueError(f"{path} is not the private/pilot.json of a run")
+    return plan
+
+
+def find_collector(plan: Plan, home: WaysHome, patience: float) -> None:
+    """Stop at the first address at which it proves itself."""
+    targets = [(address.host, port) for port in plan.ports for address in plan.addresses]
+    for outcome in dial_all(targets, patience, plan.certificate):
+        if isinstance(outcome, Dial) and outcome.worked:
+            scope = f"%{outcome.interface}" if needs_scope(outcome.host) else ""
+            home.add(Endpoint(outcome.host + scope, outcome.port))
+            break
+    home.close()
+
+
+def deliver(result: Result, plan: Plan, home: WaysHome) -> Tuple[Tuple[str, ...], str]:
+    """The way by which the result went, and what kept it from the collector."""
+    data = encode(result)
+    outcome = within(
+        COLLECTOR_PATIENCE,
+        lambda: delivery.to_collector(data, plan, home, COLLECTOR_PATIENCE),
+        "the collector did not reply in time",
+    )
+    heard = outcome.startswith(delivery.ACKNOWLEDGED)
+    left = within(FILE_PATIENCE, lambda: _update_inbox(data, plan, heard), False)
+    if heard:
+        return ("network",), ""
+    problem = outcome if home.verified else "no collector answered"
+    return (("shared",), f"{problem}; the result waits in the run folder") if left else ((), problem)
+
+
+def _update_inbox(result: Dict[str, Any], plan: Plan, heard: bool) -> bool:
+    """A node keeps one file there: hooks cannot fill the folder, and old news cannot overtake new."""
+    name = "pilot-" + result["node"].encode("utf-8").hex()[:200]
+    with contextlib.suppress(OSError):
+        if os.geteuid() == 0 and os.stat(plan.inbox).st_uid != 0:  # root keeps out of a user's folder
+            return False
+        if not heard:
+            return delivery.write_to_inbox(result, plan, name) == delivery.WRITTEN
+        os.unlink(os.path.join(plan.inbox, name + ".json"))
+    return False
