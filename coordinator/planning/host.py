@@ -1,8 +1,53 @@
-"""The part of a plan that concerns the node itself."""
+"""The part of a plan that concerns the node itself: what the login node sees, for nodes to compare."""
+
+import contextlib
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
 
 from coordinator.options import Options
-from probes.plan import Plan
+from probes.codec import encode
+from probes.host import account, folders, procd, system, vm
+from probes.plan import Plan, probe_of
 
 
 async def amend(plan: Plan, options: Options, scheduler: str) -> Plan:
-    return plan
+    user = account.current()
+    has_home = os.path.isdir(user.home)
+    # HTCondor's jobs and pilots are not expected to see the login node's files.
+    shares = scheduler != "condor" and not options.pilots
+    wanted = list(_login_folders(plan, user.home if has_home else "")) if shares else []
+    every = (
+        system.Settings(system.platform(), login_knows_user=bool(user.name)),
+        folders.Settings(scheduler, wanted, has_home, login_is_root=user.uid == 0 and not options.pilots),
+        procd.Settings(scheduler),
+        vm.Settings(asked="vm" in re.split(r"[,\s]+", (options.probes or "").lower())),
+    )
+    ours = {probe_of(type(each)): encode(each) for each in every if probe_of(type(each)) in plan.probes}
+    return plan._replace(settings={**plan.settings, **ours})
+
+
+def _login_folders(plan: Plan, home: str) -> Iterator[folders.Wanted]:
+    inbox = Path(plan.inbox)
+    marker = inbox / f"run-{plan.run}"
+    paths = {home: folders.HOME}
+    with contextlib.suppress(OSError):  # the working folder has been removed
+        if Path.cwd() != Path(home).resolve() or not home:
+            paths[os.getcwd()] = folders.WORK
+    for path, role in paths.items():
+        if path not in ("", "/") and _travels(path):
+            with contextlib.suppress(OSError):
+                wanted = folders.Wanted(role, path, writable=os.access(path, os.W_OK))
+                if marker.resolve().is_relative_to(Path(path).resolve()) and _travels(plan.inbox):
+                    inside = marker.resolve().relative_to(Path(path).resolve())
+                    yield wanted._replace(marker=str(path / inside))
+                else:
+                    yield wanted._replace(inode=os.stat(path).st_ino % 2**62)
+    if _travels(plan.inbox):
+        yield folders.Wanted(folders.OUTPUT, plan.inbox, str(marker))
+
+
+def _travels(path: str) -> bool:
+    """A name that is not UTF-8 reaches the node escaped, where it would seem to be missing."""
+    return bool(encode(path) == path)

@@ -79,6 +79,11 @@ NODE_DIFFERS = Cause(
     "The node differs from its like",
     "If jobs fail only there, keep them off the node and tell the site what differs.",
 )
+NODE_AS_ROOT = Cause(
+    "node.as-root",
+    "The agent ran as root, so a user's permissions are untested",
+    "Run the check as an ordinary user too.",
+)
 VM_NOT_ADVERTISED = Cause(
     "vm.not-advertised",
     "A slot claims HasVM and lacks the VM attributes",

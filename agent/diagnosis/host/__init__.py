@@ -1,3 +1,5 @@
 """Rules about the node itself."""
 
-RULES = ()
+from agent.diagnosis.host import folders, procd, system, vm
+
+RULES = (system.rule, folders.dead_mounts, folders.rule, procd.rule, procd.control_groups, vm.rule)

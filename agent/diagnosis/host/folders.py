@@ -1,0 +1,230 @@
+"""Findings about folders and mounts."""
+
+import errno
+import os
+from typing import Dict, Iterator, List, Optional, Sequence
+
+from agent.diagnosis.causes import node as causes
+from agent.diagnosis.causes.own import PROBE_FAILED
+from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, WARNING, Finding, evidence
+from agent.diagnosis.host.sizes import in_bytes
+from agent.diagnosis.observed import Observed
+from probes.host import folders, mounts
+from probes.host.files import within
+from probes.host.folders import HOME, HUNG, OUTPUT, OWN_HOME, SCRATCH, TMP, TMPDIR, UNTRIED, WORK, Folder
+from probes.text import count, duration
+
+LONGEST_SOCKET_PATH = 107
+USUAL_SOCKET = "/pymp-12345678/listener-12345678"  # what Python's multiprocessing adds to TMPDIR
+LITTLE_SPACE = 16 << 20
+FEW_INODES = 100
+
+_NAMES = {
+    SCRATCH: "scratch",
+    TMPDIR: "TMPDIR",
+    TMP: "/tmp",
+    OWN_HOME: "the home folder",
+    HOME: "the home folder",
+    WORK: "the working folder",
+    OUTPUT: "the run folder",
+}
+_ESSENTIAL = (SCRATCH, TMPDIR, OUTPUT)  # a job can do without the others
+_ABSENT = ("ENOENT", "ENOTDIR")
+_DENIED = ("EACCES", "EPERM")
+_SHARING_SCHEDULERS = ("pbs", "slurm")
+
+
+def settings_of(observed: Observed) -> folders.Settings:
+    return observed.plan.settings_of(folders.Settings)
+
+
+def dead_mounts(observed: Observed) -> Iterator[Finding]:
+    """One finding a mount, whichever of the two probes met it."""
+    table, seen = observed.get(mounts.Observation), observed.get(folders.Observation)
+    lines: Dict[str, List[str]] = {}
+    if table:
+        for mount in table.silent:
+            lines[mount.point] = [f"{mount.type}: {_silence(mount.error, table.patience)}"]
+    needed = set()
+    if seen:
+        for folder in seen.folders:
+            if folder.error in (HUNG, *mounts.DEAD):
+                # Through a link, a folder that hangs seems to lie on another mount than the dead one.
+                point = folder.mount if folder.mount not in ("", "/") else folder.path
+                lines.setdefault(point, [_silence(folder.error, seen.patience)])
+                lines[point].append(f"it holds {_NAMES[folder.role]}, {folder.path}")
+                needed.add(point)
+    for point, texts in lines.items():
+        severity = ERROR if point in needed else WARNING
+        summary = f"{point} does not answer"
+        yield Finding(causes.FS_HUNG, severity, summary, point, LIKELY, evidence(*dict.fromkeys(texts)))
+    if table and table.untried:
+        why = f"no process was left to ask {count(table.untried, 'mount')}"
+        summary = "some mounts are untested"
+        yield Finding(PROBE_FAILED, WARNING, summary, "mounts", evidence=evidence(why), untested=True)
+
+
+def rule(observed: Observed) -> Iterator[Finding]:
+    seen = observed.get(folders.Observation)
+    if seen is None:
+        return
+    settings = observed.derived(settings_of)
+    lost: List[str] = []  # folders whose fault explains that of any inside them
+    for folder in seen.folders:
+        if folder.error in (HUNG, UNTRIED, *mounts.DEAD) or any(within(folder.path, path) for path in lost):
+            continue
+        if folder.role == OWN_HOME:
+            if folder.error in _ABSENT:
+                lost.append(folder.path)
+                yield _no_home(folder, settings)
+        elif folder.role in (HOME, WORK, OUTPUT) and (folder.other or folder.error in _ABSENT):
+            lost.append(folder.path)
+            yield _not_shared(folder, settings)
+        elif not _told_by_run_folder(folder, seen.folders):
+            finding = _unusable(folder, seen, settings)
+            if finding:
+                yield finding
+        if folder.noexec and folder.role != OUTPUT:
+            yield _noexec(folder)
+    yield from _long_tmpdir(seen)
+    yield from _untested(seen, settings)
+
+
+def _no_home(folder: Folder, settings: folders.Settings) -> Finding:
+    severity = INFO if not settings.login_has_home else ERROR if settings.scheduler else WARNING
+    summary = f"the home folder, {folder.path}, does not exist"
+    return Finding(causes.NODE_USER_UNKNOWN, severity, summary, folder.path)
+
+
+def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:
+    expected = settings.scheduler in _SHARING_SCHEDULERS and folder.role != OUTPUT
+    marked = any(each.marker for each in settings.login if each.role == folder.role)
+    if folder.other:
+        what = "is not the one on the login node"
+        proof = (
+            "a file that was just made there is missing"
+            if marked
+            else "it is another folder, on a local disk"
+        )
+    else:
+        what, proof = "does not exist", ""
+    return Finding(
+        causes.FS_NOT_SHARED,
+        WARNING if expected else INFO,
+        f"{_NAMES[folder.role]}, {subject_of(folder)}, {what}",
+        subject_of(folder),
+        LIKELY if folder.other and not marked else CONFIRMED,
+        evidence(proof),
+    )
+
+
+def _told_by_run_folder(folder: Folder, every: Sequence[Folder]) -> bool:
+    """The run folder was really written to, which says more than asking about its neighbours."""
+    return folder.role in (HOME, WORK) and any(
+        other.role == OUTPUT and other.mount == folder.mount and (other.write_error or _is_tight(other))
+        for other in every
+    )
+
+
+def _unusable(folder: Folder, seen: folders.Observation, settings: folders.Settings) -> Optional[Finding]:
+    if not all(each.writable for each in settings.login if each.role == folder.role):
+        return None
+    name, subject = _title(folder), subject_of(folder)
+    severity = ERROR if folder.role in _ESSENTIAL else WARNING
+    error = folder.error or folder.write_error
+    if error in ("ENOSPC", "EDQUOT") or (not error and 0 in (folder.free_bytes, folder.free_inodes)):
+        lack = "over quota" if error == "EDQUOT" else "out of inodes" if folder.free_inodes == 0 else "full"
+        return Finding(
+            causes.FS_FULL, severity, f"{name} is {lack}", subject, evidence=evidence(_room(folder))
+        )
+    if error in _DENIED and seen.root and not settings.login_is_root:  # NFS refuses root what users may do
+        return None
+    if error:
+        what = (
+            "does not exist"
+            if error in _ABSENT
+            else "is read-only"
+            if error == "EROFS"
+            else "cannot be written"
+        )
+        proof = evidence(f"{folder.path}: {_words(error)}")
+        return Finding(causes.FS_NOT_WRITABLE, severity, f"{name} {what}", subject, evidence=proof)
+    if seen.root and not settings.login_is_root and folder.path == "/tmp" and folder.mode & 0o003 != 0o003:
+        proof = evidence(f"its mode is {folder.mode:o}, not 1777")
+        return Finding(causes.FS_NOT_WRITABLE, severity, "/tmp is closed to users", subject, evidence=proof)
+    if _is_tight(folder):
+        return Finding(
+            causes.FS_FULL, WARNING, f"{name} is nearly full", subject, evidence=evidence(_room(folder))
+        )
+    return None
+
+
+def _is_tight(folder: Folder) -> bool:
+    figures = ((folder.free_bytes, LITTLE_SPACE), (folder.free_inodes, FEW_INODES))
+    return any(free is not None and free < least for free, least in figures)
+
+
+def _noexec(folder: Folder) -> Finding:
+    return Finding(
+        causes.FS_NOEXEC,
+        INFO if folder.role == TMP else WARNING,  # TMPDIR leads programs away from /tmp
+        f"nothing can be executed from {_title(folder)}",
+        subject_of(folder),
+        evidence=evidence(f"the kernel denies execution of a new file of mode 700 in {folder.path}"),
+    )
+
+
+def _long_tmpdir(seen: folders.Observation) -> Iterator[Finding]:
+    left = LONGEST_SOCKET_PATH - seen.tmpdir_bytes
+    if left < len(USUAL_SOCKET):
+        yield Finding(
+            causes.FS_TMPDIR_TOO_LONG,
+            WARNING if left >= len("/s") else ERROR,
+            "TMPDIR is too long for the Unix sockets that programs make in it",
+            "TMPDIR",
+            evidence=evidence(
+                f"TMPDIR has {seen.tmpdir_bytes} bytes, and a socket's path at most {LONGEST_SOCKET_PATH}",
+                f"Python's multiprocessing, for one, adds {len(USUAL_SOCKET)}",
+            ),
+        )
+
+
+def _untested(seen: folders.Observation, settings: folders.Settings) -> Iterator[Finding]:
+    untried = [
+        f"no process was left to ask about {each.path}" for each in seen.folders if each.error == UNTRIED
+    ]
+    if untried:
+        summary = "some folders are untested"
+        yield Finding(PROBE_FAILED, WARNING, summary, "folders", evidence=evidence(*untried), untested=True)
+    if seen.root and not settings.login_is_root:
+        summary = "a user's permissions, quota and home folder are untested, as the agent ran as root"
+        yield Finding(causes.NODE_AS_ROOT, INFO, summary)
+
+
+def subject_of(folder: Folder) -> str:
+    """The path, unless it may be another in every job."""
+    if folder.role in (SCRATCH, TMPDIR) and folder.path != "/tmp":
+        return folder.role
+    return os.path.dirname(folder.path) if folder.role == OUTPUT else folder.path
+
+
+def _title(folder: Folder) -> str:
+    subject = subject_of(folder)
+    return subject if subject in (SCRATCH, TMPDIR, TMP) else f"{_NAMES[folder.role]}, {subject},"
+
+
+def _room(folder: Folder) -> str:
+    space = "" if folder.free_bytes is None else in_bytes(folder.free_bytes)
+    few = folder.free_inodes is not None and folder.free_inodes < FEW_INODES
+    free = " and ".join(filter(None, (space, count(folder.free_inodes or 0, "inode") if few else "")))
+    facts = (_words(folder.write_error) if folder.write_error else "", f"{free} free" if free else "")
+    return f"{folder.path}: {'; '.join(filter(None, facts))}"
+
+
+def _silence(error: str, patience: float) -> str:
+    return f"no answer in {duration(patience)}" if error == HUNG else _words(error)
+
+
+def _words(error: str) -> str:
+    number = getattr(errno, error, None)
+    return os.strerror(number) if isinstance(number, int) else error

@@ -1,0 +1,139 @@
+"""Findings about the ProcD's prerequisites, and about control groups."""
+
+from typing import Iterator
+
+from agent.diagnosis.causes import node as causes
+from agent.diagnosis.causes.own import PROBE_FAILED
+from agent.diagnosis.finding import ERROR, INFO, LIKELY, POSSIBLE, WARNING, Cause, Finding, evidence
+from agent.diagnosis.observed import Observed
+from probes.host import cgroups, folders, procd
+from probes.text import listing
+
+_STILL_RUNNING = "jobs still start, but HTCondor will not come back after its next restart"
+_NO_GLIDEIN = "a glidein could not run here"
+# What a private ProcD says as it dies; anything else is put down to the binary.
+_LAST_WORDS = (
+    ("getProcInfo", causes.PROCD_PROCESS_INFO),
+    ("Resource temporarily unavailable", causes.PROCD_FORK_LIMIT),
+    ("LocalServer", causes.PROCD_ADDRESS),
+)
+
+
+def rule(observed: Observed) -> Iterator[Finding]:
+    seen = observed.get(procd.Observation)
+    if seen is None:
+        return
+    if seen.fork:
+        yield Finding(
+            causes.PROCD_FORK_LIMIT, ERROR, "no process can be started", evidence=evidence(*seen.fork)
+        )
+    elif seen.checks:
+        yield from _for_any_procd(observed, seen, seen.checks)
+        yield from _for_this_htcondor(observed, seen, seen.checks)
+    elif not _scratch_is_at_fault(observed):
+        summary = "the procd probe hung, so its checks are untested"
+        why = evidence("scratch, or a folder of HTCondor, does not answer")
+        yield Finding(PROBE_FAILED, WARNING, summary, "procd", evidence=why, untested=True)
+
+
+def _for_any_procd(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:
+    has_condor = seen.execute_node or seen.in_job
+    if checks.processes or checks.boot_time:
+        said = f"a private condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
+        fatal = checks.processes or (has_condor and checks.trial != procd.STARTED)
+        yield Finding(
+            causes.PROCD_PROCESS_INFO,
+            ERROR if fatal else WARNING,
+            "process information cannot be read from /proc",
+            "/proc",
+            evidence=evidence(*checks.processes, checks.boot_time, said, "" if has_condor else _NO_GLIDEIN),
+            fix="Ask the site to mount /proc on the node, or in the job's container, with nothing over it.",
+        )
+    if checks.scratch_pipe and not _scratch_is_at_fault(observed):
+        yield Finding(
+            causes.PROCD_ADDRESS,
+            WARNING,
+            f"no named pipe can be made in scratch, so {_NO_GLIDEIN}",
+            "scratch",
+            evidence=evidence(checks.scratch_pipe),
+            fix="Point TMPDIR at a writable folder on a local disk.",
+        )
+
+
+def _for_this_htcondor(
+    observed: Observed, seen: procd.Observation, checks: procd.Checks
+) -> Iterator[Finding]:
+    if seen.in_job:
+        severity, outlook = WARNING, _STILL_RUNNING
+    elif seen.execute_node and observed.plan.settings_of(procd.Settings).scheduler not in ("pbs", "slurm"):
+        severity, outlook = ERROR, ""
+    else:  # an HTCondor that merely is installed
+        return
+
+    def fault(cause: Cause, summary: str, subject: str, proof: str, fix: str = "") -> Finding:
+        return Finding(cause, severity, summary, subject, evidence=evidence(proof, outlook), fix=fix)
+
+    if checks.binary:
+        yield fault(causes.PROCD_BINARY, "condor_procd is missing or not executable", "PROCD", checks.binary)
+    if checks.address:
+        yield fault(
+            causes.PROCD_ADDRESS, "no pipe can be made at PROCD_ADDRESS", "PROCD_ADDRESS", checks.address
+        )
+    if checks.lock:
+        yield fault(causes.PROCD_ADDRESS, "HTCondor's LOCK folder is unusable", "LOCK", checks.lock)
+    if checks.log:
+        fix = "Ask the site to point PROCD_LOG at a file in a writable folder."
+        yield fault(causes.FS_NOT_WRITABLE, "the ProcD cannot open its log", "PROCD_LOG", checks.log, fix)
+    if checks.trial not in ("", procd.STARTED) and not (checks.processes or checks.boot_time):
+        cause = next((cause for words, cause in _LAST_WORDS if words in checks.trial), causes.PROCD_BINARY)
+        yield fault(cause, "a private condor_procd does not start", "PROCD", checks.trial)._replace(
+            certainty=LIKELY
+        )
+
+
+def _scratch_is_at_fault(observed: Observed) -> bool:
+    """Then that has a finding of its own."""
+    seen = observed.get(folders.Observation)
+    return seen is not None and any(
+        folder.role == folders.SCRATCH and (folder.error or folder.write_error) for folder in seen.folders
+    )
+
+
+def control_groups(observed: Observed) -> Iterator[Finding]:
+    seen = observed.get(cgroups.Observation)
+    if seen is None:
+        return
+    for scheduler in sorted({need.scheduler for need in seen.needs}):
+        needs = [need for need in seen.needs if need.scheduler == scheduler]
+        if not seen.version:  # as in most containers
+            yield Finding(
+                causes.CGROUP_UNUSABLE,
+                INFO,
+                f"{scheduler} is set to use control groups, and none is in sight",
+                scheduler,
+                POSSIBLE,
+                fix=f"Outside any container, see whether the node has {cgroups.ROOT} mounted.",
+            )
+            continue
+        usable = seen.delegated if seen.group else seen.available
+        unmet = [need for need in needs if need.controller not in usable]
+        if unmet:
+            names = listing(sorted({need.controller for need in unmet}))
+            reasons = (
+                f"{need.setting} needs {need.controller}, which "
+                + (
+                    f"is not delegated to {seen.group}"
+                    if need.controller in seen.available
+                    else "is not enabled"
+                )
+                + f" (cgroup v{seen.version})"
+                for need in unmet
+            )
+            yield Finding(
+                causes.CGROUP_UNUSABLE,
+                WARNING,
+                f"{scheduler} lacks a cgroup controller that it is set to use: {names}",
+                scheduler,
+                evidence=evidence(*reasons),
+                fix=f"Ask the site to enable {names} at boot, and to set Delegate=yes for {scheduler}.",
+            )

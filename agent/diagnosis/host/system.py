@@ -1,0 +1,75 @@
+"""Findings about the user, the limits, and how the node differs from the login node."""
+
+import re
+from typing import Iterator, Tuple
+
+from agent.diagnosis.causes.node import NODE_DIFFERS, NODE_LIMIT, NODE_USER_UNKNOWN
+from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
+from agent.diagnosis.host.sizes import SCALES
+from agent.diagnosis.observed import Observed
+from probes.host import system
+from probes.host.limits import Limit
+from probes.text import listing
+
+_BUILD_THERE = "Build your programs on such a node, or run them in a container."
+
+
+def rule(observed: Observed) -> Iterator[Finding]:
+    seen = observed.get(system.Observation)
+    if seen is None:
+        return
+    settings = observed.plan.settings_of(system.Settings)
+    if not seen.account.name and not seen.account.borrowed:
+        yield Finding(
+            NODE_USER_UNKNOWN,
+            INFO if not settings.login_knows_user else ERROR if settings.login else WARNING,
+            f"the user database has no entry for uid {seen.account.uid}",
+            str(seen.account.uid),
+            evidence=evidence(
+                "ssh, and any program that asks for the user's name or home, fails without one"
+            ),
+        )
+    for name, limit in seen.limits.items():
+        if name in SCALES and limit.soft < SCALES[name].least:
+            yield low_limit(name, limit, "is too low for ordinary programs", SCALES[name].least * 4)
+    if settings.login:
+        yield from _unlike_login(seen.platform, settings.login)
+
+
+def low_limit(name: str, limit: Limit, how: str, wanted: int, others: str = "") -> Finding:
+    scale = SCALES[name]
+    if limit.hard >= wanted:
+        fix = f"Put `{scale.command(wanted)}` in the job script, before the worker starts."
+    else:
+        fix = "A job cannot pass the hard limit: ask the site to raise it for the daemon that starts jobs."
+    proof = evidence(f"{scale.show(limit.soft)} (hard limit {scale.show(limit.hard)})", others)
+    return Finding(NODE_LIMIT, WARNING, f"the limit on {name} {how}", name, evidence=proof, fix=fix)
+
+
+def numbers_in(version: str) -> Tuple[int, ...]:
+    return tuple(int(digits) for digits in re.findall(r"[0-9]{1,9}", version))
+
+
+def _unlike_login(node: system.Platform, login: system.Platform) -> Iterator[Finding]:
+    """All ordinary, and only what can stop a program that was built on the login node."""
+
+    def differs(subject: str, summary: str, proof: str, fix: str = _BUILD_THERE) -> Finding:
+        return Finding(NODE_DIFFERS, INFO, summary, subject, evidence=evidence(proof), fix=fix)
+
+    if node.architecture != login.architecture:
+        summary = f"the architecture is not the login node's {login.architecture}"
+        yield differs("architecture", summary, node.architecture, "Build your programs on such a node.")
+        return
+    if node.glibc and numbers_in(node.glibc) < numbers_in(login.glibc):
+        summary = f"glibc is older than the login node's {login.glibc}, so programs built there may not start"
+        yield differs("glibc", summary, f"glibc {node.glibc} of {node.os or 'an unknown OS'}")
+    elif node.os and login.os and node.os.partition(".")[0] != login.os.partition(".")[0]:
+        yield differs("OS", f"the OS is not the login node's {login.os}, so libraries may differ", node.os)
+    lacking = sorted(set(login.instructions.split()) - set(node.instructions.split()))
+    if node.cpu and lacking:
+        yield differs(
+            "CPU flags",
+            "the CPU lacks instructions that the login node's has",
+            f"{node.cpu} has no {listing(lacking)}",
+            "Do not build with -march=native on the login node.",
+        )

@@ -1,0 +1,142 @@
+"""Compares each node with its like, and names the odd ones out."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_DIFFERS
+from agent.diagnosis.finding import ERROR, INFO, WARNING, Evidence, Finding, evidence
+from agent.diagnosis.host.folders import subject_of
+from agent.diagnosis.host.sizes import SCALES
+from agent.diagnosis.host.system import low_limit, numbers_in
+from agent.diagnosis.observed import Observed
+from coordinator.diagnosis.survey import Survey
+from probes.host import folders, mounts, system
+from probes.text import count, listing
+
+FAR_LOWER = 4  # times
+
+
+class _Trait(NamedTuple):
+    name: str
+    of: Callable[[system.Observation], str]
+    harms: Callable[[str, str], bool]  # whether what runs with the usual value may fail with the odd one
+
+
+_TRAITS = (
+    _Trait("OS", lambda seen: seen.platform.os, lambda odd, usual: odd.split(".")[0] != usual.split(".")[0]),
+    _Trait("glibc", lambda seen: seen.platform.glibc, lambda odd, usual: numbers_in(odd) < numbers_in(usual)),
+    _Trait(
+        "Python", lambda seen: seen.python, lambda odd, usual: numbers_in(odd)[:2] != numbers_in(usual)[:2]
+    ),
+    _Trait("kernel", lambda seen: seen.platform.kernel, lambda odd, usual: False),
+)
+
+
+def rule(survey: Survey) -> Iterator[Finding]:
+    for group in _groups(survey):
+        systems = {name: seen for name, node in group.items() if (seen := node.get(system.Observation))}
+        for finding in (*_traits(systems), *_instructions(systems), *_limits(systems), *_mounts(group)):
+            # A pilot lands wherever there is room, so nothing promises that pilots are alike.
+            yield finding._replace(severity=INFO) if _is_pilot(survey, finding.nodes[0]) else finding
+
+
+def _groups(survey: Survey) -> list[dict[str, Observed]]:
+    """Alike are nodes that the scheduler describes alike, and that have the same model of CPU."""
+    groups: dict[tuple[str, ...], dict[str, Observed]] = defaultdict(dict)
+    for name, surveyed in survey.nodes.items():
+        if surveyed.observed:
+            seen = surveyed.observed.get(system.Observation)
+            hardware = (seen.platform.architecture, seen.platform.cpu) if seen else ()
+            node = surveyed.node or survey.history.nodes.get(name)
+            site = surveyed.label if surveyed.label != name else ""
+            groups[(node.kind if node else "", site, *hardware)][name] = surveyed.observed
+    return list(groups.values())
+
+
+def _is_pilot(survey: Survey, name: str) -> bool:
+    surveyed = survey.nodes[name]
+    by_hand = surveyed.observed is not None and not surveyed.observed.result.job
+    return by_hand or surveyed.label != name or bool(surveyed.node and surveyed.node.pilot)
+
+
+def _is_usual(holders: int, nodes: int) -> bool:
+    """Two thirds agree. A more even split is two sorts of node, and neither is odd."""
+    return holders >= 2 and 3 * holders >= 2 * nodes
+
+
+def _traits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
+    for trait in _TRAITS:
+        values = {name: value for name, seen in systems.items() if (value := trait.of(seen))}
+        for usual, holders in Counter(values.values()).most_common(1):
+            for name, value in values.items() if _is_usual(holders, len(values)) else ():
+                if value != usual:
+                    yield Finding(
+                        NODE_DIFFERS,
+                        WARNING if trait.harms(value, usual) else INFO,
+                        f"the {trait.name} differs from that of like nodes",
+                        trait.name,
+                        evidence=evidence(f"{value}, where {count(holders, 'like node')} have {usual}"),
+                        nodes=(name,),
+                    )
+
+
+def _instructions(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
+    held = {name: set(seen.platform.instructions.split()) for name, seen in systems.items()}
+    for name, lacking in _lacking(held):
+        summary = "the CPU lacks instructions that like nodes have"
+        proof = evidence(f"no {listing(lacking)}, though the model is the same")
+        yield Finding(NODE_DIFFERS, WARNING, summary, "CPU flags", evidence=proof, nodes=(name,))
+
+
+def _mounts(group: Mapping[str, Observed]) -> Iterator[Finding]:
+    tables = {name: node.get(mounts.Observation) for name, node in group.items()}
+    held = {name: set(table.lasting) for name, table in tables.items() if table and table.listed}
+    for name, lacking in _lacking(held):
+        summary = "a filesystem that like nodes have is not mounted"
+        proof = evidence(*(f"nothing is mounted at {point}" for point in lacking))
+        yield Finding(NODE_DIFFERS, WARNING, summary, "mounts", evidence=proof, nodes=(name,))
+
+
+def _lacking(held: Mapping[str, set[str]]) -> Iterator[tuple[str, list[str]]]:
+    holders = Counter(item for items in held.values() for item in items)
+    usual = {item for item, number in holders.items() if _is_usual(number, len(held))}
+    return ((name, sorted(usual - items)) for name, items in held.items() if not usual <= items)
+
+
+def _limits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
+    for what, scale in SCALES.items():
+        limits = {name: seen.limits[what] for name, seen in systems.items() if what in seen.limits}
+        ranked = sorted(limit.soft for limit in limits.values())
+        for name, limit in limits.items():
+            usual = ranked[len(ranked) // 2]
+            # What is under the least has a finding already.
+            if scale.least <= limit.soft < scale.ample and limit.soft * FAR_LOWER <= usual > 0:
+                others = f"like nodes have {scale.show(usual)}"
+                finding = low_limit(what, limit, "is far lower than on like nodes", usual, others)
+                yield finding._replace(nodes=(name,))
+
+
+def weigh_sharing(survey: Survey, findings: list[Finding]) -> list[Finding]:
+    """A cluster may share no files at all. One node that lacks what most see has lost a mount."""
+    if not any(finding.cause is FS_NOT_SHARED for finding in findings):
+        return findings
+    sharing = Counter(
+        subject_of(folder)
+        for observed in survey.answered().values()
+        if (seen := observed.get(folders.Observation))
+        for folder in seen.folders
+        if folder.role in (folders.HOME, folders.WORK, folders.OUTPUT) and not (folder.error or folder.other)
+    )
+
+    def weighed(finding: Finding) -> Finding:
+        others = sharing[finding.subject]
+        if finding.cause is not FS_NOT_SHARED or not _is_usual(others, others + len(finding.nodes)):
+            return finding
+        return finding._replace(
+            severity=WARNING if finding.severity == INFO else ERROR,
+            evidence=(*finding.evidence, Evidence(f"{count(others, 'other node')} share it")),
+            fix="Keep jobs off these nodes, and ask the site to check their mounts.",
+        )
+
+    return [weighed(finding) for finding in findings]

@@ -1,0 +1,92 @@
+"""What the nodes of a finding have in common that the working nodes lack."""
+
+import ipaddress
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from agent.diagnosis.finding import ERROR, INFO, Finding, evidence
+from coordinator.diagnosis.survey import Survey, Surveyed
+from probes.host import system
+from probes.network import addresses
+
+FEWEST = 2  # on each side: a single node has everything in common with itself
+_PRIVATE_TO_A_HOST = ("lo", "docker", "virbr", "br-", "veth", "cni", "podman")
+
+
+def _subnets(node: Surveyed) -> list[str]:
+    """Those of its interfaces first. A flat network is often laid out a /24 to a rack."""
+    seen = node.observed.get(addresses.Observation) if node.observed else None
+    whole, parts = [], []
+    for local in seen.local if seen else ():
+        try:
+            interface = ipaddress.ip_interface((local.address, local.prefix))
+        except ValueError:
+            continue
+        if not (interface.is_link_local or local.interface.startswith(_PRIVATE_TO_A_HOST)):
+            whole.append(str(interface.network))
+            if interface.version == 4 and local.prefix != 24:
+                parts.append(f"{local.address.rpartition('.')[0]}.0/24")
+    return whole + parts
+
+
+def _prefixes(node: Surveyed) -> list[str]:
+    """Of "r12n03": "r", "r12" and "r12n". No number is cut in two."""
+    name = node.name.partition(".")[0]
+    if not (node.node or node.observed):  # a job that never got a node
+        return []
+    return [name[: word.end()] for word in re.finditer(r"\d+|[^\W\d_]+", name)]
+
+
+def _kernel(node: Surveyed) -> list[str]:
+    seen = node.observed.get(system.Observation) if node.observed else None
+    return [seen.platform.kernel] if seen else []
+
+
+_FEATURES = (
+    (_subnets, "The failing nodes are all in {}, and no working node is."),
+    (_prefixes, "The names of the failing nodes all begin with {}, and no working node's does."),
+    (_kernel, "The failing nodes all run kernel {}, and no working node does."),
+)
+
+
+class _Feature:
+    """Counted once over the working nodes, so that each finding costs only its own nodes."""
+
+    def __init__(self, survey: Survey, read: Callable[[Surveyed], list[str]], working: set[str]) -> None:
+        self._values = {name: dict.fromkeys(read(node)) for name, node in survey.nodes.items()}
+        self._working = working
+        self._holders = Counter(value for name in working for value in self._values[name])
+        self._unknown = {name for name in working if not self._values[name]}
+
+    def peculiar_to(self, failing: tuple[str, ...]) -> Iterator[str]:
+        counted = self._working.intersection(failing)  # nodes with a mere warning
+        if len(self._working) - len(counted) < FEWEST or not self._unknown <= counted:
+            return
+        for value in self._values.get(failing[0], ()):
+            if self._holders[value] == len(counted) and all(
+                value in self._values.get(name, ()) for name in failing
+            ):
+                yield value
+
+
+def refine(survey: Survey, findings: list[Finding]) -> list[Finding]:
+    if not any(map(_is_telling, findings)):
+        return findings
+    failed = {name for finding in findings if finding.severity == ERROR for name in finding.nodes}
+    working = survey.answered().keys() - failed
+    if len(working) < FEWEST:
+        return findings
+    features = [(_Feature(survey, read, working), sentence) for read, sentence in _FEATURES]
+
+    def with_common(finding: Finding) -> Finding:
+        found = ((next(feature.peculiar_to(finding.nodes), ""), sentence) for feature, sentence in features)
+        lines = evidence(*(sentence.format(value) for value, sentence in found if value))
+        return finding._replace(evidence=(*finding.evidence, *lines))
+
+    return [with_common(finding) if _is_telling(finding) else finding for finding in findings]
+
+
+def _is_telling(finding: Finding) -> bool:
+    not_known_to_fail = finding.untested and finding.severity != ERROR
+    return finding.severity != INFO and not not_known_to_fail and len(finding.nodes) >= FEWEST

@@ -1,0 +1,24 @@
+"""Who the job runs as."""
+
+import os
+import pwd
+from typing import NamedTuple
+
+from probes.host.files import condor_scratch
+
+
+class Account(NamedTuple):
+    uid: int
+    name: str = ""  # empty when the user database has no entry
+    home: str = ""
+    borrowed: bool = False  # HTCondor and pilots lend accounts, which need no entry and no home
+
+
+def current() -> Account:
+    uid = os.geteuid()
+    in_condor_job = condor_scratch() != ""
+    try:
+        entry = pwd.getpwuid(uid)
+    except KeyError:
+        return Account(uid, borrowed=in_condor_job)
+    return Account(uid, entry.pw_name, entry.pw_dir, in_condor_job or entry.pw_name == "nobody")

@@ -1,0 +1,136 @@
+"""Whether the folders that a job uses exist, have room, can be written, and are the login node's own."""
+
+import contextlib
+import os
+import stat
+from typing import Dict, List, NamedTuple, Optional, Sequence
+
+from probes.context import Context
+from probes.host import account, mount_table
+from probes.host.apart import CannotFork, each_apart, patience_of
+from probes.host.files import error_name, scratch_folder, unused_name
+
+# Roles. The last three are folders of the login node.
+SCRATCH, TMPDIR, TMP, OWN_HOME = "scratch", "TMPDIR", "/tmp", "own home"
+HOME, WORK, OUTPUT = "home", "work", "output"
+
+HUNG, UNTRIED = "hung", "untried"
+TRIAL_SIZE = 8192  # too large to be kept in an inode
+_WRITTEN_TO = (SCRATCH, TMPDIR, TMP, OUTPUT)  # of the others we only ask whether we may
+
+
+class Wanted(NamedTuple):
+    role: str
+    path: str
+    marker: str = ""  # a file of this run, somewhere inside
+    inode: int = 0  # tells the folder from a namesake where there is no marker
+    writable: bool = True  # on the login node
+
+
+class Settings(NamedTuple):
+    scheduler: str = ""  # empty for a lone agent
+    login: Sequence[Wanted] = ()
+    login_has_home: bool = True
+    login_is_root: bool = False
+
+
+class Folder(NamedTuple):
+    role: str
+    path: str
+    error: str = ""  # of reaching it: an errno's name, HUNG or UNTRIED
+    mount: str = ""
+    other: bool = False  # it is not the login node's folder of this name
+    write_error: str = ""
+    noexec: bool = False
+    free_bytes: Optional[int] = None  # None where the filesystem keeps no count
+    free_inodes: Optional[int] = None
+    mode: int = 0
+
+
+class Observation(NamedTuple):
+    folders: Sequence[Folder]
+    root: bool = False
+    tmpdir_bytes: int = 0
+    patience: float = 0.0
+
+
+def observe(context: Context) -> Observation:
+    wanted = [*_own_folders(), *context.plan.settings_of(Settings).login]
+    mounts = mount_table.read()
+    patience = patience_of(context)
+    try:
+        answers = each_apart(lambda each: examine(each, mounts), wanted, Folder, patience)
+    except CannotFork:
+        # Here a hang would cost the whole result, so only what is on a local disk is touched.
+        answers = {
+            position: examine(each, mounts)
+            for position, each in enumerate(wanted)
+            if mount_table.holder_of(each.path, mounts).local
+        }
+    folders = [
+        answers.get(position)
+        or Folder(
+            each.role,
+            each.path,
+            HUNG if position in answers else UNTRIED,
+            mount_table.holder_of(each.path, mounts).point,
+        )
+        for position, each in enumerate(wanted)
+    ]
+    tmpdir = os.fsencode(os.environ.get("TMPDIR", "").rstrip("/"))
+    return Observation(folders, os.geteuid() == 0, len(tmpdir), patience)
+
+
+def _own_folders() -> List[Wanted]:
+    roles: Dict[str, str] = {}
+    for role, path in ((SCRATCH, scratch_folder()), (TMPDIR, os.environ.get("TMPDIR")), (TMP, "/tmp")):
+        if path:
+            roles.setdefault(os.path.normpath(path), role)
+    wanted = [Wanted(role, path) for path, role in roles.items()]
+    user = account.current()
+    if user.home and not user.borrowed:
+        wanted.append(Wanted(OWN_HOME, user.home))
+    return wanted
+
+
+def examine(wanted: Wanted, mounts: List[mount_table.Mount]) -> Folder:
+    mount = mount_table.holder_of(os.path.realpath(wanted.path), mounts)
+    folder = Folder(wanted.role, wanted.path, mount=mount.point)
+    try:
+        status = os.stat(os.path.join(wanted.path, "."))
+        room = os.statvfs(wanted.path)
+    except OSError as error:
+        return folder._replace(error=error_name(error))
+    if wanted.marker:
+        other = not os.path.exists(wanted.marker)
+    else:  # some network filesystems make their inode numbers up
+        other = bool(wanted.inode) and mount.local and wanted.inode != status.st_ino % 2**62
+    folder = folder._replace(
+        other=other,
+        free_bytes=min(room.f_bavail * room.f_frsize, 2**62) if room.f_blocks else None,
+        free_inodes=min(room.f_favail, 2**62) if room.f_files > 0 and room.f_favail >= 0 else None,
+        mode=stat.S_IMODE(status.st_mode),
+    )
+    if other:
+        return folder
+    if wanted.role in _WRITTEN_TO:
+        return _after_writing(folder)
+    if room.f_flag & os.ST_RDONLY:
+        return folder._replace(write_error="EROFS")
+    return folder if os.access(wanted.path, os.W_OK) else folder._replace(write_error="EACCES")
+
+
+def _after_writing(folder: Folder) -> Folder:
+    path = unused_name(folder.path)
+    try:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o700), "wb") as file:
+            try:
+                with contextlib.suppress(OSError):
+                    os.fchmod(file.fileno(), 0o700)  # whatever the umask
+                folder = folder._replace(noexec=not os.access(path, os.X_OK))
+            finally:
+                os.unlink(path)  # before the slow part, so that a kill leaves nothing
+            file.write(os.urandom(TRIAL_SIZE))
+    except OSError as error:
+        return folder._replace(write_error=error_name(error))
+    return folder
