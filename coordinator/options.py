@@ -32,6 +32,11 @@ class Options:
     port_range: str = ""
     target: tuple[str, ...] = ()
     idle_hold: float | None = None
+    env: tuple[str, ...] = ()
+    prelude: Path | None = None
+    wrap: str = ""
+    imports: tuple[str, ...] = ()
+    transfer_size: tuple[str, ...] = ()
     probes: str | None = None
     dial_timeout: float = 10.0
     dir: Path | None = None

@@ -62,6 +62,29 @@ _OPTIONS = (
         "--idle-hold", type=DURATION, help="Keep a connection quiet for this long, to see if it is cut."
     ),
     click.option(
+        "--env",
+        metavar="NAME[=VALUE]",
+        multiple=True,
+        help="A variable that must reach a worker unchanged. Repeatable.",
+    ),
+    click.option("--prelude", type=FILE, help="Your job script's set-up lines, run before the agent."),
+    click.option(
+        "--wrap", metavar="COMMAND", help="Start the agent as a worker would be, as in 'mpiexec -n 1'."
+    ),
+    click.option(
+        "--import",
+        "imports",
+        metavar="MODULE",
+        multiple=True,
+        help="Compare its version at the two ends. Repeatable.",
+    ),
+    click.option(
+        "--transfer-size",
+        metavar="SIZE",
+        multiple=True,
+        help="Also send back a file of 8G, say; 2^32 straddles that size. Repeatable.",
+    ),
+    click.option(
         "--probes", metavar="LIST", help="Which to run; `coordinator probes` lists them.  [default: default]"
     ),
     click.option("--dial-timeout", type=DURATION, help="How long to wait for an address.  [default: 10]"),

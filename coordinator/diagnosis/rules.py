@@ -4,15 +4,20 @@ from collections.abc import Callable, Iterable
 
 from agent.diagnosis.finding import Finding
 from agent.diagnosis.report import Table
-from coordinator.diagnosis import host, network, silence
+from coordinator.diagnosis import host, job, network, silence
 from coordinator.diagnosis.survey import Survey
 
 # These name nodes by their keys in `Survey.nodes`; a finding with none is about the whole run.
-RULES: tuple[Callable[[Survey], Iterable[Finding]], ...] = (silence.rule, *network.RULES, *host.RULES)
+RULES: tuple[Callable[[Survey], Iterable[Finding]], ...] = (
+    silence.rule,
+    *network.RULES,
+    *host.RULES,
+    *job.RULES,
+)
 
 # These see the folded findings, and may add evidence to them, weigh them anew, or hang one under another.
 REFINERS: tuple[Callable[[Survey, list[Finding]], list[Finding]], ...] = (*network.REFINERS, *host.REFINERS)
 
 # These say what was covered and what was measured, and leave the verdict alone.
-NOTES: tuple[Callable[[Survey], Iterable[str]], ...] = (*network.NOTES, *host.NOTES)
-TABLES: tuple[Callable[[Survey], Iterable[Table]], ...] = ()
+NOTES: tuple[Callable[[Survey], Iterable[str]], ...] = (*network.NOTES, *host.NOTES, *job.NOTES)
+TABLES: tuple[Callable[[Survey], Iterable[Table]], ...] = job.TABLES

@@ -5,6 +5,7 @@ import time
 
 import trio
 
+from coordinator.engine import returns
 from coordinator.engine.submitter import Submitter
 from coordinator.engine.watcher import Watcher
 from coordinator.errors import StorageFailed
@@ -51,6 +52,7 @@ class Driver:
         except StorageFailed:
             return
         with contextlib.suppress(StorageFailed):
+            await returns.collect(self._recorder)
             await self._recorder.harvest()
             await self._recorder.record(events.Finished(time.time(), reason, left_behind))
 

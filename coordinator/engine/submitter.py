@@ -17,6 +17,7 @@ MOST_NODE_REFUSALS = 3  # with no job accepted yet, more than this are the job's
 MOST_UNPLACED_JOBS = 16
 LONGEST_BURST = 5.0  # of submissions, before the jobs already sent are looked at
 UNKNOWN_ID = "unknown"
+UNREFUSABLE = ("export", "inherited")  # routes that need no option
 
 
 class Submitter:
@@ -26,6 +27,7 @@ class Submitter:
         self._scheduler = scheduler
         self._window = self._history.limited.window if self._history.limited else scheduler.pace.window
         self._batch = scheduler.pace.batch
+        scheduler.refused_routes = tuple(self._history.refused_routes)
         self._proved = any(job.id for job in self._history.jobs.values())
 
     async def fill_window(self) -> bool:
@@ -85,9 +87,7 @@ class Submitter:
             await self._shrink(len(batch), live, words)
         elif self._proved or (kind == refusals.NODE and self._refusals() + 1 < MOST_NODE_REFUSALS):
             await self._refuse(batch, words)
-        elif not (
-            kind == refusals.PLACEMENT and batch[0].job.nodes and await self._try_unplaced(unsent, words)
-        ):
+        elif not await self._concede(unsent, kind, words):
             await self._refuse(unsent, words)
 
     async def _shrink(self, refused: int, live: int, words: str) -> None:
@@ -98,13 +98,33 @@ class Submitter:
         if not self._history.limited or self._history.limited.window != self._window:
             await self._recorder.record(events.Limited(time.time(), self._window, words))
 
-    async def _try_unplaced(self, unsent: list[JobHistory], words: str) -> bool:
-        try:
-            await self._submit(unsent[:1], placed=False)
-        except SchedulerRefuses:
-            return False
-        await self._recorder.record(events.Unplaced(time.time(), _names(unsent[:MOST_UNPLACED_JOBS]), words))
-        return True
+    async def _concede(self, unsent: list[JobHistory], kind: str, words: str) -> bool:
+        """Offer the first job without what only dialback wanted: its routes for canaries, and its node."""
+        for placed, routes in self._concessions(kind, has_node=bool(unsent[0].job.nodes)):
+            self._scheduler.refused_routes = routes
+            try:
+                await self._submit(unsent[:1], placed)
+            except SchedulerRefuses:
+                continue
+            now = time.time()
+            if routes:
+                await self._recorder.record(events.RoutesRefused(now, routes, words))
+            if not placed:
+                await self._recorder.record(events.Unplaced(now, _names(unsent[:MOST_UNPLACED_JOBS]), words))
+            return True
+        return False
+
+    def _concessions(self, kind: str, has_node: bool) -> list[tuple[bool, tuple[str, ...]]]:
+        """The smallest first. The route that inherits everything is the likeliest to be banned."""
+        routes = tuple(
+            route for route in reversed(list(self._scheduler.shape.carried)) if route not in UNREFUSABLE
+        )
+        fewer = list(dict.fromkeys([*((route,) for route in routes), *([routes] if routes else [])]))
+        without_routes = [(True, dropped) for dropped in fewer]
+        without_node = [(False, dropped) for dropped in [(), *fewer[-1:]]] if has_node else []
+        if kind == refusals.ROUTE:
+            return without_routes + without_node[1:]
+        return without_node[:1] + without_routes + without_node[1:] if kind == refusals.PLACEMENT else []
 
     async def _refuse(self, jobs: list[JobHistory], words: str) -> None:
         await self._recorder.record(events.Refused(time.time(), _names(jobs), words))

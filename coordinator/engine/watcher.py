@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 import trio
 
 from coordinator.diagnosis import silence
+from coordinator.engine import returns
 from coordinator.runs import events
-from coordinator.runs.events import ENDED
+from coordinator.runs.events import ENDED, HELD
 from coordinator.runs.history import JobHistory
 from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import ABSENT
@@ -44,9 +45,7 @@ class Watcher:
             await self._inspect(
                 [job for job in self._silent() if time.time() - job.tried > FIRST_INSPECTION / 2]
             )
-        hopeless = [
-            job for job in self._silent() if silence.is_hopeless(self._recorder.run, self._history, job)
-        ]
+        hopeless = [job for job in self._live() if self._is_hopeless(job)]
         await self._remove(hopeless)
         return changed or bool(hopeless)
 
@@ -83,6 +82,11 @@ class Watcher:
     def _silent(self) -> list[JobHistory]:
         return [job for job in self._live() if not self._recorder.results_by_job[job.job.name]]
 
+    def _is_hopeless(self, job: JobHistory) -> bool:
+        if self._recorder.results_by_job[job.job.name]:
+            return job.phase == HELD  # its output could not be copied
+        return silence.is_hopeless(self._recorder.run, self._history, job)
+
     def _just_ended(self) -> list[JobHistory]:
         return [
             job for name, job in self._history.jobs.items() if job.phase == ENDED and name not in self._closed
@@ -109,8 +113,8 @@ class Watcher:
         await self._recorder.harvest({job.job.name for job in ended})
         ripe = [job for job in ended if job.outputs or not patient or time.time() - job.since > OUTPUT_LAG]
         puzzling = [job for job in ripe if not (job.outputs and self._recorder.results_by_job[job.job.name])]
-        if puzzling:
-            await self._note(await self._scheduler.inspect(puzzling, self._history.nodes))
+        await self._inspect(puzzling)
+        await returns.collect(self._recorder, {job.job.name for job in ripe})
         self._closed.update(job.job.name for job in ripe)
 
     async def _inspect(self, jobs: Sequence[JobHistory]) -> None:

@@ -8,17 +8,18 @@ from typing import NamedTuple
 from coordinator import packing
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning import cluster, login
+from coordinator.planning import cluster, environment, login, transfer
 from coordinator.planning.choosing import Choice, choose
-from coordinator.planning.probing import plan_of
-from coordinator.planning.shaping import shape_of
+from coordinator.planning.probing import in_order, named_probes, plan_of
+from coordinator.planning.shaping import shape_of, with_walltime
 from coordinator.runs import keys
 from coordinator.runs.folder import DEFAULT_PARENT, RunFolder, as_json
 from coordinator.runs.records import FORMAT, Job, Node, Run
 from coordinator.schedulers import adapter
 from coordinator.schedulers.base import Scheduler, job_prefix
 from coordinator.schedulers.script import Payload
-from coordinator.schedulers.shape import SHAPE_FILE
+from coordinator.schedulers.shape import INBOUND_FILE, SHAPE_FILE, Shape
+from probes.plan import Plan
 
 PILOT_FILE = "pilot.json"
 TOKEN_LIFETIME = 30 * 86400
@@ -47,8 +48,9 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
     this_host, addresses = await login.describe(
         options.address, loopback_only=name == "local" and not options.pilots
     )
-    plan = await plan_of(options, name, run_id, addresses, folder)
-    shape = shape_of(options, name, adapter(name), plan.time_limit)
+    run_keys = keys.new_keys()
+    plan = (await plan_of(options, name, run_id, addresses, folder))._replace(token=run_keys.token)
+    plan, shape = _plan_and_shape(options, name, plan)
     scheduler = adapter(name)(shape, folder, run_id)
 
     if allocated := cluster.allocation_nodes(name) if options.one_job else []:
@@ -60,16 +62,20 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         for number, job in enumerate(choice.jobs, 1)
     ]
 
-    certificate, run_keys = keys.new_certificate(), keys.new_keys()
+    transfer.check_space(folder, shape, len(jobs))
+
+    certificate = keys.new_certificate()
     plan = plan._replace(certificate=certificate.digest)
-    agents_plan = as_json(plan._replace(token=run_keys.token))
-    payload = Payload(run_id, packing.packed_with_plan(agents_plan), shape.python)
+    agents_plan = as_json(plan)
+    payload = Payload(run_id, packing.packed_with_plan(agents_plan), shape)
     files = scheduler.files(payload, jobs, {node.name: node for node in choice.nodes}) | {
         keys.CERTIFICATE_FILE: certificate.pem,
         keys.KEYS_FILE: as_json(run_keys),
         SHAPE_FILE: as_json(shape),
         PILOT_FILE: agents_plan,
     }
+    if shape.returned:
+        files[INBOUND_FILE] = transfer.inbound_file().decode("utf-8", "surrogateescape")
     now = time.time()
     run = Run(
         format=FORMAT,
@@ -77,7 +83,7 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         expires=now + TOKEN_LIFETIME,
         scheduler=name,
         login=this_host,
-        plan=plan,
+        plan=plan._replace(token=""),
         nodes=choice.nodes,
         jobs=jobs,
         walltime=shape.walltime,
@@ -88,6 +94,14 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         notes=[choice.note] if choice.note else [],
     )
     return Draft(folder, run, files)
+
+
+def _plan_and_shape(options: Options, name: str, plan: Plan) -> tuple[Plan, Shape]:
+    """Some probes need the job's help, so the two are made together."""
+    kind = adapter(name)
+    plan, shape = environment.amend(plan, shape_of(options, name, kind), options, kind)
+    plan, shape = transfer.amend(plan, shape, options, kind, named=transfer.PROBE in named_probes(options))
+    return in_order(plan), with_walltime(shape, plan.time_limit)
 
 
 async def _choice(

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning import host, network
+from coordinator.planning import environment, host, network
 from coordinator.runs.folder import RunFolder
 from probes.catalog import PROBES
 from probes.plan import Address, Plan
@@ -31,14 +31,22 @@ async def plan_of(
     )
     for family in (network, host):
         plan = await family.amend(plan, options, scheduler)
+    return plan
+
+
+def in_order(plan: Plan) -> Plan:
     return plan._replace(probes=[name for name in PROBES if name in plan.probes])
 
 
+def named_probes(options: Options) -> list[str]:
+    return list(filter(None, re.split(r"[,\s]+", (options.probes or "default").lower())))
+
+
 def chosen_probes(options: Options) -> list[str]:
-    chosen = {ALWAYS}
-    for name in filter(None, re.split(r"[,\s]+", (options.probes or "default").lower())):
+    chosen = {ALWAYS, environment.PROBE} if environment.is_asked_for(options) else {ALWAYS}
+    for name in named_probes(options):
         if name == "default":
-            chosen.update(probe.name for probe in PROBES.values() if probe.default and probe.name not in ("environment", "transfer"))
+            chosen.update(probe.name for probe in PROBES.values() if probe.default)
         elif name in PROBES:
             chosen.add(name)
         else:

@@ -13,10 +13,10 @@ from coordinator.typed import read_typed
 SPARE_WALLTIME = 240  # beyond the probes' own limit: for start-up files, and for delivery to a busy collector
 
 
-def shape_of(options: Options, name: str, adapter: type[Scheduler], time_limit: float) -> Shape:
+def shape_of(options: Options, name: str, adapter: type[Scheduler]) -> Shape:
     _check_applicable(options, name, adapter)
     directives = _directives(options, adapter.dialect) if adapter.dialect else []
-    walltime = math.ceil(options.walltime or 60 * math.ceil((time_limit + SPARE_WALLTIME) / 60))
+    walltime = math.ceil(options.walltime or 0)
     for directive in directives:
         if directive.kind == WALLTIME and adapter.dialect:
             walltime = adapter.dialect.seconds(directive.value)
@@ -29,6 +29,10 @@ def shape_of(options: Options, name: str, adapter: type[Scheduler], time_limit: 
         one_job=options.one_job,
         command_timeout=options.command_timeout,
     )
+
+
+def with_walltime(shape: Shape, time_limit: float) -> Shape:
+    return shape._replace(walltime=shape.walltime or 60 * math.ceil((time_limit + SPARE_WALLTIME) / 60))
 
 
 def _check_applicable(options: Options, name: str, adapter: type[Scheduler]) -> None:

@@ -59,6 +59,14 @@ class Unplaced(NamedTuple):
     words: str
 
 
+class RoutesRefused(NamedTuple):
+    """The scheduler took the job only without these routes for variables."""
+
+    time: float
+    routes: Sequence[str]
+    words: str
+
+
 class Outage(NamedTuple):
     time: float
     words: str  # empty when the scheduler answers again
@@ -88,6 +96,13 @@ class OutputRead(NamedTuple):
     other: Sequence[str]
 
 
+class FileReturned(NamedTuple):
+    time: float
+    file: str
+    size: int
+    checksum: int
+
+
 class Removed(NamedTuple):
     """dialback is removing these jobs, so whatever befalls them next is no fault of their nodes."""
 
@@ -115,6 +130,8 @@ Event = (
     | Refused
     | Limited
     | Unplaced
+    | RoutesRefused
+    | FileReturned
     | Outage
     | JobSeen
     | NodesSeen

@@ -43,8 +43,11 @@ class RunFolder:
         if used:
             raise BadInput(f"run folder {self} is already in use; name a new or empty one with --dir")
 
+    def nearest_existing(self) -> Path:
+        return next(path for path in (self.path, *self.path.parents) if os.path.exists(path))
+
     def check_writable(self) -> None:
-        nearest = next(path for path in (self.path, *self.path.parents) if os.path.exists(path))
+        nearest = self.nearest_existing()
         if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
             raise BadInput(f"cannot make run folder {self}: {nearest} is not a folder that you can write to")
 

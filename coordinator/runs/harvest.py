@@ -20,6 +20,10 @@ MOST_OTHER_LINES = 20
 LONGEST_LINE = 400
 LONGEST_NAME = 255
 
+# Kinds of note that hold lines which others printed.
+BEFORE = "before"
+PRELUDE = "prelude"
+
 
 def checked_result(data: Any, run: str) -> Result:
     result = decode(Result, data)
@@ -50,8 +54,9 @@ def read_outputs(
             text, written = _read_tail(folder.output / name, LARGEST_OUTPUT)
         except OSError:
             continue
+        text, around = _split_off_start_up(text)
         framed = unframe(text)
-        notes = [(kind, clip(note, LONGEST_LINE)) for kind, note in framed.notes[:MOST_NOTES]]
+        notes = [(kind, clip(note, LONGEST_LINE)) for kind, note in (*around, *framed.notes[-MOST_NOTES:])]
         other = [clip(line, LONGEST_LINE) for line in framed.other[-MOST_OTHER_LINES:]]
         sightings = [_sighting(data, run, OUTPUT, name, written) for data in framed.results]
         yield OutputRead(written, name, size, framed.cut, notes, other), [s for s in sightings if s]
@@ -66,6 +71,25 @@ def read_inbox(folder: RunFolder, run: str) -> Iterator[Sighting]:
             continue
         if sighting:
             yield sighting
+
+
+def _split_off_start_up(text: str) -> tuple[str, list[tuple[str, str]]]:
+    """What was printed before the job script began, and by the prelude, as notes of their own."""
+    before, started, rest = text.partition("@dialback-note started")
+    if not started:
+        return text, []
+    head, began, rest = rest.partition("@dialback-note prelude-begin")
+    prelude, ended, tail = rest.partition("@dialback-note prelude-end")
+    notes = [
+        (kind, line)
+        for kind, printed in ((BEFORE, before), (PRELUDE, prelude))
+        for line in [line for line in printed.splitlines() if line.strip() and "@dialback-" not in line][
+            -MOST_OTHER_LINES:
+        ]
+    ]
+    # A prelude that took its shell with it has no end, and the agent's second start follows it.
+    kept = prelude if not ended else "\n"
+    return "".join((started, head, began, kept, ended, tail)), notes
 
 
 def _read_tail(path: Path, limit: int) -> tuple[str, float]:

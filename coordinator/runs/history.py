@@ -42,6 +42,8 @@ class History:
         self.unplaced: events.Unplaced | None = None
         self.finished: events.Finished | None = None
         self.outage = ""
+        self.refused_routes: dict[str, str] = {}  # with the scheduler's words
+        self.returned: dict[str, events.FileReturned] = {}
         self.crowded: list[events.Crowded] = []
         self.outputs: dict[str, OutputRead] = {}
         self.now = run.created  # the time of the latest event
@@ -87,6 +89,10 @@ class History:
                     job.job = job.job._replace(nodes=())
             case events.NodesSeen():
                 self.nodes.update((node.name, node) for node in event.nodes)
+            case events.FileReturned():
+                self.returned[event.file] = event
+            case events.RoutesRefused():
+                self.refused_routes.update(dict.fromkeys(event.routes, event.words))
             case events.Outage():
                 self.outage = event.words
             case events.Crowded():

@@ -1,7 +1,9 @@
 """What the rest of the coordinator asks of a scheduler."""
 
+import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from coordinator.runs.folder import RunFolder
@@ -12,6 +14,9 @@ from coordinator.schedulers.script import Payload
 from coordinator.schedulers.shape import Dialect, Shape
 
 SCRIPT_FILE = "job.sh"
+
+_VARIABLE = re.compile(r"\b[A-Za-z_]\w*\b(?!=)")
+_PASS_BY_NAME = ("-v", "export", "getenv")
 
 
 class JobState(NamedTuple):
@@ -34,12 +39,31 @@ class Scheduler(ABC):
     client: ClassVar[str] = ""  # the command without which it cannot be used; empty if it has no queue
     dialect: ClassVar[Dialect | None] = None
     pace: ClassVar[Pace]
+    inherits_by_default: ClassVar[bool] = False  # a job gets the submitter's environment without asking
+    withheld_canaries: ClassVar[Sequence[str]] = ()  # those that would disturb the scheduler
+    transfers_by_default: ClassVar[bool] = False
 
     def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
         self.shape = shape
         self.folder = folder
         self.run = run
         self.elsewhere = elsewhere  # this is not the login node on which the run began
+        self.refused_routes: Collection[str] = ()
+
+    @classmethod
+    def routes(cls, shape: Shape) -> Sequence[str]:
+        """Its own routes for variables that go with the user's directives, the usual one first."""
+        return ()
+
+    @classmethod
+    def chosen_route(cls, shape: Shape) -> str:
+        """The route that the user's directives take, if any."""
+        return ""
+
+    @classmethod
+    def transfer_obstacle(cls, shape: Shape) -> str:
+        """Why it cannot transfer the probe's files; empty if it can."""
+        return f"{cls.title} has no file transfer of its own"
 
     async def list_nodes(self) -> list[Node] | None:
         """None where the site does not tell."""
@@ -73,14 +97,26 @@ class Scheduler(ABC):
     async def cancel(self, jobs: Sequence[JobHistory]) -> None:
         """Jobs that have gone already are no error."""
 
-    def inherits_environment(self) -> bool:
-        return False
+    def _carried(self, route: str) -> Mapping[str, str]:
+        return {} if route in self.refused_routes else self.shape.carried.get(route, {})
+
+    def _environment(self, inherited: bool, canaries: Mapping[str, str]) -> dict[str, str]:
+        """For the submit command. What a job inherits may be public, so it is only what was named."""
+        if not inherited:
+            return {**os.environ, **self.shape.typed, **canaries}
+        mentioned = {
+            word
+            for directive in self.shape.directives
+            for word in _VARIABLE.findall(directive.value)
+            if directive.kind in _PASS_BY_NAME or f"$ENV({word}" in directive.value
+        }
+        named = {name: os.environ[name] for name in (*self.shape.passed, *mentioned) if name in os.environ}
+        return {**harmless_environment(), **named, **self.shape.typed, **canaries}
 
     async def _ask(self, *words: str) -> Reply:
         return await run_command(words, self.shape.command_timeout)
 
-    async def _offer(self, words: Sequence[str], stdin: str = "") -> str:
-        env = harmless_environment() if self.inherits_environment() else None
+    async def _offer(self, words: Sequence[str], env: Mapping[str, str], stdin: str = "") -> str:
         reply = await run_command(
             words, self.shape.command_timeout, stdin=stdin, cwd=self.folder.path, env=env
         )

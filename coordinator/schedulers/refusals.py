@@ -8,6 +8,7 @@ AUTH = "auth"
 LIMIT = "limit"  # ask again when some of our jobs have ended
 NODE = "node"  # this node will not do; another might
 PLACEMENT = "placement"  # perhaps because the job names its node
+ROUTE = "route"  # because of how the job passes variables
 OTHER = "other"
 
 
@@ -63,7 +64,14 @@ _MEANINGS = [
         r"|partition (not available|is not|is down)|not permitted to use this partition|unauthorized request",
         Meaning(OTHER, "Name a queue that you may use, with --queue."),
     ),
-    (r"getenv", Meaning(OTHER, "The site bans `getenv = true`: name the variables, with --directive.")),
+    (
+        r"getenv|environment|\s-[vV]\b|--export|variable.list",
+        Meaning(
+            ROUTE,
+            "The site limits how variables are passed: name those that you need, or export "
+            "them in the job script.",
+        ),
+    ),
     (
         r"invalid node name|nodes not in this partition|node configuration is not available",
         Meaning(NODE, "Name the node's partition with --queue, or ask for less with --directive."),

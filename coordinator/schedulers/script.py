@@ -1,9 +1,12 @@
-"""Renders job scripts. Every value reaches the shell through the one filter `sh`."""
+"""Renders job scripts. Every value reaches the shell through the filter `sh`."""
 
 import functools
+import os
 import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
+
+from coordinator.schedulers.shape import Shape
 
 if TYPE_CHECKING:
     import jinja2
@@ -14,11 +17,11 @@ class Payload(NamedTuple):
 
     run: str
     packed_agent: str
-    python: str
+    shape: Shape
 
 
 def render(template: str, payload: Payload, **values: object) -> str:
-    return _environment().get_template(template).render(payload=payload, **values)
+    return _environment().get_template(template).render(payload=payload, shape=payload.shape, **values)
 
 
 @functools.cache
@@ -33,4 +36,13 @@ def _environment() -> "jinja2.Environment":
         keep_trailing_newline=True,
     )
     environment.filters["sh"] = lambda value: shlex.quote(str(value))
+    environment.filters["sh_ascii"] = _ascii_word
     return environment
+
+
+def _ascii_word(value: str) -> str:
+    """For values of ours: Torque refuses a script that does not start as plain ASCII."""
+    if value.isascii() or value.endswith("\n"):
+        return shlex.quote(value)
+    octal = "".join(f"\\{byte:03o}" for byte in os.fsencode(value))
+    return f"\"$(printf '{octal}')\""

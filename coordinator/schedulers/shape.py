@@ -1,6 +1,6 @@
 """The shape of a run's jobs. It is kept in private/, as a user's directives may hold secrets."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 SHAPE_FILE = "shape.json"
@@ -10,6 +10,9 @@ QUEUE = "queue"
 ACCOUNT = "account"
 WALLTIME = "walltime"
 NODES = "nodes"
+
+EXPORT = "export"  # the route for variables that every scheduler has: a line in the job script
+INBOUND_FILE = "transfer.in"
 
 
 class Directive(NamedTuple):
@@ -26,6 +29,14 @@ class Shape(NamedTuple):
     group_by: str = ""
     one_job: bool = False
     command_timeout: float = 60.0
+    carried: Mapping[str, Mapping[str, str]] = {}  # the variables that dialback sends, by route
+    passed: Sequence[str] = ()  # the user's variables that a job may inherit
+    typed: Mapping[str, str] = {}  # set for the submit command, for the user's own route to pick up
+    watched: Sequence[str] = ()  # the job's shell says which of these it has
+    prelude: str = ""
+    prelude_shell: Sequence[str] = ("/bin/sh",)
+    wrap: str = ""
+    returned: Sequence[int] = ()  # sizes of the files that the transfer probe sends back
 
     def find(self, kind: str) -> Directive | None:
         return next((directive for directive in self.directives if directive.kind == kind), None)

@@ -18,7 +18,7 @@ from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
-from coordinator.schedulers.commands import SchedulerRefuses, harmless_environment
+from coordinator.schedulers.commands import SchedulerRefuses
 from coordinator.schedulers.script import Payload, render
 from coordinator.schedulers.shape import Shape
 
@@ -121,12 +121,13 @@ class Shell(Scheduler):
 
 class Local(Shell):
     title = "this machine"
+    inherits_by_default = True
 
     def _command(self, job: Job) -> list[str]:
         return ["/bin/sh", "-s"]
 
     def _env(self) -> Mapping[str, str] | None:
-        return harmless_environment()
+        return self._environment(inherited=True, canaries={})
 
 
 class Allocation(Shell):

@@ -11,14 +11,13 @@ from probes.text import clip
 
 HARMLESS = ("HOME", "LANG", "LD_LIBRARY_PATH", "PATH", "SHELL", "TMPDIR", "XDG_RUNTIME_DIR")
 
-# Every user can read these in `qstat -F json`, which some releases break on a trailing backslash, or on a
-# character whose code ends in a byte above 127. These values are awkward without doing that.
+# None ends in a backslash, which would spoil other users' `qstat -F json`.
 CANARIES = {
     "comma": "a,b",
     "space": "a b",
     "backslash": "a\\b",
     "newline": "a\nb",
-    "unicode": "a\u0141b",
+    "unicode": "a\u00e9b",
     "empty": "",
     "quotes": 'a"b"c',  # last, so that a route that trips over it spoils no other
 }
@@ -40,7 +39,7 @@ class Wanted(NamedTuple):
 
 
 class Settings(NamedTuple):
-    routes: Sequence[str] = ()
+    canaries: Sequence[str] = ()  # the names of those that were sent
     wanted: Sequence[Wanted] = ()
     login_paths: Mapping[str, Sequence[str]] = {}  # by inherited variable: digests of its paths that exist
     prelude: bool = False
@@ -60,7 +59,7 @@ class Observation(NamedTuple):
 
 
 def canary_name(route: str, canary: str) -> str:
-    tag = {"-v": "LIST", "-V": "ALL", "--export": "LIST"}.get(route, route)
+    tag = {"-v": "LIST", "-V": "ALL", "--export": "OPTION"}.get(route, route)
     return f"DIALBACK_{tag}_{canary}".upper()
 
 
@@ -77,7 +76,7 @@ def observe(context: Context) -> Observation:
     values = {name: _value(name) for name in showable}
     compares = bool(settings.imports or settings.prelude) and "fallback" not in context.told
     return Observation(
-        spoiled=_spoiled(settings.routes),
+        spoiled=_spoiled(settings.canaries),
         states={wanted.name: _state(wanted, key, in_shell) for wanted in settings.wanted},
         shown={name: clip(value, 500) for name, value in sorted(values.items()) if value is not None},
         absent_paths=_absent_paths(settings.login_paths, key, sorted(showable)),
@@ -93,11 +92,13 @@ def _value(name: str) -> Optional[str]:
     return None if raw is None else raw.decode("utf-8", "backslashreplace")
 
 
-def _spoiled(routes: Sequence[str]) -> Dict[str, Optional[str]]:
-    sent = {canary_name(route, canary): value for route in routes for canary, value in CANARIES.items()}
+def _spoiled(names: Sequence[str]) -> Dict[str, Optional[str]]:
+    sent = {name: CANARIES[name.rpartition("_")[2].lower()] for name in names}
     arrived = {name: _value(name) for name in sent}
     # Cut short, because a route that mistakes where a value ends may have run on into another.
-    return {name: value and value[: len(sent[name]) + 4] for name, value in arrived.items() if value != sent[name]}
+    return {
+        name: value and value[: len(sent[name]) + 4] for name, value in arrived.items() if value != sent[name]
+    }
 
 
 def _state(wanted: Wanted, key: str, in_shell: Sequence[str]) -> str:
@@ -109,7 +110,9 @@ def _state(wanted: Wanted, key: str, in_shell: Sequence[str]) -> str:
     return SAME if digest(key, value) == wanted.digest else CHANGED
 
 
-def _absent_paths(login_paths: Mapping[str, Sequence[str]], key: str, showable: Sequence[str]) -> Dict[str, List[str]]:
+def _absent_paths(
+    login_paths: Mapping[str, Sequence[str]], key: str, showable: Sequence[str]
+) -> Dict[str, List[str]]:
     absent: Dict[str, List[str]] = {}
     for name, digests in login_paths.items():
         for path in os.environb.get(name.encode(), b"").split(b":"):

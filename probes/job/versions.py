@@ -27,7 +27,7 @@ for name in sys.argv[2:]:
         except Exception:
             pass
     found[name] = str(version)[:60]
-facts = {"python": "%d.%d.%d" % sys.version_info[:3], "path": sys.executable, "modules": found, "errors": errors}
+facts = dict(python="%d.%d.%d" % sys.version_info[:3], path=sys.executable, modules=found, errors=errors)
 sys.stdout.write("\\n" + sys.argv[1] + json.dumps(facts) + "\\n")
 """
 

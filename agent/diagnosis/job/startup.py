@@ -27,7 +27,9 @@ def rule(observed: Observed) -> Iterator[Finding]:
         summary = "the --wrap command does not start the agent"
         yield Finding(JOB_CANNOT_EXEC, ERROR, summary, "--wrap", evidence=evidence(_WITHOUT), fix=fix)
     elif observation.fallback:
-        yield failed_prelude(f"its shell is missing, was replaced or died (status {observation.fallback})", _WITHOUT)
+        yield failed_prelude(
+            f"its shell is missing, was replaced or died (status {observation.fallback})", _WITHOUT
+        )
     elif ending == "exit":
         yield failed_prelude(f"it stops before its end, with status {status}")
     elif status not in ("", "0", "1"):  # 1 is also what a last line such as `[ -f x ] && . x` leaves

@@ -19,7 +19,10 @@ def rule(observed: Observed) -> Iterator[Finding]:
     login = settings.login_versions or Versions()
     if node.timed_out:
         summary = "the imports took too long, so versions are untested"
-        fix = "Look for a slow shared filesystem under the environment, or raise --dial-timeout to allow more time."
+        fix = (
+            "Look for a slow shared filesystem under the environment, or raise "
+            "--dial-timeout to allow more time."
+        )
         yield Finding(PROBE_FAILED, WARNING, summary, "--import", fix=fix, untested=True)
     elif not node.python:
         # Without --import, the worker may well be no Python program.

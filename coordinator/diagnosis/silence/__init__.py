@@ -40,7 +40,11 @@ def is_hopeless(run: Run, history: History, job: JobHistory) -> bool:
 
 def _finding_for(survey: "Survey", surveyed: "Surveyed") -> Finding | None:
     if surveyed.job is None:
-        return None if surveyed.observed else nodes.never_sent(survey.history, surveyed.node)
+        return (
+            None
+            if surveyed.observed
+            else nodes.never_sent(survey.history, surveyed.node, survey.run.scheduler)
+        )
     case = Case(survey.run, survey.history, surveyed.job, surveyed.node)
     if surveyed.observed:
         finding: Finding | None = _DIALECTS.get(survey.run.scheduler, shell).aftermath(case)
@@ -55,6 +59,6 @@ def _explain(case: Case) -> Finding:
         waiting.refused(case)
         or output.explain(case)
         or _DIALECTS.get(case.run.scheduler, shell).explain(case)
-        or (nodes.unavailable(case.node) if never_ran else None)
+        or (nodes.unavailable(case.node, case.run.scheduler) if never_ran else None)
         or waiting.explain(case)
     )

@@ -44,10 +44,12 @@ class Case:
             if any(same_host(name, file.partition(".")[2].rpartition(".")[0]) for name in names)
         ]
 
+    def notes(self, kind: str) -> list[str]:
+        return [note[-1] for output in self.outputs for note in output.notes if note[0] == kind]
+
     def note(self, kind: str) -> str | None:
         """The last thing of this kind that the job script said."""
-        notes = [note for output in self.outputs for note in output.notes if len(note) == 2]
-        return next((text for found, text in reversed(notes) if found == kind), None)
+        return next(reversed(self.notes(kind)), None)
 
     @property
     def started(self) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from agent.diagnosis.causes import jobs as causes
 from agent.diagnosis.causes.node import NODE_USER_UNKNOWN
-from agent.diagnosis.causes.transfer import TRANSFER_STAGEOUT_FAILED
+from agent.diagnosis.causes.transfer import TRANSFER_LIMIT, TRANSFER_STAGEOUT_FAILED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.silence.case import Case, fault, untested
 from coordinator.diagnosis.silence.output import killed_at
@@ -17,6 +17,7 @@ SUSPICIOUS_WAIT = 20.0
 STUCK_WAIT = 180.0
 
 _HOLD_CREATE_PROCESS, _HOLD_OUTPUT_TRANSFER, _HOLD_INPUT_TRANSFER, _HOLD_USER = 6, 12, 13, 23
+_HOLD_TRANSFER_LIMITS = (32, 33)
 _FAILING_CLAUSE = re.compile(r"^\[\d+\] 0 (.*)$", re.MULTILINE)
 _CONSUMABLE = re.compile(r"\b(Memory|Cpus|Disk|GPUs)\b", re.IGNORECASE)
 _PASSING_MOOD = re.compile(
@@ -44,11 +45,13 @@ def _held(case: Case) -> Finding:
         return killed_at("walltime", words)
     if code == _HOLD_USER or re.search(r"(?i)passwd|user_ids|unknown user|no such user", reason):
         return fault(NODE_USER_UNKNOWN, "cannot run a job as you", words, certainty=LIKELY)
+    if code in _HOLD_TRANSFER_LIMITS:
+        return fault(TRANSFER_LIMIT, "a limit on size stops the transfer", words)
     if code == _HOLD_OUTPUT_TRANSFER:
-        fix = "Read the reason: it says on which side the copy failed. On the submit side, check your quota."
+        fix = "The reason says on which side the copy failed. On the submit side, check your quota."
         return fault(TRANSFER_STAGEOUT_FAILED, "the job's output could not be copied back", words, fix=fix)
     if code == _HOLD_CREATE_PROCESS:
-        fix = "Ask the site to check /bin/sh on the node, and that its EXECUTE folder is not mounted noexec."
+        fix = "Ask the site to check /bin/sh on the node, and that EXECUTE is not mounted noexec."
         return fault(causes.JOB_CANNOT_EXEC, "the job script cannot be executed there", words, fix=fix)
     certainty = CONFIRMED if code == _HOLD_INPUT_TRANSFER or case.number("evictions") else POSSIBLE
     fix = "Mend what the hold reason names, or ask the site for the node's StarterLog."
@@ -67,8 +70,8 @@ def _false_starts(case: Case) -> Finding | None:
         f"{count(tries, 'attempt')} ended in {ending}, with the job never executed",
         *case.said("error", "vacated"),
         certainty=CONFIRMED if tries >= FALSE_STARTS else POSSIBLE,
-        fix=f"Ask the site for the node's {log} and ProcLog. A ProcD that cannot start looks exactly like this "
-        '("unable to spawn the ProcD"), and only those logs can tell.',
+        fix=f"Ask the site for the node's {log} and ProcLog. A ProcD that cannot start looks just like "
+        'this ("unable to spawn the ProcD"), and only those logs can tell.',
     )
 
 
@@ -94,7 +97,10 @@ def _unmatched(case: Case) -> Finding | None:
     lasting = [c for c in clauses if not (_CONSUMABLE.search(c) and (node is None or node.loaded))]
     if lasting:
         texts = (f"no slot there meets {clause}" for clause in lasting)
-        fix = "Change or drop that requirement. `coordinator explain` on your submit file names the nearest slot."
+        fix = (
+            "Change or drop that requirement. `coordinator explain` on your submit file "
+            "names the nearest slot."
+        )
         return fault(causes.SCHED_NEVER_MATCHES, "the job's requirements rule it out", *texts, fix=fix)
     if node is None or clauses:
         return None

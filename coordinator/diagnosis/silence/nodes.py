@@ -7,29 +7,26 @@ from coordinator.diagnosis.silence.case import fault, untested
 from coordinator.runs.history import History
 from coordinator.runs.records import ABSENT, OFFLINE, Node
 
-_VANISHED = (
-    "Ask the site why the node's daemons stopped. On HTCondor ask for its MasterLog: a master that cannot "
-    "start its ProcD exits, and the node vanishes just so."
-)
-_UNKNOWN = (
-    "Check the name. If it is right, ask the site whether the node's daemons run; on HTCondor, ask for its "
-    "MasterLog, as a master that cannot start its ProcD exits and the node vanishes."
-)
+_MASTER_LOG = " Ask for its MasterLog: a master that cannot start its ProcD exits, and the node vanishes."
 
 
 def has_left(node: Node | None) -> bool:
     return node is not None and node.pilot and node.state == ABSENT
 
 
-def unavailable(node: Node | None) -> Finding | None:
+def unavailable(node: Node | None, scheduler: str) -> Finding | None:
     if node is None:
         return None
     if has_left(node):
         return untested(causes.SCHED_BUSY, INFO, "the pilot left the pool before its probe could run")
-    if node.state == ABSENT and node.words:
-        return fault(causes.SCHED_NODE_ABSENT, "vanished from the scheduler during the run", fix=_VANISHED)
     if node.state == ABSENT:
-        return fault(causes.SCHED_NODE_ABSENT, "unknown to the scheduler", fix=_UNKNOWN)
+        summary, fix = "unknown to the scheduler", causes.SCHED_NODE_ABSENT.advice
+        if node.words:
+            summary, fix = (
+                "vanished from the scheduler during the run",
+                "Ask the site why its daemons stopped.",
+            )
+        return fault(causes.SCHED_NODE_ABSENT, summary, fix=fix + _MASTER_LOG * (scheduler == "condor"))
     if node.state == OFFLINE:
         return untested(
             causes.SCHED_NODE_OFFLINE, WARNING, "out of service", f"the scheduler says: {node.words}"
@@ -37,8 +34,8 @@ def unavailable(node: Node | None) -> Finding | None:
     return None
 
 
-def never_sent(history: History, node: Node | None) -> Finding:
-    if finding := unavailable(node):
+def never_sent(history: History, node: Node | None, scheduler: str) -> Finding:
+    if finding := unavailable(node, scheduler):
         return finding
     if history.unplaced:
         return untested(

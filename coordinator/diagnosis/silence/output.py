@@ -2,10 +2,13 @@
 
 import re
 
+from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED
 from agent.diagnosis.causes.jobs import JOB_KILLED
 from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
 from agent.diagnosis.finding import LIKELY, Finding
-from coordinator.diagnosis.silence.case import Case, fault
+from coordinator.diagnosis.silence.case import LAST_LINES, Case, fault
+from coordinator.runs.events import ENDED
+from coordinator.runs.harvest import PRELUDE
 from coordinator.runs.records import same_host
 
 _KILLED = re.compile(r"PBS: job killed: (\w+)")
@@ -14,10 +17,16 @@ _NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job
 
 def explain(case: Case) -> Finding | None:
     if (why := case.note("no-python")) is not None:
-        other = case.note("other-python")
-        fix = f"Leave --python out, or name one that the node has, such as {other}." if other else ""
-        return fault(NODE_NO_PYTHON, "has no usable Python", why, fix=fix)
+        return fault(NODE_NO_PYTHON, "has no usable Python", why, *_prelude_lines(case))
+    is_over = case.job.phase == ENDED or case.age > 2 * case.run.plan.time_limit
+    if case.note("prelude-begin") is not None and case.note("prelude-end") is None and is_over:
+        fix = "Look for a line that waits: for a terminal, a lock, or a filesystem that hangs."
+        return fault(ENV_PRELUDE_FAILED, "the set-up lines never finish", *_prelude_lines(case), fix=fix)
     return killed(case) or _script_out_of_reach(case)
+
+
+def _prelude_lines(case: Case) -> list[str]:
+    return [f"the prelude printed: {line}" for line in case.notes(PRELUDE)[-LAST_LINES:]]
 
 
 def killed(case: Case) -> Finding | None:

@@ -22,7 +22,7 @@ _MOM_LOG = "Ask the site for the node's mom log, or keep jobs off the node."
 
 
 def explain(case: Case) -> Finding | None:
-    return _killed(case) or _not_started(case) or _never_runs(case) or _stranded(case)
+    return _killed(case) or _not_started(case) or _never_runs(case) or _not_staged(case) or _stranded(case)
 
 
 def aftermath(case: Case) -> Finding | None:
@@ -74,6 +74,20 @@ def _never_runs(case: Case) -> Finding | None:
         return None
     fix = "Ask for what the node has, with --directive, or name the node's queue with --queue."
     return fault(causes.SCHED_NEVER_MATCHES, "the job can never run there", *case.said("comment"), fix=fix)
+
+
+def _not_staged(case: Case) -> Finding | None:
+    """PBS makes a job whose stage-in failed wait half an hour."""
+    if case.fact("job_state") != "W" or "transfer" not in case.run.plan.probes:
+        return None
+    fix = (
+        "Ask the site to mend scp from this host to the node. To run the other probes, "
+        "leave out the transfer probe."
+    )
+    summary = "the job's input cannot be staged in"
+    return fault(
+        causes.SCHED_START_FAILED, summary, *case.said("job_state", "comment"), certainty=LIKELY, fix=fix
+    )
 
 
 def _stranded(case: Case) -> Finding | None:

@@ -8,6 +8,7 @@ from agent.diagnosis.finding import LIKELY, Finding
 from coordinator.diagnosis.silence.case import Case, fault
 from coordinator.diagnosis.silence.output import killed_at
 from coordinator.runs.events import ENDED, HELD, QUEUED
+from coordinator.runs.records import OFFLINE
 
 _LIMITS = {"TIMEOUT": "walltime", "OUT_OF_MEMORY": "memory"}
 # Reasons that no amount of waiting removes.
@@ -30,7 +31,9 @@ def explain(case: Case) -> Finding | None:
         return fault(
             causes.SCHED_NEVER_MATCHES, "the job can never run as it is", *case.said("reason"), fix=fix
         )
-    failed = phase == ENDED and state in ("FAILED", "NODE_FAIL", "BOOT_FAIL")
+    # A failing prolog drains the node, and cancels a job that may not be requeued.
+    drained = case.node is not None and case.node.state == OFFLINE and bool(case.job.host)
+    failed = phase == ENDED and (state in ("FAILED", "NODE_FAIL", "BOOT_FAIL") or drained)
     if not case.started and (failed or (phase == HELD and "fail" in reason.lower())):
         node = f"the node: {case.node.words}" if case.node and ":" in case.node.words else ""
         finding = fault(

@@ -1,7 +1,8 @@
 """Builds HTCondor's commands."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import islice
 from typing import ClassVar
 
 from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED, RUNNING
@@ -13,7 +14,8 @@ from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_
 from coordinator.schedulers.condor import dialect, slots
 from coordinator.schedulers.condor.userlog import UserLog
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import Dialect, Directive, Shape, merged
+from coordinator.schedulers.shape import INBOUND_FILE, Dialect, Directive, Shape, merged
+from probes.job.transfer import outbound_name
 from probes.text import clip
 
 SUBMIT_FILE = "job.sub"
@@ -38,12 +40,28 @@ class Condor(Scheduler):
     client = "condor_submit"
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=1000, batch=250, first_pause=0.1, longest_pause=2.0)  # a poll only reads a file
+    transfers_by_default = True
 
     def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
         super().__init__(shape, folder, run, elsewhere)
         self._log = UserLog(folder.output / "condor.log")
         self._unreported: set[str] = set()
         self._ours = f'DialbackRun == "{run}"'
+
+    @classmethod
+    def routes(cls, shape: Shape) -> Sequence[str]:
+        # Nothing can be added to a line in the old, unquoted syntax without changing how it is read.
+        is_old = shape.find("environment") and not shape.value("environment").startswith('"')
+        return ("getenv",) if is_old else ("environment", "getenv")
+
+    @classmethod
+    def chosen_route(cls, shape: Shape) -> str:
+        return " and ".join(route for route in ("environment", "getenv") if shape.find(route))
+
+    @classmethod
+    def transfer_obstacle(cls, shape: Shape) -> str:
+        own = (d.option for d in shape.directives if re.match(r"(should_|when_to_)?transfer_", d.kind))
+        return "".join(f"your {option} replaces its own" for option in islice(own, 1))
 
     async def list_nodes(self) -> list[Node] | None:
         attributes = ",".join(filter(None, (*slots.ATTRIBUTES, self.shape.group_by)))
@@ -62,9 +80,10 @@ class Condor(Scheduler):
         commands = (
             (self.folder.private / SUBMIT_FILE).read_text(errors="surrogateescape").rpartition(_QUEUE)[0]
         )
-        reply = await self._offer(
-            ["condor_submit", "-terse", "-"], commands + self._queue(jobs, nodes) + "\n"
-        )
+        inherits_all = self.shape.value("getenv").lower() in dialect.TRUE
+        description = "\n".join([commands, *self._route_lines(inherits_all), self._queue(jobs, nodes), ""])
+        env = self._environment(inherits_all, self._carried("getenv"))
+        reply = await self._offer(["condor_submit", "-terse", "-"], env, description)
         first = re.search(r"^(\d+)\.(\d+) - ", reply, re.MULTILINE)
         if not first:
             raise SchedulerDown(f"condor_submit gave no job id: {clip(reply, 200)}")
@@ -105,8 +124,30 @@ class Condor(Scheduler):
             chosen = f'{self._ours} && stringListMember(DialbackJob, "{",".join(batch)}")'
             (await self._ask("condor_rm", *self._schedd(), "-constraint", chosen)).raise_if_down()
 
-    def inherits_environment(self) -> bool:
-        return self.shape.find("getenv") is not None
+    def _route_lines(self, inherits_all: bool) -> Iterator[str]:
+        """A second line of a kind replaces the first, so these repeat what the user gave."""
+        if items := list(filter(None, map(dialect.assignment, self._carried("environment").items()))):
+            yield 'environment = "{}"'.format(
+                " ".join([self.shape.value("environment")[1:-1], *items]).strip()
+            )
+        # By name: it leaves the rest of the job's environment as it is, and sites that ban `true` allow it.
+        if self._carried("getenv") and not inherits_all:
+            own = (
+                []
+                if self.shape.value("getenv").lower() in ("", *dialect.FALSE)
+                else [self.shape.value("getenv")]
+            )
+            yield f"getenv = {', '.join([*own, *self._carried('getenv')])}"
+
+    def _transfer_commands(self) -> dict[str, str]:
+        names = [outbound_name("$(job)", number) for number in range(len(self.shape.returned))]
+        if not names:
+            return {}
+        return {
+            "transfer_input_files": f"private/{INBOUND_FILE}",
+            "transfer_output_files": ", ".join(names),
+            "transfer_output_remaps": '"{}"'.format("; ".join(f"{name} = output/{name}" for name in names)),
+        }
 
     def _directives(self) -> list[Directive]:
         overdue = (
@@ -121,8 +162,9 @@ class Condor(Scheduler):
             "notification": "never",
             "request_cpus": "1",
             "request_memory": str(slots.PROBE_MEMORY_MB),
-            "request_disk": "10240",
+            "request_disk": str(10240 + sum(self.shape.returned) // 1024),
             "periodic_remove": overdue,
+            **self._transfer_commands(),
         }
         # Naming Arch stops condor_submit from demanding the submit host's.
         wanted = self.shape.value("requirements") or "TARGET.Arch isnt undefined"

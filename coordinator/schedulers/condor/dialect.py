@@ -7,6 +7,8 @@ from coordinator.schedulers.shape import ACCOUNT, QUEUE, Directive
 
 _COMMAND = re.compile(r"\s*(\+?[A-Za-z_][\w.]*)\s*=\s*(.*)")
 _MACRO = re.compile(r"(?<!\$)\$\((\w+)(?::([^()]*))?\)")
+TRUE = ("true", "t", "yes", "1", "*")
+FALSE = ("false", "f", "no", "0")
 MOST_EXPANSIONS = 10
 LONGEST_VALUE = 20_000
 
@@ -23,7 +25,7 @@ _OURS = {
     "place",
 }
 _BORROWED = re.compile(
-    r"requirements|request_\w+|require_gpus|gpus_\w+|environment|env|getenv|account|accounting_group_user"
+    r"requirements|request_\w+|require_gpus|gpus_\w+|environment|getenv|account|accounting_group_user"
     r"|container_image|docker_image|use_x509userproxy|x509userproxy|my\.\w+"
 )
 _TIME_ATTRIBUTES = re.compile(r"my\.\w*(runtime|walltime|duration|flavou?r)\w*")
@@ -77,10 +79,18 @@ def literal(text: str) -> str:
     return text.replace("$", "$(DOLLAR)")
 
 
+def assignment(variable: tuple[str, str]) -> str:
+    """An item of a quoted `environment` line; empty for a value with a line end, which it cannot hold."""
+    name, value = variable
+    if re.search(r"[\r\n]", value):
+        return ""
+    return "{}='{}'".format(name, literal(value).replace("'", "''").replace('"', '""'))
+
+
 def _directive(name: str, value: str) -> Directive:
     kind = re.sub(r"^\+", "my.", name.lower())
     kind = re.sub(r"^request(?=cpus|memory|disk|gpus)", "request_", kind)
-    return Directive(ACCOUNT if kind == "accounting_group" else kind, name, value.strip())
+    return Directive({"accounting_group": ACCOUNT, "env": "environment"}.get(kind, kind), name, value.strip())
 
 
 def _expand(value: str, commands: dict[str, Directive], only: str = "") -> str:

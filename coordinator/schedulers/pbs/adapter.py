@@ -4,6 +4,7 @@ import getpass
 import re
 import shlex
 import shutil
+import socket
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -15,7 +16,18 @@ from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, 
 from coordinator.schedulers.commands import Reply, SchedulerDown, in_batches
 from coordinator.schedulers.pbs import dialect, replies
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import NODES, QUEUE, WALLTIME, Dialect, Directive, clock, merged
+from coordinator.schedulers.shape import (
+    INBOUND_FILE,
+    NODES,
+    QUEUE,
+    WALLTIME,
+    Dialect,
+    Directive,
+    Shape,
+    clock,
+    merged,
+)
+from probes.job.transfer import outbound_name
 from probes.text import clip
 
 MOST_TRACES = 20  # in one inspection; tracejob reads whole days of the server's log
@@ -27,12 +39,28 @@ class Pbs(Scheduler):
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
 
+    # While a job has any such value, OpenPBS 23 prints invalid JSON to every user of `qstat -F json`.
+    withheld_canaries = ("unicode",)
+
     _smallest = Directive(NODES, "-l select", "1:ncpus=1")
     _qsub: Sequence[str] = ("qsub", "-f")  # without -f it leaves a process in the background
     _qstat: Sequence[str] = ("qstat", "-fw")
     _pbsnodes: Sequence[str] = ("pbsnodes", "-av")
     _spawn = "pbs_tmrsh"
     _may_keep_history = True
+
+    @classmethod
+    def routes(cls, shape: Shape) -> Sequence[str]:
+        # Our -V would carry what the user's -v leaves behind, and hide that it does.
+        return ("-v",) if shape.find("-v") and not shape.find("-V") else ("-v", "-V")
+
+    @classmethod
+    def chosen_route(cls, shape: Shape) -> str:
+        return " and ".join(route for route in ("-v", "-V") if shape.find(route))
+
+    @classmethod
+    def transfer_obstacle(cls, shape: Shape) -> str:
+        return "it needs a job for each node, so it does not go with --one-job" if shape.one_job else ""
 
     async def list_nodes(self) -> list[Node] | None:
         listing = (await self._ask(*self._pbsnodes)).raise_if_down()
@@ -69,7 +97,15 @@ class Pbs(Scheduler):
 
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         (job,) = jobs
-        reply = await self._offer(self._submission(job, nodes))
+        # Never in the script: submitted by hand, its -V would publish the user's whole environment.
+        listed = [
+            self.shape.value("-v"),
+            *(dialect.assignment(*pair) for pair in self._carried("-v").items()),
+        ]
+        routes = ["-v", ",".join(filter(None, listed))] if self._carried("-v") else []
+        routes += ["-V"] if self._carried("-V") else []
+        env = self._environment("-V" in routes or self.shape.find("-V") is not None, self._carried("-V"))
+        reply = await self._offer(self._submission(job, nodes, routes), env)
         identifiers = re.findall(r"^\d+(?:\.[\w.-]+)?$", reply, re.MULTILINE)  # site wrappers print more
         if not identifiers:
             raise SchedulerDown(f"qsub gave no job id: {clip(reply, 200)}")
@@ -106,9 +142,6 @@ class Pbs(Scheduler):
         for batch in in_batches([job.id for job in jobs]):
             (await self._ask("qdel", *batch)).raise_if_down()
 
-    def inherits_environment(self) -> bool:
-        return self.shape.find("-V") is not None
-
     async def _status(self, identifiers: Sequence[str]) -> Reply:
         if self._may_keep_history:
             reply = (await self._ask(*self._qstat, "-x", *identifiers)).raise_if_down()
@@ -138,7 +171,7 @@ class Pbs(Scheduler):
         sized = [dialect.sized(request, size, ())] if request else []
         return merged([*generated, *self.shape.directives, *sized])
 
-    def _submission(self, job: Job, nodes: Mapping[str, Node]) -> list[str]:
+    def _submission(self, job: Job, nodes: Mapping[str, Node], routes: Sequence[str] = ()) -> list[str]:
         output = self.folder.output / job.name
         words = [*self._qsub, "-N", job.name, "-o", f"{output}.out", "-e", f"{output}.err"]
         if job.nodes:
@@ -150,7 +183,20 @@ class Pbs(Scheduler):
                 else ["-l", f"host={hosts[0]}"]
             )
             words += ["-q", queue] if (queue := nodes[job.nodes[0]].queue) else []
-        return [*words, str(self.folder.private / SCRIPT_FILE)]
+        return [*words, *routes, *self._staging(job), str(self.folder.private / SCRIPT_FILE)]
+
+    def _staging(self, job: Job) -> list[str]:
+        if not self.shape.returned:
+            return []
+        here = socket.gethostname()
+        names = (outbound_name(job.name, number) for number in range(len(self.shape.returned)))
+        stage_out = ",".join(f"{name}@{here}:{self.folder.output / name}" for name in names)
+        return [
+            "-W",
+            f"stagein={job.name}.in@{here}:{self.folder.private / INBOUND_FILE}",
+            "-W",
+            f"stageout={stage_out}",
+        ]
 
 
 class Torque(Pbs):

@@ -74,6 +74,11 @@ def words(directive: Directive) -> list[str]:
     return [flag] if flag in _FLAGS else [flag, directive.value]
 
 
+def assignment(name: str, value: str) -> str:
+    """An item of `-v`, quoted where PBS's manual says that it must be."""
+    return f"{name}='{value}'" if re.search(r"[,\s\"]", value) else f"{name}={value}"
+
+
 def node_count(request: str) -> int:
     return sum(int(count) if count.isdigit() else 1 for count, _ in map(_split, request.split("+")))
 

@@ -17,7 +17,7 @@ Attributes = Mapping[str, str]
 _ATTRIBUTE = re.compile(r" {4,5}([\w.]+) = ?(.*)")
 _PHASES = {"R": RUNNING, "B": RUNNING, "S": RUNNING, "U": RUNNING, "H": HELD, "E": EXITING}
 _PHASES |= dict.fromkeys("FCX", ENDED)
-_FACTS = ("comment", "exit_status", "stageout_status", "run_count", "hold_types", "sched_hint")
+_FACTS = ("job_state", "comment", "exit_status", "stageout_status", "run_count", "hold_types", "sched_hint")
 _FINAL_FACTS = ("resources_used.walltime", "resources_used.mem", "resource_list.mem")
 _OUT_OF_SERVICE = re.compile(r"offline|down|unknown|stale|unresolvable|maintenance", re.IGNORECASE)
 _OWN_TO_A_NODE = {"host", "vnode", "mem", "vmem", "hpmem"}

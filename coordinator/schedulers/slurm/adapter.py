@@ -12,7 +12,7 @@ from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
 from coordinator.schedulers.commands import SchedulerDown, in_batches
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import NODES, QUEUE, WALLTIME, Dialect, Directive, clock, merged
+from coordinator.schedulers.shape import NODES, QUEUE, WALLTIME, Dialect, Directive, Shape, clock, merged
 from coordinator.schedulers.slurm import dialect, replies
 from probes.text import clip
 
@@ -24,6 +24,15 @@ class Slurm(Scheduler):
     client = "sbatch"
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
+    inherits_by_default = True
+
+    @classmethod
+    def routes(cls, shape: Shape) -> Sequence[str]:
+        return ("inherited",) if shape.find("export") else ("inherited", "--export")
+
+    @classmethod
+    def chosen_route(cls, shape: Shape) -> str:
+        return "--export" if shape.find("export") else ""
 
     async def list_nodes(self) -> list[Node] | None:
         listing = (await self._ask("sinfo", "-h", "-N", "-o", replies.NODE_FORMAT)).raise_if_down()
@@ -53,7 +62,10 @@ class Slurm(Scheduler):
 
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         (job,) = jobs
-        reply = await self._offer(self._submission(job, nodes))
+        listed = [f"{name}={value}" for name, value in self._carried("--export").items()]
+        routes = ["--export=" + ",".join(["ALL", *listed])] if listed else []
+        env = self._environment(inherited=True, canaries=self._carried("inherited"))
+        reply = await self._offer(self._submission(job, nodes, routes), env)
         identifiers = re.findall(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?$", reply, re.MULTILINE)
         if not identifiers:
             raise SchedulerDown(f"sbatch gave no job id: {clip(reply, 200)}")
@@ -82,9 +94,6 @@ class Slurm(Scheduler):
         for batch in in_batches([job.id for job in jobs]):
             (await self._ask("scancel", *batch)).raise_if_down()
 
-    def inherits_environment(self) -> bool:
-        return True
-
     async def _queue(self) -> dict[str, replies.Listed]:
         # By user rather than by id: one id that has been purged fails the whole call.
         reply = await self._ask(
@@ -94,9 +103,9 @@ class Slurm(Scheduler):
             raise SchedulerDown(reply.words)
         return replies.jobs_of(reply.raise_if_down().out)
 
-    def _submission(self, job: Job, nodes: Mapping[str, Node]) -> list[str]:
+    def _submission(self, job: Job, nodes: Mapping[str, Node], routes: Sequence[str] = ()) -> list[str]:
         words = ["sbatch", "--parsable", f"--job-name={job.name}"]
         if job.nodes:
             words.append("--nodelist=" + ",".join(nodes[name].host for name in job.nodes))
             words += [f"--partition={queue}"] if (queue := nodes[job.nodes[0]].queue) else []
-        return [*words, str(self.folder.private / SCRIPT_FILE)]
+        return [*words, *routes, str(self.folder.private / SCRIPT_FILE)]

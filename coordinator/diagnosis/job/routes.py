@@ -1,0 +1,90 @@
+"""What each of the scheduler's routes does to awkward values."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+
+from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_MISSING
+from agent.diagnosis.finding import INFO, Finding, evidence
+from agent.diagnosis.report import Table
+from coordinator.diagnosis.survey import Survey
+from probes.job.environment import CANARIES, Observation, Settings, canary_name
+from probes.text import clip, listing
+
+EXPORT = "export"
+_ROUTES = (EXPORT, "-v", "-V", "environment", "getenv", "--export", "inherited")
+
+Spoiled = tuple[tuple[str, str | None], ...]
+
+
+def table(survey: Survey) -> Iterator[Table]:
+    groups = _alike_nodes(survey)
+    rows = [
+        [route, *(_cell(survey, groups, route, canary) for canary in CANARIES)] for route in _routes(survey)
+    ]
+    if groups and rows:
+        yield Table("What reaches a worker, by each route for variables:", ["route", *CANARIES], rows)
+
+
+def rule(survey: Survey) -> Iterator[Finding]:
+    routes = [route for route in _routes(survey) if route not in survey.history.refused_routes]
+    sent = _sent(survey)
+    for spoiled, nodes in _alike_nodes(survey).items():
+        arrived = dict(spoiled)
+        for route in routes:
+            names = {canary: name for canary in CANARIES if (name := canary_name(route, canary)) in sent}
+            faults = {canary: arrived[name] for canary, name in names.items() if name in arrived}
+            if faults:
+                yield _finding(route, faults, len(faults) == len(names))._replace(nodes=tuple(nodes))
+
+
+def notes(survey: Survey) -> Iterator[str]:
+    for route, words in survey.history.refused_routes.items():
+        yield f"The scheduler refused the job with {route}, so it was sent without ({clip(words, 160)})."
+
+
+def _finding(route: str, faults: Mapping[str, str | None], all_of_them: bool) -> Finding:
+    lost = all(value is None for value in faults.values())
+    if lost and all_of_them:
+        summary = f"{route} carries no variable to the worker"
+    else:
+        summary = f"{route} {'loses' if lost else 'changes'} these kinds of value: {listing(faults)}"
+    texts = (
+        f"{CANARIES[canary]!r} " + ("is lost" if value is None else f"arrives as {value!r}")
+        for canary, value in faults.items()
+    )
+    fix = "See what the wrap command or the prelude does to the environment." if route == EXPORT else ""
+    return Finding(
+        ENV_MISSING if lost else ENV_MANGLED, INFO, summary, route, evidence=evidence(*texts), fix=fix
+    )
+
+
+def _sent(survey: Survey) -> set[str]:
+    return set(survey.run.plan.settings_of(Settings).canaries)
+
+
+def _routes(survey: Survey) -> list[str]:
+    """A job that was submitted by hand has only the route that is in its script."""
+    sent = _sent(survey)
+    routes = _ROUTES if survey.history.began and survey.run.scheduler != "allocation" else (EXPORT,)
+    return [route for route in routes if canary_name(route, "space") in sent]
+
+
+def _alike_nodes(survey: Survey) -> dict[Spoiled, list[str]]:
+    groups = defaultdict(list)
+    for name, observed in survey.answered().items():
+        if observed.result.job and (observation := observed.get(Observation)):
+            groups[tuple(observation.spoiled.items())].append(name)
+    return groups
+
+
+def _cell(survey: Survey, groups: Mapping[Spoiled, list[str]], route: str, canary: str) -> str:
+    name = canary_name(route, canary)
+    if route in survey.history.refused_routes:
+        return "refused"
+    if name not in _sent(survey):
+        return "not sent"
+    fates = {
+        "ok" if name not in found else "lost" if found[name] is None else "changed"
+        for found in map(dict, groups)
+    }
+    return fates.pop() if len(fates) == 1 else "varies"

@@ -1,0 +1,59 @@
+"""Reads the user's set-up lines. Nothing of them is run on the login node."""
+
+import re
+import shlex
+from pathlib import Path
+from typing import NamedTuple
+
+from coordinator.errors import BadInput
+from coordinator.typed import read_typed
+
+_ASSIGNMENT = re.compile(
+    r"(?:^|[;&]|\b(?:then|do|else)\s)\s*(export\s+|declare -x\s+)?([A-Za-z_]\w*)=(\S*)", re.MULTILINE
+)
+_HARMLESS_VALUE = re.compile(r"true|false|yes|no|on|off|trace|debug|info|warn|error|\d{1,4}", re.IGNORECASE)
+# The shell itself reads these, exported or not.
+_SHELLS_OWN = {"IFS", "PS1", "PS2", "PS4", "OPTIND", "CDPATH", "TIMEFORMAT", "PROMPT_COMMAND", "TMOUT"}
+_BOURNE_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "ksh93", "mksh", "zsh"}
+
+
+class Prelude(NamedTuple):
+    text: str = ""
+    shell: tuple[str, ...] = ("/bin/sh",)
+
+    def assigns(self, name: str) -> bool:
+        return any(found[2] == name for found in _ASSIGNMENT.finditer(self._code))
+
+    def unused_assignments(self, also_used_in: str) -> list[str]:
+        """Names that can only be meant for a worker, as the script itself never reads them."""
+        used = set(re.findall(r"\$\{?[#!]?(\w+)", self._code + also_used_in))
+        bare = (found[2] for found in _ASSIGNMENT.finditer(self._code) if not found[1])
+        return [name for name in dict.fromkeys(bare) if name.isupper() and name not in used | _SHELLS_OWN]
+
+    def harmless_line(self, name: str) -> str:
+        """The assignment to `name`, if its value is plainly no secret."""
+        values = [found[3].rstrip(";") for found in _ASSIGNMENT.finditer(self._code) if found[2] == name]
+        return f"{name}={values[-1]}" if values and _HARMLESS_VALUE.fullmatch(values[-1].strip("\"'")) else ""
+
+    @property
+    def _code(self) -> str:
+        return re.sub(r"(?m)(^|\s)#.*", "", self.text)
+
+
+def read_prelude(path: Path | None) -> Prelude:
+    if path is None:
+        return Prelude()
+    # A space after a backslash is never meant, and would end the command there.
+    text = re.sub(r"(?m)(?<=\\)[ \t]+$", "", read_typed(path, "--prelude file"))
+    first = text.lstrip().partition("\n")[0]
+    if not first.startswith("#!"):
+        return Prelude(text)
+    try:
+        shell = tuple(shlex.split(first[2:]))
+    except ValueError as error:
+        raise BadInput(f"--prelude {path}: cannot read its first line: {error}") from error
+    if not any(Path(word).name in _BOURNE_SHELLS for word in shell):
+        raise BadInput(
+            f"--prelude {path} starts with {first!r}, but only sh, bash, ksh and zsh can run a prelude"
+        )
+    return Prelude(text, shell)

@@ -1,0 +1,199 @@
+"""`coordinator run` on a real HTCondor pool."""
+
+import signal
+import subprocess
+
+from tests.lab import Condor, Report, wait_until
+from tests.support import QUICK, alarms, events, evidence_of, route_table
+
+HOG = """executable = /bin/sleep
+arguments = 300
+transfer_executable = false
+request_cpus = 2
+requirements = Machine == "{}"
+queue
+"""
+
+
+def occupy(condor, node):
+    condor.submit(HOG.format(node))
+    busy = ("condor_status", "-constraint", f'Machine == "{node}" && Cpus == 0', "-af", "Name")
+    wait_until(lambda: condor.login.run(*busy).stdout, f"{node} to fill")
+
+
+def test_the_main_job(condor):
+    """One node is healthy, one is firewalled from the collector, and one has only the second network."""
+    login, (n1, n2, n3) = condor.login, condor.nodes
+    login.block(source=n2, ports=range(1024, 9618))
+    login.block(source=n2, ports=range(9619, 65536))
+    n3.ip("addr flush dev eth0")
+
+    report = login.report("run", "--nodes", "all", "--dial-timeout", "3")
+
+    assert (report.exit, report.states) == (1, {"n1": "ok", "n2": "failed", "n3": "warning"}), report
+    assert (report.findings[0]["code"], report.findings[0]["nodes"]) == ("net.no-working-address", ["n2"])
+    assert report.outcome(n2, "10.2.0.1") == "net.dropped"
+    assert report.nodes["n2"]["via"] == ["output"]
+    assert report.nodes["n1"]["via"] == ["network", "output"]
+    assert report.finding("dns.mismatch")["nodes"] == ["n3"]
+    (group,) = report.recommended
+    assert (sorted(group["nodes"]), group["address"], group["login_interface"]) == (
+        ["n1", "n3"],
+        "10.2.0.1",
+        "ib0",
+    )
+    assert report.text().startswith("FAILED")
+    assert condor.jobs() == []
+    assert login.processes() == n1.processes() == {}
+
+
+def test_a_healthy_pool_needs_no_option_and_raises_no_alarm(condor):
+    report = condor.login.report("run", env={"PLANTED": "s3cr3t-value"})
+
+    assert (report.exit, report.verdict, alarms(report)) == (0, "ok", set()), report
+    assert "0.25 node-hours" in report.stderr
+    routes = route_table(report)
+    assert set(routes["export"].values()) == {"ok"}
+    assert routes["getenv"]["newline"] == "lost"
+    assert routes["environment"]["quotes"] == routes["environment"]["comma"] == "ok"
+    assert len(events(condor.login, report.dir, "FileReturned")) == 3
+    assert not list(condor.login.path(report.dir).glob("**/*.back"))
+    assert "s3cr3t" not in condor.login.root("condor_history", "-long").stdout
+
+
+def test_every_silent_node_gets_its_own_cause(open_lab):
+    with open_lab(Condor, nodes=7) as condor:
+        healthy, busy, refusing, drained, procd, bare, cut_off = condor.nodes
+        occupy(condor, busy)
+        (hog,) = condor.jobs()
+        condor.configure(refusing, 'START = TARGET.Owner != "alice"')
+        condor.login.root("condor_drain", "-reason", "bad DIMM", f"slot1@{drained}")
+        condor.configure(procd, "MASTER.USE_PROCD = false\nSTARTD.PROCD = /nowhere/condor_procd")
+        bare.remove_python()
+        condor.login.block(source=cut_off)
+        state = ("condor_status", "-constraint", 'State == "Drained"', "-af", "Name")
+        wait_until(lambda: condor.login.run(*state).stdout, "the drain to show")
+
+        report = condor.login.report("run", "--nodes", "n[1-8]", "--timeout", "50", *QUICK)
+
+        assert report.states["n1"] == "ok", report
+        assert report.codes(node=healthy) == set()
+        assert report.finding("sched.busy")["nodes"] == ["n2"]
+        assert report.states["n2"] == "untested"
+        assert 'Owner != "alice"' in evidence_of(report.finding("sched.never-matches", node=refusing))
+        assert "bad DIMM" in evidence_of(report.finding("sched.node-offline", node=drained))
+        never_starts = report.finding("sched.start-failed", node=procd)
+        assert "StartLog" in never_starts["fix"]
+        assert "ProcD" in never_starts["fix"]
+        assert report.finding("node.no-python")["nodes"] == ["n6"]
+        assert report.finding("sched.start-failed", node=cut_off)["certainty"] == "possible"
+        assert "MasterLog" in report.finding("sched.node-absent", node="n8")["fix"]
+        assert condor.jobs() == [hog]
+
+
+def test_a_requirement_that_no_slot_meets_is_named(condor):
+    condor.configure(condor.nodes[0], "HasTape = true\nSTARTD_ATTRS = HasTape")
+    condor.login.write(
+        "mine.sub", "want = HasTape\nexecutable = /bin/false\nRequirements = $(want)\nqueue 500\n"
+    )
+
+    report = condor.login.report("run", "--nodes", "n[1-2]", "--like", "mine.sub", *QUICK)
+
+    assert report.states == {"n1": "ok", "n2": "failed"}, report
+    assert "HasTape" in evidence_of(report.finding("sched.never-matches"))
+
+
+def test_ctrl_c_removes_only_this_runs_jobs_and_still_reports(condor):
+    occupy(condor, "n2")
+    others = condor.jobs()
+    words = ("coordinator", "run", "--nodes", "n[1-2]", "--dir", "r", "--format", "json", *QUICK)
+    run = condor.login.start(*words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    wait_until(lambda: events(condor.login, "r", "OutputRead"), "n1 to report")
+
+    run.send_signal(signal.SIGINT)
+
+    out, err = run.communicate(timeout=60)
+    report = Report(subprocess.CompletedProcess(words, run.returncode, out, err))
+    assert (report.exit, report.states) == (3, {"n1": "ok", "n2": "untested"}), report
+    assert condor.jobs() == others
+
+
+def test_pilots_are_probed_and_reported_by_group(condor):
+    sites = ("East", "East", 'W"est $(x)')
+    for node, site in zip(condor.nodes, sites, strict=True):
+        quoted = site.replace('"', '\\"').replace("$", "$(DOLLAR)")
+        condor.configure(node, f'GLIDEIN_Site = "{quoted}"\nSTARTD_ATTRS = GLIDEIN_Site')
+    condor.login.block(source=condor.nodes[2], address="10.1.0.1")
+
+    report = condor.login.report("run", "--group-by", "GLIDEIN_Site", "--address", "10.1.0.1", *QUICK)
+
+    assert report.states == {"East": "ok", sites[2]: "failed"}, report
+    assert report.findings[0]["nodes"] == [sites[2]]
+    assert [group["nodes"] for group in report.recommended] == [["East"]]
+
+
+def test_a_job_limit_shrinks_the_window_and_a_banned_getenv_is_quoted(open_lab):
+    with open_lab(Condor, config="MAX_JOBS_PER_OWNER = 1\nSUBMIT_ALLOW_GETENV = false") as condor:
+        limited = condor.login.report("run", "--nodes", "all", "--dial-timeout", "2")
+        banned = condor.login.report("run", "--directive", "getenv = true")
+
+        assert set(limited.states.values()) == {"ok"}, limited
+        assert "1 job at a time" in " ".join(limited.json["notes"])
+        assert route_table(limited)["getenv"]["comma"] == "ok"
+        assert banned.exit == 1
+        assert "SUBMIT_ALLOW_GETENV" in evidence_of(banned.finding("sched.rejected"))
+        assert set(banned.states.values()) == {"untested"}
+
+
+def test_transfers_that_are_stopped_or_damaged(condor):
+    options = ("--probes", "transfer", "--transfer-size", "3M", "--nodes")
+    # Stands for a transfer that loses data: the file is cut after the agent has measured it.
+    cutter = '#!/bin/sh\n"$@"\ntruncate -s 1000 ./*.1.back\n'
+    condor.nodes[1].write("/usr/local/bin/cutter", cutter, mode=0o755)
+    condor.configure(condor.nodes[1], "USER_JOB_WRAPPER = /usr/local/bin/cutter")
+
+    damaged = condor.login.report("run", *options, "n[1-2]")
+    stopped = condor.login.report("run", *options, "n1", "--directive", "max_transfer_output_mb = 1")
+
+    assert damaged.states == {"n1": "ok", "n2": "failed"}, damaged
+    assert "3,145,728 bytes were sent, and 1,000 arrived" in evidence_of(
+        damaged.finding("transfer.truncated")
+    )
+    assert alarms(stopped) == {"transfer.limit"}, stopped
+    assert not list(condor.login.path("").glob("**/*.back"))
+    assert condor.jobs() == []
+
+
+def test_a_job_that_overruns_its_walltime_is_reported_as_killed(condor):
+    condor.nodes[0].write("/usr/local/bin/slow-python", "#!/bin/sh\nsleep 100\n", mode=0o755)
+
+    report = condor.login.report(
+        "run", "--nodes", "n1", "--walltime", "3", "--python", "/usr/local/bin/slow-python", *QUICK
+    )
+
+    assert report.finding("job.killed")["subject"] == "walltime"
+
+
+def test_a_schedd_that_is_down_for_a_while_costs_nothing(condor):
+    login = condor.login
+    login.root("condor_off", "-fast", "-daemon", "schedd")
+    wait_until(lambda: login.run("condor_q").returncode, "the schedd to stop")
+
+    down = login.report("run", "--timeout", "3", *QUICK)
+    started = login.coordinator("run", "--detach", "--dir", "r", *QUICK)
+    login.root("condor_on", "-daemon", "schedd")
+    wait_until(lambda: events(login, "r", "Finished"), "the run to finish")
+
+    assert (down.exit, alarms(down)) == (1, {"sched.unreachable"}), down
+    assert started.returncode == 0
+    assert set(login.report("report", "r").states.values()) == {"ok"}
+
+
+def test_a_node_set_in_which_no_node_exists_is_bad_input(condor):
+    done = condor.login.coordinator("run", "--nodes", "gpu[1-4]", "--dir", "r")
+
+    assert (done.returncode, done.stderr) == (
+        2,
+        "coordinator: the scheduler knows no node of gpu[1-4]; it has n[1-3]\n",
+    )
+    assert not condor.login.path("r").exists()
