@@ -2,11 +2,14 @@
 
 import threading
 import time
-from typing import Callable, List, Mapping, NamedTuple, Optional
+from typing import Any, Callable, Dict, List, Mapping, NamedTuple, Optional, TypeVar
 
 from probes.plan import Plan
 
+T = TypeVar("T")
 Log = Callable[[str], None]
+
+WRAP_UP = 1.0  # what a probe keeps of its time, to return what it has
 
 
 class Endpoint(NamedTuple):
@@ -50,7 +53,21 @@ class Context:
         self.told = told  # what the job script passed on as NAME=VALUE words
         self.home = WaysHome()
         self._deadline = time.monotonic() + plan.time_limit
+        self._locks: Dict[Any, threading.Lock] = {}
+        self._shared: Dict[Any, Any] = {}
 
     def remaining(self) -> float:
         """Seconds until a probe that has not returned counts as hung."""
         return max(0.0, self._deadline - time.monotonic())
+
+    def patience(self, wanted: float) -> float:
+        """As much of `wanted` seconds as a probe can wait without counting as hung."""
+        return max(0.01, min(wanted, self.remaining() - WRAP_UP))
+
+    def shared(self, work: Callable[["Context"], T]) -> T:
+        """`work(self)`, done once for all the probes that need it."""
+        with self._locks.setdefault(work, threading.Lock()):
+            if work not in self._shared:
+                self._shared[work] = work(self)
+        value: T = self._shared[work]
+        return value

@@ -12,10 +12,11 @@ CHUNK = 64 * 1024
 
 
 class Refusal(Exception):
-    """Answered with this status, after which the connection is closed."""
+    """Answered with this status. If the request was in order, the connection need not be closed."""
 
-    def __init__(self, status: int, reason: str) -> None:
+    def __init__(self, status: int, reason: str, closing: bool = True) -> None:
         super().__init__(reason)
+        self.closing = closing
         self.status = status
 
 
@@ -45,11 +46,11 @@ class Exchange:
             raise Refusal(400, f"the body is nested more than {DEEPEST_NESTING} deep")
         return value
 
-    async def reply(self, status: int, value: Any) -> bool:
+    async def reply(self, status: int, value: Any, closing: bool = False) -> bool:
         """Send the reply, and say whether the connection can take another request."""
         body = json.dumps(value).encode()
         headers = [("Content-Type", "application/json"), ("Content-Length", str(len(body)))]
-        if status != 200:
+        if closing:
             headers.append(("Connection", "close"))
         events = (h11.Response(status_code=status, headers=headers), h11.Data(body), h11.EndOfMessage())
         await self._stream.send_all(b"".join(self._http.send(event) or b"" for event in events))

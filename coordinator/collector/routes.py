@@ -2,12 +2,14 @@
 
 import hmac
 import time
-from collections.abc import Awaitable, Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 from agent.delivery import RESULTS_PATH
 from agent.framing import LARGEST_RESULT
+from coordinator.collector.calls import Call, Route
 from coordinator.collector.http import Refusal
+from coordinator.collector.probing import ProbeRoutes
 from coordinator.errors import StorageFailed
 from coordinator.runs.events import NETWORK, Sighting
 from coordinator.runs.harvest import checked_result
@@ -20,17 +22,6 @@ CANCEL_PATH = "/v1/cancel"
 
 MOST_RESULTS = 200_000
 MOST_RESULT_BYTES = 2 << 30
-
-
-class Call(NamedTuple):
-    body: Any
-    source: str  # the address from which the connection came
-
-
-class Route(NamedTuple):
-    answer: Callable[[Call], Awaitable[Any]]
-    control: bool = False  # needs the control key; the others need the agents' token
-    largest_body: int = 4096
 
 
 class Routes:
@@ -49,6 +40,7 @@ class Routes:
             RESULTS_PATH: Route(self._add_result, largest_body=LARGEST_RESULT),
             STATUS_PATH: Route(self._status, control=True),
             CANCEL_PATH: Route(self._cancel, control=True),
+            **ProbeRoutes(recorder).table(),
         }
 
     def admit(self, method: bytes, target: bytes, authorization: bytes) -> Route:

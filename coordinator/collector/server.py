@@ -10,11 +10,12 @@ import h11
 import trio
 
 from coordinator.collector.admission import Admission
+from coordinator.collector.calls import Call
 from coordinator.collector.http import Exchange, Refusal, header
-from coordinator.collector.routes import Call, Routes
+from coordinator.collector.routes import Routes
 
 HEAD_DEADLINE = 15.0  # for the handshake and a request's head
-BODY_DEADLINE = 30.0  # for its body and the reply
+BODY_DEADLINE = 30.0  # for its body, and again for the reply
 ACCEPT_PAUSE = 0.1
 LINGER = 0.5
 
@@ -42,9 +43,10 @@ class Collector:
                 except OSError:  # out of files, or a connection that was reset in the queue
                     await trio.sleep(ACCEPT_PAUSE)
                 else:
-                    nursery.start_soon(self._attend, sock, peer[0].partition("%")[0], self.admission.enter())
+                    call = Call(None, peer[0].partition("%")[0], sock.getsockname()[0], nursery)
+                    nursery.start_soon(self._attend, sock, call, self.admission.enter())
 
-    async def _attend(self, sock: trio.socket.SocketType, source: str, scope: trio.CancelScope) -> None:
+    async def _attend(self, sock: trio.socket.SocketType, call: Call, scope: trio.CancelScope) -> None:
         try:
             with sock, scope, contextlib.suppress(OSError, trio.BrokenResourceError, h11.LocalProtocolError):
                 stream = trio.SSLStream(
@@ -52,15 +54,15 @@ class Collector:
                 )
                 exchange = Exchange(stream)
                 try:
-                    while await self._answer(exchange, source, scope):
+                    while await self._answer(exchange, call, scope):
                         pass
                 except Refusal as refusal:
-                    await exchange.reply(refusal.status, {"error": str(refusal)})
+                    await exchange.reply(refusal.status, {"error": str(refusal)}, closing=True)
                     await _linger(sock)
         finally:
             self.admission.leave(scope)
 
-    async def _answer(self, exchange: Exchange, source: str, scope: trio.CancelScope) -> bool:
+    async def _answer(self, exchange: Exchange, call: Call, scope: trio.CancelScope) -> bool:
         scope.relative_deadline = HEAD_DEADLINE
         request = await exchange.head()
         if request is None:
@@ -69,7 +71,14 @@ class Collector:
         self.admission.trust(scope)
         scope.relative_deadline = BODY_DEADLINE
         body = await exchange.body(request, route.largest_body)
-        return await exchange.reply(200, await route.answer(Call(body, source)))
+        scope.relative_deadline = BODY_DEADLINE + route.waits
+        try:
+            answer = await route.answer(call._replace(body=body))
+        except Refusal as refusal:
+            if refusal.closing:
+                raise
+            return await exchange.reply(refusal.status, {"error": str(refusal)})
+        return await exchange.reply(200, answer)
 
 
 async def _linger(sock: trio.socket.SocketType) -> None:

@@ -46,6 +46,13 @@ CLUSTER_PORTS = frozenset(
 )
 
 
+class CannotListen(BadInput):
+    def __init__(self, port: int, error: OSError) -> None:
+        self.reason = errno.errorcode.get(error.errno or 0, "an error")
+        words = {"EADDRINUSE": "it is in use", "EACCES": "it needs root"}.get(self.reason, error.strerror)
+        super().__init__(f"cannot listen on port {port}: {words}")
+
+
 def hosts_to_bind(addresses: Sequence[Address]) -> list[str]:
     """Loopback alone when nothing else is advertised; otherwise every address, even one behind NAT."""
     literal = [as_address(address.host) or "" for address in addresses]
@@ -61,9 +68,7 @@ def bind(hosts: Sequence[str], port: int) -> list[socket.socket]:
             if host == "::" and error.errno in (errno.EAFNOSUPPORT, errno.EADDRNOTAVAIL):
                 continue  # a machine without IPv6
             close(sockets)
-            reason = errno.errorcode.get(error.errno or 0, "")
-            words = {"EADDRINUSE": "it is in use", "EACCES": "it needs root"}.get(reason, error.strerror)
-            raise BadInput(f"cannot listen on port {port}: {words}") from error
+            raise CannotListen(port, error) from error
     return sockets
 
 
@@ -72,18 +77,19 @@ def close(sockets: Sequence[socket.socket]) -> None:
         sock.close()
 
 
-def is_free(hosts: Sequence[str], port: int) -> bool:
+def obstacle(hosts: Sequence[str], port: int) -> str:
+    """The name of the error that listening gives; empty for a free port."""
     try:
         close(bind(hosts, port))
-    except BadInput:
-        return False
-    return True
+    except CannotListen as error:
+        return error.reason
+    return ""
 
 
 def default_ports(hosts: Sequence[str]) -> list[int]:
     chosen = []
     for ports in DEFAULT_RANGES:
-        usable = (p for p in random.sample(ports, 200) if not is_known_service(p) and is_free(hosts, p))
+        usable = (p for p in random.sample(ports, 200) if not is_known_service(p) and not obstacle(hosts, p))
         chosen.append(next(usable, 0))
     if not any(chosen):
         raise BadInput("cannot listen on any port of this machine; name one with --port")

@@ -45,7 +45,8 @@ def recommend(survey: Survey) -> list[Recommendation]:
 def _alike_nodes(survey: Survey) -> dict[Paths, _Alike]:
     by_label: dict[str, tuple[Paths, list[Reach]]] = {}
     for surveyed in survey.nodes.values():
-        working = [r for r in surveyed.observed.derived(reaches_of) if r.works] if surveyed.observed else []
+        reaches = surveyed.observed.derived(reaches_of) if surveyed.observed else []
+        working = [reach for reach in reaches if reach.works and not reach.stalls]
         # A link-local address needs the node's own name for the link, so it cannot be pasted as it is.
         working = [reach for reach in working if not needs_scope(reach.address.host)] or working
         paths = frozenset(

@@ -9,4 +9,44 @@ PROBES = (
         "One TLS handshake for each address and port; one dial timeout if any is dropped.",
         light=True,
     ),
+    Probe(
+        "hello",
+        "Compares clocks with the login node, and looks for NAT.",
+        "One connection to the collector, which inbound and peers share.",
+        light=True,
+    ),
+    Probe(
+        "peers",
+        "Dials a few nodes that run at the same time.",
+        "Up to 4 connections; waits up to 5 s for peers, and up to 6 s more if they are blocked.",
+    ),
+    Probe(
+        "inbound",
+        "Has the login node connect to a listener on the node.",
+        "One connection; up to 5 s if it is dropped.",
+    ),
+    Probe(
+        "mtu",
+        "Sends a full-sized packet each way, and finds the largest that passes.",
+        "One connection for each working address, up to 3; some seconds if packets vanish.",
+    ),
+    Probe("proxy", "Reads http_proxy and its kin.", "No traffic.", light=True),
+    Probe(
+        "targets",
+        "Dials each --target, and on HTCondor the pool's collector and schedd.",
+        "One connection for each, on which nothing is sent.",
+        light=True,
+    ),
+    Probe(
+        "ports",
+        "Checks that the node can listen in the range. Runs with --port-range.",
+        "No traffic.",
+        default=False,
+    ),
+    Probe(
+        "idle",
+        "Keeps a connection quiet, to see if it is cut. Runs with --idle-hold.",
+        "One connection, and the job lasts as long as the hold.",
+        default=False,
+    ),
 )

@@ -9,10 +9,13 @@ from probes.network import local
 from probes.network.dialer import dial_all
 from probes.network.loop import Loop
 from probes.network.records import PORT, Dial, LocalAddress, Lookup
+from probes.network.redial import with_second_opinions
 from probes.network.resolver import look_up
 from probes.text import duration
 
 OWN_NAME_PATIENCE = 0.5  # /etc/hosts, the only place that maps a name to 127.x, answers at once
+PORTS_AT_ONCE = 3
+PORT_PACE = 0.03  # for more than those
 
 
 class Observation(NamedTuple):
@@ -28,8 +31,9 @@ def observe(context: Context) -> Observation:
     targets = [(address.host, port) for port in plan.ports for address in plan.addresses]
     dials: List[Dial] = []
     lookups: List[Lookup] = []
+    pace = PORT_PACE if len(plan.ports) > PORTS_AT_ONCE else 0.0
     try:
-        for outcome in dial_all(targets, plan.dial_timeout, plan.certificate):
+        for outcome in dial_all(targets, plan.dial_timeout, plan.certificate, pace):
             if isinstance(outcome, Lookup):
                 lookups.append(outcome)
                 context.log(f"look up {outcome.name}: {outcome.error or ' '.join(outcome.addresses)}")
@@ -38,7 +42,9 @@ def observe(context: Context) -> Observation:
                 _announce(context, outcome)
     finally:
         context.home.close()
-    return Observation(dials, lookups, local.local_addresses(), _own_name())
+    return Observation(
+        with_second_opinions(dials, plan.certificate), lookups, local.local_addresses(), _own_name()
+    )
 
 
 def _announce(context: Context, dial: Dial) -> None:

@@ -7,7 +7,7 @@ import sys
 import time
 from typing import Generator, Optional, Tuple
 
-from probes.network.local import family_of, socket_address
+from probes.network.local import SAFE_SEGMENT, family_of, limit_segments, socket_address
 from probes.network.loop import WRITABLE, Wait
 from probes.network.records import NO_TLS, NOTHING, PORT, TIMEOUT, Attempt, Icmp
 
@@ -27,6 +27,7 @@ def attempt(host: str, port: int, digest: str, epoch: float, until: float) -> Ge
         with socket.socket(family_of(host), socket.SOCK_STREAM) as sock:
             sock.setblocking(False)
             _ask_for_icmp(sock)
+            limit_segments(sock, SAFE_SEGMENT)  # or an MTU black hole would look like a mute stranger
             code = sock.connect_ex(socket_address(host, port))
             if code == errno.EINPROGRESS:
                 if not (yield Wait(until, sock, WRITABLE)):

@@ -3,16 +3,21 @@
 import contextlib
 import json
 import socket
-from typing import Any, BinaryIO, Iterator, NamedTuple
+from typing import Any, BinaryIO, Iterator, NamedTuple, Type, TypeVar
 
+from probes.codec import CodecError, decode, encode
 from probes.context import Endpoint
-from probes.network.local import family_of, socket_address
+from probes.network.local import SAFE_SEGMENT, family_of, limit_segments, socket_address
 from probes.plan import Plan
 
-# Every path carries packets of this size, so requests cross an MTU black hole.
-SAFE_SEGMENT = 536
+T = TypeVar("T")
+
 LARGEST_REPLY = 1 << 20
 MOST_HEADERS = 32
+
+
+class Declined(OSError):
+    """The collector answered, so the path to it works."""
 
 
 class Reply(NamedTuple):
@@ -27,25 +32,45 @@ def call(plan: Plan, endpoint: Endpoint, path: str, body: Any, timeout: float) -
 
 
 @contextlib.contextmanager
-def connect(
-    plan: Plan, endpoint: Endpoint, timeout: float, segment: int = SAFE_SEGMENT
-) -> Iterator[socket.socket]:
-    """A verified connection. A `segment` of 0 leaves the size of packets to the kernel."""
-    try:
-        from probes.network.pinning import client_context, is_pinned
-    except ImportError as error:
-        raise OSError("this Python has no ssl module") from error
+def connect(plan: Plan, endpoint: Endpoint, timeout: float) -> Iterator[socket.socket]:
+    """A verified connection."""
+    with open_port(endpoint, timeout, SAFE_SEGMENT) as sock, verified(sock, plan) as tls:
+        yield tls
+
+
+@contextlib.contextmanager
+def open_port(endpoint: Endpoint, timeout: float, segment: int) -> Iterator[socket.socket]:
+    """A `segment` of 0 leaves the size of packets to the kernel."""
     with socket.socket(family_of(endpoint.host), socket.SOCK_STREAM) as sock:
         sock.settimeout(timeout)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         if segment:
-            with contextlib.suppress(OSError):  # some kernels allow it only on a connected socket
-                sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
+            limit_segments(sock, segment)
         sock.connect(socket_address(*endpoint))
-        with client_context().wrap_socket(sock) as tls:
-            if not is_pinned(tls, plan.certificate):
-                raise OSError("the peer showed another certificate")
-            yield tls
+        yield sock
+
+
+@contextlib.contextmanager
+def verified(sock: socket.socket, plan: Plan) -> Iterator[socket.socket]:
+    try:
+        from probes.network.pinning import client_context, is_pinned
+    except ImportError as error:
+        raise OSError("this Python has no ssl module") from error
+    with client_context().wrap_socket(sock) as tls:
+        if not is_pinned(tls, plan.certificate):
+            raise OSError("the peer showed another certificate")
+        yield tls
+
+
+def ask(tls: socket.socket, plan: Plan, path: str, question: Any, answer: Type[T]) -> T:
+    """A request whose reply is a record. Every failure to get that record is an OSError."""
+    reply = request(tls, plan, path, encode(question))
+    if reply.status != 200:
+        raise Declined(f"the collector declined: {reply.body.get('error')}")
+    try:
+        return decode(answer, reply.body)
+    except CodecError as error:
+        raise Declined(f"the collector's reply is unreadable: {error}") from error
 
 
 def request(tls: socket.socket, plan: Plan, path: str, body: Any) -> Reply:

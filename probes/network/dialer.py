@@ -24,13 +24,17 @@ SECOND_LOOK = 0.3
 MOST_ADDRESSES_A_NAME = 16
 
 
-def dial_all(targets: Sequence[Tuple[str, int]], timeout: float, digest: str = "") -> Iterator[Outcome]:
+def dial_all(
+    targets: Sequence[Tuple[str, int]], timeout: float, digest: str = "", pace: float = 0.0
+) -> Iterator[Outcome]:
     """Yield each look-up and dial of these (host, port) pairs as it ends; all end within `timeout`.
 
     Given the `digest` of a certificate, a dial works only if the peer shows it; else an open port will do.
+    With a `pace`, each further port starts, and may end, that many seconds after the one before.
     """
+    delays = {port: turn * pace for turn, port in enumerate(dict.fromkeys(port for _, port in targets))}
     with _enough_files(4 * len(targets)):
-        yield from _Dialer(timeout, digest).run(targets)
+        yield from _Dialer(timeout, digest, delays).run(targets)
 
 
 def jittered(seconds: float) -> float:
@@ -39,7 +43,8 @@ def jittered(seconds: float) -> float:
 
 
 class _Dialer:
-    def __init__(self, timeout: float, digest: str) -> None:
+    def __init__(self, timeout: float, digest: str, delays: Dict[int, float]) -> None:
+        self._delays = delays
         self._epoch = time.monotonic()
         self._deadline = self._epoch + timeout
         self._digest = digest
@@ -86,18 +91,19 @@ class _Dialer:
     def _dial(self, address: str, port: int, scope: str) -> Generator[Wait, bool, Outcome]:
         host = f"{address}%{scope}" if scope else address
         source = local.source_for(host)
-        attempts = [(yield from attempt(host, port, self._digest, self._epoch, self._deadline))]
-        while (yield from self._back_off(attempts)):
-            until = (
-                min(self._deadline, time.monotonic() + SECOND_LOOK) if self._any_worked else self._deadline
-            )
-            attempts.append((yield from attempt(host, port, self._digest, self._epoch, until)))
+        epoch, deadline = self._epoch + self._delays[port], self._deadline + self._delays[port]
+        if self._delays[port]:
+            yield Wait(epoch)
+        attempts = [(yield from attempt(host, port, self._digest, epoch, deadline))]
+        while (yield from self._back_off(attempts, deadline)):
+            until = min(deadline, time.monotonic() + SECOND_LOOK) if self._any_worked else deadline
+            attempts.append((yield from attempt(host, port, self._digest, epoch, until)))
         interface = scope or next((own.interface for own in self._local if own.address == source), "")
         own = source == address or local.is_loopback(address)
         no_neighbour = attempts[0].error == TIMEOUT and local.arp_unanswered(address)
         return Dial(address, port, attempts, source, interface, own, no_neighbour)
 
-    def _back_off(self, attempts: List[Attempt]) -> Generator[Wait, bool, bool]:
+    def _back_off(self, attempts: List[Attempt], deadline: float) -> Generator[Wait, bool, bool]:
         """Wait before another attempt, and say whether to make one."""
         last = attempts[-1]
         if last.error in ("", NO_TLS) or last.reached == STRANGER:
@@ -105,7 +111,7 @@ class _Dialer:
         pause = ICMP_BACKOFF if last.icmp else min(FIRST_BACKOFF * 2 ** (len(attempts) - 1), LONGEST_BACKOFF)
         wake = time.monotonic() + jittered(pause)
         settled = len(attempts) > 1 or last.icmp is not None or last.seconds > SECOND_LOOK
-        while wake < self._deadline and not (settled and self._any_worked):
+        while wake < deadline and not (settled and self._any_worked):
             if time.monotonic() >= wake:
                 return True
             yield Wait(min(wake, time.monotonic() + FIRST_BACKOFF))

@@ -1,10 +1,14 @@
 """The node's own side of a connection: its addresses and routes. Nothing here sends a packet."""
 
+import contextlib
 import socket
 import struct
 from typing import Any, Iterator, List, Optional, Tuple
 
 from probes.network.records import LocalAddress
+
+# Every path carries segments of this size, so they cross an MTU black hole.
+SAFE_SEGMENT = 536
 
 _RTM_NEWADDR, _RTM_GETADDR = 20, 22
 _DUMP_REQUEST = 0x301
@@ -33,6 +37,21 @@ def is_loopback(address: str) -> bool:
 
 def needs_scope(address: str) -> bool:
     return address.startswith("fe80:")
+
+
+def is_own(address: str) -> bool:
+    return is_loopback(address) or source_for(address) == address.partition("%")[0]
+
+
+def awkwardness(address: str) -> Tuple[bool, bool]:
+    """Sorts last the addresses that mean something else on another host or link."""
+    return is_loopback(address), needs_scope(address) or address.startswith("169.254.")
+
+
+def limit_segments(sock: socket.socket, size: int) -> None:
+    """In both directions, as the peer learns of the limit when the connection opens."""
+    with contextlib.suppress(OSError):  # some kernels allow it only on a connected socket
+        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, size)
 
 
 def socket_address(host: str, port: int) -> Tuple[Any, ...]:

@@ -11,6 +11,8 @@ COLLECTOR = "collector"
 TIMEOUT = "timeout"
 NO_TLS = "no-tls"  # this Python was built without the ssl module
 
+ICMP_BURST = 5  # Linux sends one host six errors at once, and then one a second
+
 
 class Icmp(NamedTuple):
     type: int
@@ -34,6 +36,7 @@ class Dial(NamedTuple):
     interface: str = ""  # the node's
     own: bool = False  # the address leads to the node itself
     no_neighbour: bool = False  # nobody answered ARP for it
+    redialled: bool = False  # its last attempt was made alone, after a pause
 
     @property
     def worked(self) -> bool:

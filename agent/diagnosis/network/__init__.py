@@ -1,5 +1,18 @@
 """Rules about the paths between a node and the login node."""
 
-from agent.diagnosis.network import addresses, names, ports
+from agent.diagnosis.network import addresses, names, path, ports, services
 
-RULES = (addresses.rule, names.slow_lookups, names.own_name, ports.rule)
+RULES = (
+    addresses.rule,
+    names.slow_lookups,
+    names.own_name,
+    ports.passing,
+    ports.binding,
+    services.rule,
+    path.large_packets,
+    path.quiet_spell,
+    path.translation,
+    path.clock,
+    path.interface_names,
+    path.proxies,
+)

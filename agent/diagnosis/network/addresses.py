@@ -8,10 +8,10 @@ from agent.diagnosis.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
 from agent.diagnosis.causes.paths import DNS_SLOW, NET_IPV6_BROKEN
 from agent.diagnosis.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
 from agent.diagnosis.network.fate import Fate
+from agent.diagnosis.network.ports import ports_text, wanted_ports
 from agent.diagnosis.network.reach import COLLECTOR_BUSY, COLLECTOR_DOWN, Reach, best_reach, reaches_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED
-from probes.text import listing
 
 _SUMMARIES = {
     causes.NET_DROPPED.code: "packets to {} are dropped",
@@ -25,6 +25,7 @@ _SUMMARIES = {
     causes.DNS_LOOPBACK.code: "{} resolves to a loopback address",
     DNS_SLOW.code: "the look-up of {} does not finish",
 }
+DIAL_FAILURES = frozenset(_SUMMARIES)
 _FIREWALLED = (causes.NET_DROPPED.code, causes.NET_PROHIBITED.code, causes.NET_REFUSED.code)
 
 
@@ -66,10 +67,10 @@ def _none_works(observed: Observed, reaches: Sequence[Reach]) -> Finding:
     listed = {reach.path.ip for reach in reaches if reach.path and not reach.lookup}
     # A name that merely leads to a listed address adds nothing.
     distinct = [r for r in reaches if not (r.lookup and r.path and r.path.ip in listed)]
-    ports = ("port " if len(plan.ports) == 1 else "ports ") + listing(plan.ports)
+    ports = ports_text(plan.ports)
     blocked = [reach.label for reach in distinct if reach.fate.outcome in _FIREWALLED]
     if blocked and plan.ports_named:
-        fix = f"Ask the site to allow TCP from these nodes to {blocked[0]}, {ports}."
+        fix = f"Ask the site to allow TCP from these nodes to {blocked[0]}, {wanted_ports(plan)}."
     elif blocked:
         fix = (
             f"Ask the site to allow TCP from these nodes to {blocked[0]}, on a range of ports for your "
@@ -120,6 +121,12 @@ def _name_fault(alike: Sequence[Reach], addresses: Dict[str, Reach], fix: str) -
     severity = ERROR if reach.address.named and not reach.works else WARNING
     if not reach.paths or reach.fate.outcome == causes.DNS_LOOPBACK.code:
         return failure(name, label, reach.fate, severity, fix)
+    return misleading_name(reach, label, severity, fix, addresses)
+
+
+def misleading_name(
+    reach: Reach, label: str, severity: str, fix: str, addresses: Dict[str, Reach]
+) -> Optional[Finding]:
     # Many programs try only the first address of a name, or wait minutes for it.
     first = reach.paths[0] if reach.works else reach.path
     if first is None or first.fate.outcome in (OK, UNTESTED):
@@ -129,4 +136,4 @@ def _name_fault(alike: Sequence[Reach], addresses: Dict[str, Reach], fix: str) -
     if reach.works and reach.path and ":" in first.ip and ":" not in reach.path.ip:
         cause, summary = NET_IPV6_BROKEN, f"the name {label} leads first to IPv6, which fails; IPv4 works"
     detail = failure(first.ip, where, first.fate, INFO, fix)
-    return Finding(cause, severity, summary, name, fix=fix, children=(detail,))
+    return Finding(cause, severity, summary, reach.address.host, fix=fix, children=(detail,))

@@ -1,11 +1,12 @@
 """Why one dial failed. The wording leaves out exact times, so that like nodes give like evidence."""
 
-from typing import NamedTuple, Optional
+from typing import List, NamedTuple, Optional, Sequence
 
 from agent.diagnosis.causes import addresses as causes
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, Cause
 from agent.diagnosis.report import OK, UNTESTED
 from probes.network.records import NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Icmp
+from probes.network.redial import icmp_spent
 from probes.text import duration
 
 NEIGHBOUR_WAIT = 2.5  # the kernel gives up on ARP or neighbour discovery after 3 s
@@ -40,6 +41,28 @@ def fate_of(dial: Dial, timeout: float) -> Fate:
     if attempt.error == TIMEOUT:
         return _silence(dial, attempt, timeout)
     return _error(dial, attempt)
+
+
+def fates_of(dials: Sequence[Dial], timeout: float) -> List[Fate]:
+    """Of dials that were made together, and so may have used up a firewall's ICMP errors."""
+    fates = [fate_of(dial, timeout) for dial in dials]
+    if not icmp_spent(dials):
+        return fates
+    samples = {dial.host: fate for dial, fate in zip(dials, fates) if dial.redialled}
+    return [
+        _in_light_of(samples.get(dial.host), fate) if fate.outcome == causes.NET_DROPPED.code else fate
+        for dial, fate in zip(dials, fates)
+    ]
+
+
+def _in_light_of(sample: Optional[Fate], silence: Fate) -> Fate:
+    if sample is None or sample.outcome in (OK, UNTESTED):
+        return silence._replace(
+            certainty=LIKELY, detail=silence.detail + " (or a rejection lost to a rate limit)"
+        )
+    if sample.outcome == silence.outcome:
+        return silence
+    return sample._replace(certainty=LIKELY, seconds=silence.seconds, silent=True)
 
 
 def _most_telling(dial: Dial) -> Optional[Attempt]:

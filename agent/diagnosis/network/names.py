@@ -7,16 +7,17 @@ from agent.diagnosis.causes.paths import DNS_SLOW
 from agent.diagnosis.finding import INFO, WARNING, Finding, evidence
 from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.observed import Observed
-from probes.network import addresses
+from probes.network import addresses, targets
 from probes.network.local import is_loopback
 
-SLOW_LOOKUP = 2.0
+SLOW_LOOKUP = 1.5  # a resolver that is given up on costs 5 s by default, and seldom under 2
 
 
 def slow_lookups(observed: Observed) -> Iterator[Finding]:
-    observation = observed.get(addresses.Observation)
+    observations = (observed.get(addresses.Observation), observed.get(targets.Observation))
     slow = [
         f"{lookup.name} took {lookup.seconds:.0f} s"
+        for observation in observations
         for lookup in (observation.lookups if observation else ())
         if lookup.addresses and lookup.seconds >= SLOW_LOOKUP
     ]

@@ -4,18 +4,17 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from agent.diagnosis.causes import addresses as causes
 from agent.diagnosis.causes.paths import DNS_SLOW
-from agent.diagnosis.finding import LIKELY
-from agent.diagnosis.network.fate import Fate, fate_of
+from agent.diagnosis.finding import CONFIRMED
+from agent.diagnosis.network.fate import Fate, fates_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED
-from probes.network import addresses
-from probes.network.local import as_address, is_loopback, needs_scope
+from probes.network import addresses, mtu
+from probes.network.local import as_address, awkwardness, is_loopback
 from probes.network.records import TIMEOUT, Dial, Lookup
 from probes.plan import Address
 
 COLLECTOR_DOWN = "the collector was not known to be listening"
 COLLECTOR_BUSY = "the collector was too busy to answer"
-ICMP_BURST = 6  # errors that Linux sends to one host before it limits their rate
 
 # Of several fates of one address, the earliest here speaks for it.
 _TELLING = (
@@ -40,6 +39,7 @@ class Path(NamedTuple):
     fate: Fate
     ports: Dict[int, Fate]
     dial: Optional[Dial]  # the one whose fate speaks for it
+    stalls: bool = False  # it connects, and then large packets vanish
 
 
 class Reach(NamedTuple):
@@ -56,6 +56,10 @@ class Reach(NamedTuple):
         return self.fate.outcome == OK
 
     @property
+    def stalls(self) -> bool:
+        return self.path is not None and self.path.stalls
+
+    @property
     def open_ports(self) -> Tuple[int, ...]:
         ports = self.path.ports if self.path else {}
         return tuple(sorted(port for port, fate in ports.items() if fate.outcome == OK))
@@ -70,9 +74,19 @@ def reaches_of(observed: Observed) -> List[Reach]:
     observation = observed.get(addresses.Observation)
     if observation is None:
         return []
-    paths = _paths(observed, observation.dials)
+    dials = observation.dials
+    # A port that was verified at any address was listening, whatever the run folder can vouch for.
+    unheard = observed.unheard and observed.unheard - {dial.port for dial in dials if dial.worked}
+    fates = [
+        _with_doubts(fate, dial.port in unheard, observed.crowded)
+        for dial, fate in zip(dials, fates_of(dials, observed.plan.dial_timeout))
+    ]
+    paths = paths_of(dials, fates)
+    for sizes in observed.derived(black_holes):
+        if sizes.host in paths:
+            paths[sizes.host] = paths[sizes.host]._replace(stalls=True)
     lookups = {lookup.name: lookup for lookup in observation.lookups}
-    return [_reach(address, paths, lookups) for address in observed.plan.addresses]
+    return [reach_of(address, paths, lookups) for address in observed.plan.addresses]
 
 
 def best_reach(observed: Observed) -> Optional[Reach]:
@@ -81,42 +95,46 @@ def best_reach(observed: Observed) -> Optional[Reach]:
     return min(working, key=preference, default=None)
 
 
+def black_holes(observed: Observed) -> List[mtu.Sizes]:
+    observation = observed.get(mtu.Observation)
+    if observation is None or observed.crowded:  # a collector that stalls looks much the same
+        return []
+    return [sizes for sizes in observation.paths if sizes.vanishes]
+
+
 def preference(reach: Reach) -> Tuple[int, ...]:
     """Lower is better. An address beats a name, which some tools reject and DNS can break."""
     ip = reach.path.ip if reach.path else ""
-    link_local = needs_scope(ip) or ip.startswith("169.254.")
-    return (is_loopback(ip), link_local, -len(reach.open_ports), reach.lookup is not None, ":" in ip)
+    return (reach.stalls, *awkwardness(ip), -len(reach.open_ports), reach.lookup is not None, ":" in ip)
 
 
-def _paths(observed: Observed, dials: Sequence[Dial]) -> Dict[str, Path]:
-    # A port that was verified at any address was listening, whatever the run folder can vouch for.
-    unheard = observed.unheard and observed.unheard - {dial.port for dial in dials if dial.worked}
-    fates = [fate_of(dial, observed.plan.dial_timeout) for dial in dials]
-    rejections = sum(fate.outcome == causes.NET_PROHIBITED.code for fate in fates)
+def paths_of(dials: Sequence[Dial], fates: Sequence[Fate]) -> Dict[str, Path]:
     paths: Dict[str, Path] = {}
     for dial, fate in zip(dials, fates):
-        if fate.outcome != OK:
-            fate = _with_doubts(fate, dial.port in unheard, observed.crowded, rejections >= ICMP_BURST)
         path = paths.get(dial.host)
-        if path is None or _PRECEDENCE[fate.outcome] < _PRECEDENCE[path.fate.outcome]:
+        if path is None or _says_more(fate, path.fate):
             path = paths[dial.host] = Path(dial.host, fate, path.ports if path else {}, dial)
         earlier = path.ports.get(dial.port)  # a link-local address is dialled on each link
-        if earlier is None or _PRECEDENCE[fate.outcome] < _PRECEDENCE[earlier.outcome]:
+        if earlier is None or _says_more(fate, earlier):
             path.ports[dial.port] = fate
     return paths
 
 
-def _with_doubts(fate: Fate, unheard: bool, crowded: bool, icmp_spent: bool) -> Fate:
+def _says_more(fate: Fate, other: Fate) -> bool:
+    if fate.outcome == other.outcome:
+        return fate.certainty == CONFIRMED != other.certainty
+    return _PRECEDENCE[fate.outcome] < _PRECEDENCE[other.outcome]
+
+
+def _with_doubts(fate: Fate, unheard: bool, crowded: bool) -> Fate:
     if unheard and (fate.silent or fate.outcome in (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code)):
         return Fate(UNTESTED, COLLECTOR_DOWN, fate.seconds)
     if crowded and fate.silent:
         return Fate(UNTESTED, COLLECTOR_BUSY, fate.seconds)
-    if icmp_spent and fate.outcome == causes.NET_DROPPED.code:
-        return fate._replace(certainty=LIKELY, detail=fate.detail + " (or a rejection lost to a rate limit)")
     return fate
 
 
-def _reach(address: Address, paths: Dict[str, Path], lookups: Dict[str, Lookup]) -> Reach:
+def reach_of(address: Address, paths: Dict[str, Path], lookups: Dict[str, Lookup]) -> Reach:
     lookup = lookups.get(address.host)
     if lookup is None:
         path = paths.get(address.host) or paths.get(as_address(address.host) or "")

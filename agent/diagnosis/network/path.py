@@ -1,0 +1,121 @@
+"""Findings about a path that connects: what happens to large packets, quiet spells and source addresses."""
+
+from typing import Iterator
+
+from agent.diagnosis.causes import paths as causes
+from agent.diagnosis.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
+from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
+from agent.diagnosis.network.reach import COLLECTOR_BUSY, best_reach, black_holes, reaches_of
+from agent.diagnosis.observed import Observed
+from probes.network import hello, idle, proxy
+from probes.network.records import TIMEOUT
+from probes.text import duration, listing
+
+CLOCK_TOLERANCE = 10.0  # far more than a node that keeps time is ever off
+
+
+def large_packets(observed: Observed) -> Iterator[Finding]:
+    best = observed.derived(best_reach)
+    for sizes in observed.derived(black_holes):
+        through = [r for r in observed.derived(reaches_of) if r.path and r.path.ip == sizes.host]
+        if best is None or not through:
+            continue
+        label = through[0].label
+        passes, vanishes = f"{sizes.passes} bytes", sizes.vanishes
+        mend = f"the site to set the MTU to {sizes.passes} at both ends, or to let ICMP 'too big' through."
+        yield Finding(
+            causes.NET_MTU_BLACKHOLE,
+            ERROR if best.stalls or any(reach.address.named for reach in through) else WARNING,
+            f"connections to {label} open, and then packets over {passes} vanish",
+            sizes.host,
+            evidence=evidence(
+                f"{passes} pass both ways and {vanishes} do not; the node's MTU is {sizes.mtu}"
+            ),
+            fix=f"Ask {mend}" if best.stalls else f"Give workers {best.label} instead, or ask {mend}",
+        )
+
+
+def quiet_spell(observed: Observed) -> Iterator[Finding]:
+    observation = observed.get(idle.Observation)
+    if observation is None or observed.derived(best_reach) is None:
+        return
+    hold = duration(observed.plan.settings_of(idle.Settings).seconds)
+    if observation.skipped or (observation.error and observed.crowded):
+        yield Finding(
+            PROBE_FAILED if observation.skipped else RUN_COLLECTOR_DOWN,
+            WARNING,
+            "whether a quiet connection survives is untested",
+            "idle",
+            evidence=evidence(observation.skipped or COLLECTOR_BUSY),
+            fix="Run it again on fewer nodes, and keep the collector up until the jobs end.",
+            untested=True,
+        )
+    elif observation.error:
+        how = f"it was cut after {duration(round(observation.after))} ({observation.error})"
+        if observation.error == TIMEOUT:
+            how = "it carried nothing more, and neither end was told"
+        yield Finding(
+            causes.NET_IDLE_DROPPED,
+            ERROR,
+            f"a connection to the login node does not survive {hold} of quiet",
+            observation.host,
+            evidence=evidence(how, "a new connection worked straight afterwards"),
+            fix=f"Turn on heartbeats or TCP keep-alive, well under {hold} apart. A shorter --idle-hold "
+            "shows what survives.",
+        )
+
+
+def translation(observed: Observed) -> Iterator[Finding]:
+    seen = observed.get(hello.Observation)
+    if seen and seen.seen_as != seen.source:
+        summary = f"connections to {seen.host} pass through NAT, so nothing can dial in"
+        yield Finding(
+            causes.NET_NAT, INFO, summary, seen.host, evidence=evidence(f"they arrive from {seen.seen_as}")
+        )
+
+
+def clock(observed: Observed) -> Iterator[Finding]:
+    seen = observed.get(hello.Observation)
+    if seen and abs(seen.clock_offset) - seen.round_trip / 2 > CLOCK_TOLERANCE:
+        side = "ahead of" if seen.clock_offset > 0 else "behind"
+        detail = f"by {duration(round(abs(seen.clock_offset)))}"
+        yield Finding(
+            causes.CLOCK_SKEW, WARNING, f"the clock is {side} the login node's", evidence=evidence(detail)
+        )
+
+
+def interface_names(observed: Observed) -> Iterator[Finding]:
+    best = observed.derived(best_reach)
+    dial = best.path.dial if best and best.path else None
+    if best is None or dial is None or dial.own:
+        return
+    there, here = best.address.interface, dial.interface
+    if there and here and there.partition(":")[0] != here:  # eth0:1 is a label on eth0
+        yield Finding(
+            causes.NET_INTERFACE_DIFFERS,
+            INFO,
+            f"the path to {best.address.host} is {there} on the login node and {here} on the node",
+            best.address.host,
+            fix=f"Where a tool takes an interface, give {there} to the login side and {here} to the workers.",
+        )
+
+
+def proxies(observed: Observed) -> Iterator[Finding]:
+    observation, best = observed.get(proxy.Observation), observed.derived(best_reach)
+    if observation and observation.proxies and best and best.address.host not in observation.exempt:
+        host = best.address.host
+        settings = sorted(observation.proxies.items())
+        yield Finding(
+            causes.NET_PROXY,
+            WARNING,
+            f"a worker that speaks HTTP or gRPC would send its connection to {host} to a proxy",
+            host,
+            evidence=evidence(
+                *(f"{name} names {where}" if where else f"{name} is set" for name, where in settings),
+                f"no_proxy covers {listing(observation.exempt)}, and not {host}"
+                if observation.exempt
+                else f"no_proxy does not cover {host}",
+            ),
+            fix="Add this to the job, before the worker starts:\n"
+            f'export no_proxy="${{no_proxy:-$NO_PROXY}},{host}"',
+        )

@@ -1,0 +1,60 @@
+"""Findings about the services that nodes must reach: the user's own, and an HTCondor pool's."""
+
+from typing import Iterator, List, Tuple
+
+from agent.diagnosis.causes import addresses as causes
+from agent.diagnosis.causes.own import PROBE_FAILED
+from agent.diagnosis.finding import ERROR, WARNING, Finding, evidence
+from agent.diagnosis.network.addresses import failure, misleading_name
+from agent.diagnosis.network.fate import fates_of
+from agent.diagnosis.network.reach import Reach, paths_of, reach_of
+from agent.diagnosis.observed import Observed
+from agent.diagnosis.report import UNTESTED
+from probes.network import targets
+from probes.network.targets import Target
+from probes.plan import Address
+
+_FIREWALL = "Ask the site to allow TCP from these nodes to {}."
+_FIXES = {
+    causes.NET_DROPPED.code: _FIREWALL,
+    causes.NET_PROHIBITED.code: _FIREWALL,
+    causes.NET_NO_ROUTE.code: "Give the service an address that the nodes have a route to, in place of {}.",
+    causes.NET_HOST_DOWN.code: "Check that the host of {} is up, and that this is its address.",
+    causes.NET_OWN_ADDRESS.code: "Name the service's host by an address of its own, in place of {}.",
+}
+
+
+def targets_of(observed: Observed) -> List[Tuple[Target, Reach]]:
+    observation = observed.get(targets.Observation)
+    if observation is None:
+        return []
+    dialled = list(zip(observation.dials, fates_of(observation.dials, observed.plan.dial_timeout)))
+    lookups = {lookup.name: lookup for lookup in observation.lookups}
+    found = []
+    for target in observed.plan.settings_of(targets.Settings).targets:
+        own = [(dial, fate) for dial, fate in dialled if dial.port == target.port]
+        paths = paths_of([dial for dial, _ in own], [fate for _, fate in own])
+        found.append((target, reach_of(Address(target.host), paths, lookups)))
+    return found
+
+
+def rule(observed: Observed) -> Iterator[Finding]:
+    for target, reach in observed.derived(targets_of):
+        label = f"the pool's {target.role} at {target.name}" if target.role else target.name
+        fate = reach.fate
+        if fate.outcome == UNTESTED:
+            if not target.role:
+                summary, fix = f"{label} is untested", "Run it again with a longer --dial-timeout."
+                reason = evidence(fate.detail)
+                yield Finding(
+                    PROBE_FAILED, WARNING, summary, target.name, evidence=reason, fix=fix, untested=True
+                )
+        elif not reach.works:
+            fix = _FIXES.get(fate.outcome, "").format(target.name)
+            yield failure(target.name, label, fate, WARNING if target.role else ERROR, fix)
+        elif reach.lookup and reach.path and not target.role:
+            fix = f"Give workers {reach.path.ip} instead of the name."
+            finding = misleading_name(reach, target.host, WARNING, fix, {})
+            # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
+            if finding and not (reach.paths[0].dial and reach.paths[0].dial.own):
+                yield finding._replace(subject=target.name)

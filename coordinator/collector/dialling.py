@@ -1,0 +1,76 @@
+"""Dials back to agents. It connects and hangs up, and only ever to the address that asked."""
+
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+
+import trio
+
+from coordinator.collector.http import Refusal
+from probes.network.attempt import attempt
+from probes.network.listening import FIRST_USER_PORT
+from probes.network.local import needs_scope
+from probes.network.protocol import DialBack, Door
+from probes.network.records import Attempt
+
+MOST_AT_ONCE = 100  # within the files that admission keeps spare
+MOST_A_SOURCE = 16  # so that a leaked token cannot scan the ports of a NAT gateway
+PROMPT = 0.2  # how long a request waits for the outcome; after that the agent must ask again
+
+
+def check_door(door: Door, source: str) -> None:
+    if door.address != source or needs_scope(source):
+        raise Refusal(403, "only the address from which a request comes can be dialled")
+    if not FIRST_USER_PORT <= door.port <= 65535:
+        raise Refusal(403, f"only ports from {FIRST_USER_PORT} to 65535 can be dialled")
+
+
+@dataclass(slots=True)
+class _Dial:
+    ended: trio.Event = field(default_factory=trio.Event)
+    attempt: Attempt | None = None
+
+
+class DialBacks:
+    def __init__(self, timeout: float) -> None:
+        self._timeout = timeout
+        self._unclaimed: dict[Door, _Dial] = {}
+        self._by_source: Counter[str] = Counter()
+        self._running = 0
+
+    async def outcome(self, door: Door, source: str, nursery: trio.Nursery) -> DialBack:
+        """Start a dial, or tell how the one that was started has ended."""
+        check_door(door, source)
+        dial = self._unclaimed.get(door) or self._start(door, nursery)
+        with trio.move_on_after(PROMPT):
+            await dial.ended.wait()
+        if dial.attempt:
+            self._unclaimed.pop(door, None)
+        return DialBack(dial.attempt)
+
+    def _start(self, door: Door, nursery: trio.Nursery) -> _Dial:
+        if self._by_source[door.address] >= MOST_A_SOURCE:
+            raise Refusal(429, "this address has been dialled often enough", closing=False)
+        if self._running >= MOST_AT_ONCE:
+            raise Refusal(503, "too many dials are under way", closing=False)
+        self._by_source[door.address] += 1
+        self._running += 1
+        dial = self._unclaimed[door] = _Dial()
+        nursery.start_soon(self._dial, door, dial)
+        return dial
+
+    async def _dial(self, door: Door, dial: _Dial) -> None:
+        now = time.monotonic()
+        steps = attempt(door.address, door.port, "", now, now + self._timeout)
+        try:
+            sock = next(steps).sock
+            assert sock is not None  # with no certificate to check, its one wait is for the connection
+            with trio.move_on_after(self._timeout) as waiting:
+                await trio.lowlevel.wait_writable(sock)
+            steps.send(not waiting.cancelled_caught)
+        except StopIteration as finished:
+            dial.attempt = finished.value
+        finally:
+            steps.close()
+            self._running -= 1
+            dial.ended.set()

@@ -1,0 +1,60 @@
+"""The collector's half of the probes that need two ends. It offers only those that the plan has."""
+
+import secrets
+import time
+from typing import Any
+
+import trio
+
+from coordinator.collector.calls import Call, Route
+from coordinator.collector.dialling import DialBacks
+from coordinator.collector.http import Refusal
+from coordinator.collector.meeting import Meetings
+from coordinator.runs.recorder import Recorder
+from probes.codec import encode
+from probes.network import idle, peers, protocol
+
+MOST_HELD = 256  # quiet connections; the rest of the collector's room is for results
+
+
+class ProbeRoutes:
+    def __init__(self, recorder: Recorder) -> None:
+        self._plan = plan = recorder.run.plan
+        self._identity = secrets.token_hex(4)
+        self._dial_backs = DialBacks(protocol.node_dial_timeout(plan.dial_timeout))
+        self._peer_wait = plan.settings_of(peers.Settings).wait
+        self._meetings = Meetings(recorder, self._peer_wait)
+        self._quiet = plan.settings_of(idle.Settings).seconds
+        self._held = 0
+
+    def table(self) -> dict[str, Route]:
+        by_probe = {
+            "mtu": (protocol.ECHO_PATH, Route(self._echo, largest_body=protocol.LARGEST_ECHO + 100)),
+            "inbound": (protocol.DIAL_BACK_PATH, Route(self._dial_back)),
+            "peers": (protocol.MEET_PATH, Route(self._meet, waits=self._peer_wait)),
+            "idle": (protocol.HOLD_PATH, Route(self._hold, waits=self._quiet)),
+        }
+        planned = dict(entry for probe, entry in by_probe.items() if probe in self._plan.probes)
+        return {protocol.HELLO_PATH: Route(self._hello), **planned}
+
+    async def _hello(self, call: Call) -> Any:
+        return encode(protocol.Hello(time.time(), call.source, self._identity))
+
+    async def _echo(self, call: Call) -> Any:
+        return encode(call.read(protocol.Echo))
+
+    async def _dial_back(self, call: Call) -> Any:
+        return encode(await self._dial_backs.outcome(call.read(protocol.Door), call.source, call.nursery))
+
+    async def _meet(self, call: Call) -> Any:
+        return encode(await self._meetings.join(call.read(protocol.Guest), call.source, call.destination))
+
+    async def _hold(self, call: Call) -> Any:
+        if self._held >= MOST_HELD:
+            raise Refusal(503, f"it holds at most {MOST_HELD} quiet connections at once")
+        self._held += 1
+        try:
+            await trio.sleep(self._quiet)
+        finally:
+            self._held -= 1
+        return await self._hello(call)

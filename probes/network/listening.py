@@ -1,0 +1,56 @@
+"""A listener on the node. It reads nothing and sends nothing: it only notes who came."""
+
+import socket
+import time
+from typing import AbstractSet, List, Set
+
+from probes.context import Context
+from probes.network.local import family_of
+from probes.network.protocol import Door
+
+MOST_VISITS = 64
+FIRST_USER_PORT = 1024
+
+
+class Listener:
+    def __init__(self, context: Context, address: str) -> None:
+        """On a port of the user's range if one is free, since sites open ports by range."""
+        self._sock = socket.socket(family_of(address), socket.SOCK_STREAM)
+        for port in (*_free_in_range(context), 0):
+            try:
+                self._sock.bind((address, port))
+                break
+            except OSError:
+                if not port:
+                    self.close()
+                    raise
+        self._sock.listen(MOST_VISITS)
+        self.door = Door(address, self._sock.getsockname()[1])
+
+    def await_visits(self, expected: AbstractSet[str], until: float) -> bool:
+        """Whether all these addresses came in time."""
+        came: Set[str] = set()
+        for _ in range(MOST_VISITS):
+            if expected <= came:
+                break
+            self._sock.settimeout(max(0.001, until - time.monotonic()))
+            try:
+                visit, visitor = self._sock.accept()
+            except ConnectionError:
+                continue
+            except OSError:
+                break
+            visit.close()
+            came.add(visitor[0])
+        return expected <= came
+
+    def close(self) -> None:
+        self._sock.close()
+
+
+def _free_in_range(context: Context) -> List[int]:
+    if "ports" not in context.plan.probes:
+        return []
+    from probes.network import ports
+
+    return [port for port in context.shared(ports.try_binding).some_free if port >= FIRST_USER_PORT]

@@ -1,0 +1,94 @@
+"""Whether full-sized packets pass, both ways. If not, the largest that do."""
+
+import socket
+import time
+from typing import List, NamedTuple, Optional, Sequence
+
+from probes.context import Context, Endpoint
+from probes.network import channel
+from probes.network.home import NO_WAY_HOME, ways_home
+from probes.network.local import SAFE_SEGMENT, is_own
+from probes.network.protocol import ECHO_PATH, LARGEST_ECHO, Echo
+
+MOST_ADDRESSES = 3
+FIRST_PATIENCE = 2.0
+LEAST_PATIENCE = 0.7  # long enough for TCP to send a lost packet again, twice
+SLOWNESS = 8  # an exchange has stalled when it takes this many times as long as one of small packets
+_PATH_MTU = {socket.AF_INET: (socket.IPPROTO_IP, 14), socket.AF_INET6: (socket.IPPROTO_IPV6, 24)}
+
+
+class Sizes(NamedTuple):
+    """Of IP packets, in bytes."""
+
+    host: str
+    mtu: int = 0  # what the node believes of the path
+    passes: int = 0
+    vanishes: int = 0  # the smallest seen to; 0 if none does
+    skipped: str = ""
+
+
+class Observation(NamedTuple):
+    paths: Sequence[Sizes] = ()
+    skipped: str = ""
+
+
+def observe(context: Context) -> Observation:
+    endpoints = context.shared(ways_home)
+    paths: List[Sizes] = []
+    for endpoint in [each for each in endpoints if not is_own(each.host)][:MOST_ADDRESSES]:
+        try:
+            paths.append(_Gauge(context, endpoint).measure())
+        except OSError as error:
+            paths.append(Sizes(endpoint.host.partition("%")[0], skipped=str(error)))
+    return Observation(paths, "" if endpoints else NO_WAY_HOME)
+
+
+class _Gauge:
+    def __init__(self, context: Context, endpoint: Endpoint) -> None:
+        self._context = context
+        self._endpoint = endpoint
+        self._headers = 60 if ":" in endpoint.host else 40
+        self._mtu = 1500
+
+    def measure(self) -> Sizes:
+        host = self._endpoint.host.partition("%")[0]
+        if self._echo(0, FIRST_PATIENCE) is not None:
+            return Sizes(host, self._mtu, self._mtu)
+        passes, vanishes = SAFE_SEGMENT + self._headers, min(self._mtu, LARGEST_ECHO)
+        patience = self._control(passes)
+        if self._echo(0, 2 * patience) is not None:  # it was only slow
+            return Sizes(host, self._mtu, self._mtu)
+        while vanishes - passes > 1 and self._context.remaining() > 3 * patience + 2 * FIRST_PATIENCE:
+            size = (passes + vanishes) // 2
+            if self._echo(size, patience) is None:
+                vanishes = size
+            else:
+                passes = size
+        self._control(passes)  # or the collector may have stalled, and not the packets
+        self._context.log(f"packets to {host}: {passes} bytes pass, {vanishes} do not")
+        return Sizes(host, self._mtu, passes, vanishes)
+
+    def _control(self, size: int) -> float:
+        """Prove that packets of this size pass, and return how long to wait for others."""
+        seconds = self._echo(size, self._context.plan.dial_timeout)
+        if seconds is None:
+            raise OSError("small packets got no answer either")
+        return max(LEAST_PATIENCE, SLOWNESS * seconds)
+
+    def _echo(self, size: int, patience: float) -> Optional[float]:
+        """How long a full packet each way took; None if it stalled. Size 0 is the kernel's choice."""
+        context, plan = self._context, self._context.plan
+        segment = size and size - self._headers
+        with channel.open_port(self._endpoint, context.patience(plan.dial_timeout), segment) as sock:
+            if not size:
+                self._mtu = sock.getsockopt(*_PATH_MTU[sock.family])
+            if context.patience(patience) < patience:
+                raise OSError("no time was left")
+            sock.settimeout(patience)
+            began = time.monotonic()
+            try:
+                with channel.verified(sock, plan) as tls:
+                    channel.ask(tls, plan, ECHO_PATH, Echo("." * min(size or self._mtu, LARGEST_ECHO)), Echo)
+            except socket.timeout:
+                return None
+            return time.monotonic() - began

@@ -1,0 +1,62 @@
+"""Whether a worker could listen on the ports of the user's range."""
+
+import errno
+import socket
+from typing import Dict, List, Mapping, NamedTuple, Sequence
+
+from probes.context import Context
+from probes.network.home import ways_home
+from probes.network.local import is_own
+
+MOST_BINDS = 1024
+MOST_KEPT = 8
+
+
+class Settings(NamedTuple):
+    low: int = 0  # 0 when no range was given
+    high: int = 0
+    unusable_on_login: Mapping[str, Sequence[int]] = {}  # the sampled ports that were passed over, by reason
+
+
+class Observation(NamedTuple):
+    tried: int
+    failed: Mapping[str, int]  # how many, by errno
+    some_failed: Sequence[int]
+    some_free: Sequence[int]
+
+
+def spread(low: int, high: int, most: int) -> List[int]:
+    """Evenly spaced ports, with both ends."""
+    steps = min(most - 1, high - low)
+    return [low + (high - low) * step // (steps or 1) for step in range(steps + 1)]
+
+
+def observe(context: Context) -> Observation:
+    return context.shared(try_binding)  # before other probes listen in the range
+
+
+def try_binding(context: Context) -> Observation:
+    settings = context.plan.settings_of(Settings)
+    ports = spread(settings.low, settings.high, MOST_BINDS)
+    if any(is_own(endpoint.host) for endpoint in context.shared(ways_home)):
+        ports = [port for port in ports if port not in context.plan.ports]  # the collector's, on this host
+    errors = {port: _bind(port) for port in ports}
+    failed: Dict[str, int] = {}
+    for error in filter(None, errors.values()):
+        failed[error] = failed.get(error, 0) + 1
+    return Observation(
+        len(ports),
+        failed,
+        [port for port in ports if errors[port]][:MOST_KEPT],
+        [port for port in ports if not errors[port]][:MOST_KEPT],
+    )
+
+
+def _bind(port: int) -> str:
+    with socket.socket() as sock:
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # as servers do
+        try:
+            sock.bind(("", port))
+        except OSError as error:
+            return errno.errorcode.get(error.errno or 0, "an error")
+    return ""

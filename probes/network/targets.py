@@ -1,0 +1,36 @@
+"""Whether the ports of other services are open to the node. Nothing is sent to them."""
+
+from typing import NamedTuple, Sequence
+
+from probes.context import Context
+from probes.network.dialer import dial_all
+from probes.network.records import Dial, Lookup
+from probes.network.redial import with_second_opinions
+
+
+class Target(NamedTuple):
+    host: str
+    port: int
+    role: str = ""  # in the HTCondor pool; empty for one that the user named
+
+    @property
+    def name(self) -> str:
+        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
+
+
+class Settings(NamedTuple):
+    targets: Sequence[Target] = ()
+
+
+class Observation(NamedTuple):
+    dials: Sequence[Dial]
+    lookups: Sequence[Lookup] = ()
+
+
+def observe(context: Context) -> Observation:
+    targets = [(target.host, target.port) for target in context.plan.settings_of(Settings).targets]
+    outcomes = list(dial_all(targets, context.plan.dial_timeout))
+    dials = with_second_opinions([each for each in outcomes if isinstance(each, Dial)], "")
+    for dial in dials:
+        context.log(f"target {dial.host} port {dial.port}: {dial.attempts[-1].error or 'ok'}")
+    return Observation(dials, [each for each in outcomes if isinstance(each, Lookup)])
