@@ -121,7 +121,7 @@ class Case:
                 self._add_job(ad.job or f"{page.name} {len(self.jobs)}", ad)
                 self.error_files.add(PurePath(ad.text("err")).name)
             elif len(self.slots) < MOST_SLOTS:
-                self.slots[ad.text("name") or ad.text("machine")] = ad
+                self.slots[ad.text("name") or ad.text("machine")] = ad.compact()
             else:
                 self.note(f"Only the first {MOST_SLOTS:,} slots were used for matching.")
 

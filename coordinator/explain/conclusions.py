@@ -84,12 +84,20 @@ def _in_the_light_of(case: Case, clues: list[Clue], clue: Clue) -> Clue:
         summary = clue.summary + ", so the declared output was never written" * missing
         fix = "Look at the job's standard error: the reason is there, not in the scheduler's logs."
         return clue._replace(summary=summary, fix=fix, evidence=(*clue.evidence, *said[:1]))
-    if clue.cause is SCRIPT_EXIT_MASKED and case.finished and case.own_jobs <= case.finished:
-        return clue._replace(severity=INFO, summary=f"{clue.summary}; so its status 0 proves little")
+    if clue.cause is SCRIPT_EXIT_MASKED and not _masking_matters(case, clue):
+        return clue._replace(severity=INFO)
     if clue.cause is VM_NOT_ADVERTISED and case.vm_settings:
         summary = f"{clue.summary}, though its configuration sets them"
         return clue._replace(summary=summary, evidence=(*clue.evidence[:6], *case.vm_settings))
     return clue
+
+
+def _masking_matters(case: Case, clue: Clue) -> bool:
+    """Half of all scripts end in `echo done`: in a report of some other trouble, that is only an aside."""
+    if case.finished and case.own_jobs <= case.finished:
+        return False
+    last = clue.evidence[-1]
+    return last.file in case.checked_files or bool(case.successes) or "$?" in last.text
 
 
 def _missing_output(case: Case, clues: list[Clue], clue: Clue) -> Clue:
@@ -144,10 +152,13 @@ def _finding(case: Case, group: Group) -> Finding:
         )
         for rival in lead.rivals
     ]
+    one_of_several = (
+        len(case.own_jobs) > 1 and not group.parent and {c.job for c in group.clues} == {lead.job} != {""}
+    )
     return Finding(
         lead.cause,
         lead.severity,
-        lead.summary,
+        f"job {lead.job}: {lead.summary}" if one_of_several else lead.summary,
         lead.subject,
         lead.certainty,
         tuple(shown[: min(max(len(lead.evidence), 1 if lead.severity == INFO else 4), _MOST_EVIDENCE + 2)]),

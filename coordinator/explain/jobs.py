@@ -38,17 +38,21 @@ def judge_matches(case: Case) -> tuple[list[Clue], set[str]]:
         )
         return [], set()
     clues, judged = [], set()
+    verdicts: dict[tuple[str, ...], Clue | None] = {}  # the jobs of one cluster mostly ask for the same
     for job in jobs:
+        asked = (job.text("clusterid"), *(v for k, v in job.attributes.items() if k.startswith("req")))
         try:
-            clue = matchmaking.judge(job, list(case.slots.values()))
+            if asked not in verdicts or not job.job:
+                verdicts[asked] = matchmaking.judge(job, list(case.slots.values()))
         except matchmaking.Unparsable as error:
             case.note(
                 f"Matching was not checked: `{safe(str(error), 80)}` is not a whole ClassAd expression."
             )
             continue
         judged.add(job.job)
-        if clue:
-            clues.append(clue._replace(certainty=POSSIBLE) if len(case.slots) == MOST_SLOTS else clue)
+        if clue := verdicts[asked]:
+            certainty = POSSIBLE if len(case.slots) == MOST_SLOTS else clue.certainty
+            clues.append(clue._replace(job=job.job, certainty=certainty))
         else:
             case.note(f"A free slot matches {f'job {job.job}' if job.job else 'the job'}.")
     return clues, judged

@@ -59,8 +59,7 @@ def judge(job: Ad, slots: Sequence[Ad]) -> Clue | None:
     fitting = [trial for trial in trials if not trial.failures]
     if any(_is_free(job, trial.slot) for trial in fitting):
         return None
-    clue = _occupied(fitting) if fitting else _mismatch(job, min(trials, key=lambda t: t.distance), trials)
-    return clue._replace(job=job.job)
+    return _occupied(fitting) if fitting else _mismatch(job, min(trials, key=lambda t: t.distance), trials)
 
 
 def _emptied(slot: Ad) -> Ad:

@@ -8,13 +8,14 @@ from agent.diagnosis.causes.transfer import TRANSFER_OUT_OF_MEMORY, TRANSFER_TRU
 from agent.diagnosis.finding import POSSIBLE
 from coordinator.explain.clues import Clue
 
+_LARGE_TRANSFER = ("--probes", "transfer", "--transfer-size", "8G")
 # What a plain run does not look at.
 _OPTIONS = {
-    NET_IDLE_DROPPED: ("--probes", "idle"),
-    TRANSFER_TRUNCATED: ("--probes", "transfer"),
-    TRANSFER_OUT_OF_MEMORY: ("--probes", "transfer"),
+    NET_IDLE_DROPPED: ("--idle-hold", "10m"),
+    TRANSFER_TRUNCATED: _LARGE_TRANSFER,
+    TRANSFER_OUT_OF_MEMORY: _LARGE_TRANSFER,
     NET_PORT_RANGE: ("--port-range", "LO-HI"),
-    NET_PEER_BLOCKED: ("--count", "2"),
+    NET_PEER_BLOCKED: ("--count", "2", "--one-job"),
     ENV_PRELUDE_FAILED: ("--prelude", "SET_UP_LINES"),
 }
 _ALWAYS = (TRANSFER_TRUNCATED, TRANSFER_OUT_OF_MEMORY)

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache, lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from agent.diagnosis.finding import CERTAINTIES, CONFIRMED, LIKELY, POSSIBLE
@@ -15,6 +16,7 @@ from coordinator.explain.pages import Page, safe
 from coordinator.explain.records import STAMPED, Record, Voice, records, voice
 from coordinator.explain.signatures import SIGNATURES
 
+_MOST_REPEATS = 4  # of one form in one message
 _AT_MOST = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
 
 
@@ -58,7 +60,7 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
     clues: list[Clue] = []
     taken: list[tuple[int, int]] = []
     for form in _candidates(phrases.shape(text)):
-        for match in phrases.compiled(form.spelling).finditer(text):
+        for match in islice(phrases.compiled(form.spelling).finditer(text), _MOST_REPEATS):
             if any(match.start() < end and start < match.end() for start, end in taken):
                 continue
             index = record.line + record.part_at(match.start())

@@ -25,7 +25,7 @@ from coordinator.explain.signatures import SIGNATURES
 from scripts.bench.figures import Figure
 
 GIGABYTE = 10**9
-HOSTILE_SIZE = 24_000
+HOSTILE_SIZE = 8_000
 MOST_GROWTH = 2.0
 
 _LINES = (

@@ -21,6 +21,10 @@ class Ad(NamedTuple):
     places: dict[str, Evidence]  # of the few attributes that findings quote
     from_submit_file: bool = False
 
+    def compact(self) -> "Ad":
+        """For keeping thousands: slots repeat each other's names and most of their values."""
+        return self._replace(attributes={sys.intern(k): sys.intern(v) for k, v in self.attributes.items()})
+
     def text(self, name: str) -> str:
         return self.attributes.get(name, "").strip('"')
 
@@ -55,13 +59,13 @@ def read(page: Page) -> Iterator[Ad]:
     ad = Ad({}, {})
     for index, line in enumerate([*page.lines, ""]):
         match = _ATTRIBUTE.fullmatch(line)
-        name = sys.intern((match[1] or match[3]).lower()) if match else ""
+        name = (match[1] or match[3]).lower() if match else ""
         if name in ad.attributes or line.strip() in ("", "}", "},"):
             if ad.is_job or ad.is_slot:
                 yield ad
             ad = Ad({}, {})
         if match:
-            ad.attributes[name] = sys.intern(match[2].strip() if match[1] else _from_json(match[4]))
+            ad.attributes[name] = match[2].strip() if match[1] else _from_json(match[4])
             if name in _PLACED:
                 ad.places[name] = page.quote(index)
 

@@ -257,6 +257,14 @@ SIGNATURES = (
         fix="Set NETWORK_INTERFACE, or take the host's name off the 127.x line of /etc/hosts.",
     ),
     sign(
+        DNS_LOOPBACK,
+        POSSIBLE,
+        "a daemon announces 127.0.1.1, which /etc/hosts gives the host's name and no other host can reach",
+        "{command socket at|submitted from host|executing on host|schedd|submitter|MyAddress} ... 127.0.1.1",
+        severity=WARNING,
+        fix="Set NETWORK_INTERFACE, or take the host's name off the 127.x line of /etc/hosts.",
+    ),
+    sign(
         NET_IDLE_DROPPED,
         POSSIBLE,
         "the connection between submit host and node broke while the job ran",

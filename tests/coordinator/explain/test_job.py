@@ -19,10 +19,9 @@ def test_htcondor(condor):
     condor.login.write("fail.sh", "#!/bin/sh\necho 'no reference genome' >&2\nexit 3\n", mode=0o755)
     condor.login.write("pass.sh", "#!/bin/sh\n", mode=0o755)
     common = "should_transfer_files = YES\nlog = jobs.log\nerror = err.$(Cluster)\n"
-    held = condor.submit(f"{common}executable = fail.sh\ntransfer_output_files = result\nqueue")
-    healthy = condor.submit(
-        f"{common}executable = pass.sh\nrequest_memory = 99\nqueue"
-    )  # not on the same claim
+    apart = 'requirements = Machine == "n1"\n'  # a failed transfer ties its slot up for a while
+    held = condor.submit(f"{common}{apart}executable = fail.sh\ntransfer_output_files = result\nqueue")
+    healthy = condor.submit(f"{common}executable = pass.sh\n{apart.replace('==', '!=')}queue")
     idle = condor.submit(f"{common}executable = pass.sh\nrequest_cpus = 64\nqueue")
     wait_for(condor, "5", "condor_q", held, "-af", "JobStatus")
     wait_for(condor, "4", "condor_history", healthy, "-af", "JobStatus")

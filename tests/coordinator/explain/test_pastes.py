@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from agent.diagnosis.finding import walk
+from coordinator.cli.running import run
 from coordinator.explain import explain_text
 
 PASTES = [
@@ -47,6 +48,13 @@ def test_the_first_finding_however_it_is_pasted(text, expected):
     for finding in walk(explain_text(text, "paste")):
         assert finding.certainty != "possible" or "`coordinator run" in finding.advice
         assert all(1 <= item.line <= text.count("\n") for item in finding.evidence if item.file)
+
+
+def test_every_suggested_option_is_one_that_run_takes():
+    known = {option for parameter in run.params for option in parameter.opts}
+    advice = " ".join(f.advice for paste in PASTES for f in walk(explain_text(paste.values[0], "paste")))
+    suggested = set(re.findall(r"--[\w-]+", " ".join(re.findall(r"`coordinator run[^`]*`", advice))))
+    assert {"--target", "--idle-hold"} <= suggested <= known
 
 
 def test_a_person_is_believed_less_than_a_program():

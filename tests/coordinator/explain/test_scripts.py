@@ -120,3 +120,12 @@ def test_a_clean_script_beside_an_unknown_error_is_not_ok():
 def test_a_later_setting_closes_an_open_one():
     assert codes("ALLOW_CONFIG = *\n") == ["config.unsafe"]
     assert codes("ALLOW_CONFIG = *\nALLOW_CONFIG = root@*.example.org\n") == []
+
+
+def test_a_trailing_echo_is_an_aside_unless_the_status_is_in_question():
+    def severity(text):
+        return explain_texts({"mail": text}).findings[0].severity
+
+    script = f"{HEAD}worker\necho done\n"
+    assert severity(script) == severity(f"{script}\n    Exit_status = 0\n") == "warning"
+    assert severity(f"Why is my job so slow?\n\n{script}") == "info"
