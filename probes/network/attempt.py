@@ -7,27 +7,33 @@ import sys
 import time
 from typing import Generator, Optional, Tuple
 
-from probes.network.local import SAFE_SEGMENT, family_of, limit_segments, socket_address
+from probes.network.local import SAFE_SEGMENT, outgoing_socket, socket_address
 from probes.network.loop import WRITABLE, Wait
 from probes.network.records import NO_TLS, NOTHING, PORT, TIMEOUT, Attempt, Icmp
 
 _RECVERR = {socket.AF_INET: (socket.IPPROTO_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
 _EXTENDED_ERROR = struct.Struct("=IBBBBII")  # struct sock_extended_err; the sender's address follows it
+_TCP_INFO = struct.Struct("=68xI28xI")  # tcpi_rtt and tcpi_total_retrans
 _FROM_ICMP, _FROM_ICMP6 = 2, 3
 
 
-def attempt(host: str, port: int, digest: str, epoch: float, until: float) -> Generator[Wait, bool, Attempt]:
-    """Connect and, given a certificate's `digest`, check who answers. Nothing else is sent."""
+def attempt(
+    host: str, port: int, digest: str, epoch: float, until: float, answer_by: float = 0.0
+) -> Generator[Wait, bool, Attempt]:
+    """Connect and, given a certificate's `digest`, check who answers. Nothing else is sent.
+
+    A port that has opened by `until` may take until `answer_by` to show its certificate.
+    """
     began = time.monotonic()
 
     def ended(reached: str, error: str, icmp: Optional[Icmp] = None) -> Attempt:
         return Attempt(round(began - epoch, 3), round(time.monotonic() - began, 5), reached, error, icmp)
 
     try:
-        with socket.socket(family_of(host), socket.SOCK_STREAM) as sock:
+        # Small segments, or an MTU black hole would look like a mute stranger.
+        with outgoing_socket(host, SAFE_SEGMENT) as sock:
             sock.setblocking(False)
             _ask_for_icmp(sock)
-            limit_segments(sock, SAFE_SEGMENT)  # or an MTU black hole would look like a mute stranger
             code = sock.connect_ex(socket_address(host, port))
             if code == errno.EINPROGRESS:
                 if not (yield Wait(until, sock, WRITABLE)):
@@ -38,9 +44,10 @@ def attempt(host: str, port: int, digest: str, epoch: float, until: float) -> Ge
             if sock.getsockname() == sock.getpeername():  # a closed local port can connect to itself
                 return ended(NOTHING, "ECONNREFUSED")
             opened = ended(PORT, "")
+            opened = opened._replace(seconds=_round_trip(sock) or opened.seconds)
             if not digest:
                 return opened
-            reached, error = yield from _identify(sock, digest, until)
+            reached, error = yield from _identify(sock, digest, max(until, answer_by))
             return opened._replace(reached=reached, error=error)
     except OSError as failure:
         if failure.errno == errno.ENOTCONN:  # accepted, and reset before we could look
@@ -54,6 +61,16 @@ def _identify(sock: socket.socket, digest: str, until: float) -> Generator[Wait,
     except ImportError:
         return PORT, NO_TLS
     return (yield from identify(sock, digest, until))
+
+
+def _round_trip(sock: socket.socket) -> float:
+    """The kernel's timing of the handshake, as ours includes waits for the CPU. 0 if a SYN was lost."""
+    try:
+        info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
+        microseconds, resent = _TCP_INFO.unpack(info)
+    except (AttributeError, OSError, struct.error):
+        return 0.0
+    return 0.0 if resent else float(microseconds) / 1e6
 
 
 def _name(code: int) -> str:

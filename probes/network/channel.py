@@ -7,7 +7,7 @@ from typing import Any, BinaryIO, Iterator, NamedTuple, Type, TypeVar
 
 from probes.codec import CodecError, decode, encode
 from probes.context import Endpoint
-from probes.network.local import SAFE_SEGMENT, family_of, limit_segments, socket_address
+from probes.network.local import SAFE_SEGMENT, outgoing_socket, socket_address
 from probes.plan import Plan
 
 T = TypeVar("T")
@@ -40,12 +40,9 @@ def connect(plan: Plan, endpoint: Endpoint, timeout: float) -> Iterator[socket.s
 
 @contextlib.contextmanager
 def open_port(endpoint: Endpoint, timeout: float, segment: int) -> Iterator[socket.socket]:
-    """A `segment` of 0 leaves the size of packets to the kernel."""
-    with socket.socket(family_of(endpoint.host), socket.SOCK_STREAM) as sock:
+    with outgoing_socket(endpoint.host, segment) as sock:
         sock.settimeout(timeout)
         sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        if segment:
-            limit_segments(sock, segment)
         sock.connect(socket_address(*endpoint))
         yield sock
 

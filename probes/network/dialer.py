@@ -52,6 +52,7 @@ class _Dialer:
         self._loop: Loop[Outcome] = Loop()
         self._tasks: Dict[Tuple[str, int], List[Generator[Wait, bool, Outcome]]] = {}
         self._any_worked = False
+        self._opened = 0.0  # when a port that had failed was last seen to work
 
     def run(self, targets: Sequence[Tuple[str, int]]) -> Iterator[Outcome]:
         ports_by_name: Dict[str, List[int]] = {}
@@ -70,6 +71,8 @@ class _Dialer:
                         self._start(address, port, "")
             elif outcome.worked:
                 self._any_worked = self._any_worked or not outcome.own or bool(self._digest)
+                if len(outcome.attempts) > 1:
+                    self._opened = time.monotonic()
                 for other_scope in self._tasks[outcome.host, outcome.port]:
                     self._loop.cancel(other_scope)
             yield outcome
@@ -97,7 +100,7 @@ class _Dialer:
         attempts = [(yield from attempt(host, port, self._digest, epoch, deadline))]
         while (yield from self._back_off(attempts, deadline)):
             until = min(deadline, time.monotonic() + SECOND_LOOK) if self._any_worked else deadline
-            attempts.append((yield from attempt(host, port, self._digest, epoch, until)))
+            attempts.append((yield from attempt(host, port, self._digest, epoch, until, deadline)))
         interface = scope or next((own.interface for own in self._local if own.address == source), "")
         own = source == address or local.is_loopback(address)
         no_neighbour = attempts[0].error == TIMEOUT and local.arp_unanswered(address)
@@ -109,12 +112,17 @@ class _Dialer:
         if last.error in ("", NO_TLS) or last.reached == STRANGER:
             return False
         pause = ICMP_BACKOFF if last.icmp else min(FIRST_BACKOFF * 2 ** (len(attempts) - 1), LONGEST_BACKOFF)
-        wake = time.monotonic() + jittered(pause)
+        failed = time.monotonic()
+        wake = failed + jittered(pause)
         settled = len(attempts) > 1 or last.icmp is not None or last.seconds > SECOND_LOOK
-        while wake < deadline and not (settled and self._any_worked):
+        while time.monotonic() < deadline:
+            if self._opened > failed:  # whatever let that port through may have opened this one too
+                return True
+            if settled and self._any_worked:
+                break
             if time.monotonic() >= wake:
                 return True
-            yield Wait(min(wake, time.monotonic() + FIRST_BACKOFF))
+            yield Wait(min(wake, deadline, time.monotonic() + FIRST_BACKOFF))
         return False
 
 

@@ -42,7 +42,7 @@ def observe(context: Context) -> Observation:
 def _await(context: Context, visit: Visit, listener: Listener, endpoint: Endpoint) -> Optional[Attempt]:
     """With no connection held open meanwhile: where nodes drop all dials, every agent waits here."""
     until = visit.dial_back_began + protocol.node_dial_timeout(context.plan.dial_timeout) + SLACK
-    if listener.await_visits({endpoint.host}, until):
+    if listener.await_visits([endpoint.host], until):
         return Attempt(0.0, 0.0, PORT)
     return _outcome(context, endpoint, listener.door)
 

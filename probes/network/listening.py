@@ -2,7 +2,7 @@
 
 import socket
 import time
-from typing import AbstractSet, List, Set
+from typing import List, Sequence
 
 from probes.context import Context
 from probes.network.local import family_of
@@ -27,11 +27,11 @@ class Listener:
         self._sock.listen(MOST_VISITS)
         self.door = Door(address, self._sock.getsockname()[1])
 
-    def await_visits(self, expected: AbstractSet[str], until: float) -> bool:
-        """Whether all these addresses came in time."""
-        came: Set[str] = set()
+    def await_visits(self, expected: Sequence[str], until: float) -> bool:
+        """Whether all came in time. An address is listed once for each agent there."""
+        missing = list(expected)
         for _ in range(MOST_VISITS):
-            if expected <= came:
+            if not missing:
                 break
             self._sock.settimeout(max(0.001, until - time.monotonic()))
             try:
@@ -41,8 +41,9 @@ class Listener:
             except OSError:
                 break
             visit.close()
-            came.add(visitor[0])
-        return expected <= came
+            if visitor[0] in missing:
+                missing.remove(visitor[0])
+        return not missing
 
     def close(self) -> None:
         self._sock.close()

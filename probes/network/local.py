@@ -48,10 +48,15 @@ def awkwardness(address: str) -> Tuple[bool, bool]:
     return is_loopback(address), needs_scope(address) or address.startswith("169.254.")
 
 
-def limit_segments(sock: socket.socket, size: int) -> None:
-    """In both directions, as the peer learns of the limit when the connection opens."""
-    with contextlib.suppress(OSError):  # some kernels allow it only on a connected socket
-        sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, size)
+def outgoing_socket(host: str, segment: int) -> socket.socket:
+    """`segment` limits packets in both directions; 0 leaves their size to the kernel."""
+    sock = socket.socket(family_of(host), socket.SOCK_STREAM)
+    with contextlib.suppress(OSError):  # some kernels allow a limit only on a connected socket
+        # So that our own connections keep no port from a listener, or from the probe that looks for one.
+        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if segment:
+            sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
+    return sock
 
 
 def socket_address(host: str, port: int) -> Tuple[Any, ...]:

@@ -39,7 +39,7 @@ def observe(context: Context) -> Observation:
             return Observation("no time was left")
         began = time.monotonic()
         dials = [each for each in dial_all(doors, timeout) if isinstance(each, Dial)]
-        listener.await_visits({door.address for door in doors}, began + timeout + LATEST_START)
+        listener.await_visits([door.address for door in doors], began + timeout + LATEST_START)
     for dial in dials:
         context.log(f"peer {dial.host} port {dial.port}: {dial.attempts[-1].error or 'ok'}")
     return Observation("", listener.door, dials, began - visit.company_formed > LATEST_START)

@@ -68,7 +68,7 @@ def quiet_spell(observed: Observed) -> Iterator[Finding]:
 def translation(observed: Observed) -> Iterator[Finding]:
     seen = observed.get(hello.Observation)
     if seen and seen.seen_as != seen.source:
-        summary = f"connections to {seen.host} pass through NAT, so nothing can dial in"
+        summary = f"connections to {seen.host} pass through NAT"
         yield Finding(
             causes.NET_NAT, INFO, summary, seen.host, evidence=evidence(f"they arrive from {seen.seen_as}")
         )

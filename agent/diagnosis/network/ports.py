@@ -37,7 +37,7 @@ def passing(observed: Observed) -> Iterator[Finding]:
     plan, fates = observed.plan, best.path.ports
     unsure = [port for port, fate in fates.items() if fate.outcome == UNTESTED]
     if len(best.open_ports) + len(unsure) < len(fates):
-        wanted = wanted_ports(plan) if plan.ports_named else "more"
+        wanted = f"all of {wanted_ports(plan)}" if plan.ports_named else "more"
         yield Finding(
             NET_PORT_RANGE,
             ERROR if plan.ports_named else WARNING,

@@ -8,7 +8,7 @@ from agent.diagnosis.causes.paths import NET_PEER_BLOCKED
 from agent.diagnosis.finding import Finding, evidence
 from agent.diagnosis.network.fate import Fate, fate_of
 from agent.diagnosis.report import OK, UNTESTED
-from coordinator.diagnosis.network.inbound import severity_of_block
+from coordinator.diagnosis.network.inbound import fate_at, severity_of_block
 from coordinator.diagnosis.survey import Survey
 from probes.network import peers
 from probes.network.protocol import Door, node_dial_timeout
@@ -47,7 +47,7 @@ def rule(survey: Survey) -> Iterator[Finding]:
     failed = [link for link in links if link.fate.outcome != OK]
     if not failed:
         return
-    passed, suspects = len(links) - len(failed), _suspects(failed)
+    passed, suspects = len(links) - len(failed), _suspects(survey, failed)
     shown = [
         f"{link.caller} to {link.called} ({link.door.address}): "
         + link.fate.detail.replace("nothing listens, or ", "")
@@ -62,13 +62,18 @@ def rule(survey: Survey) -> Iterator[Finding]:
     )
 
 
-def _suspects(failed: list[Link]) -> set[str]:
-    """Both ends of a failure, unless one end also fails with others and the other end does not."""
+def _suspects(survey: Survey, failed: list[Link]) -> set[str]:
+    """Both ends of a failure, unless only one of them also fails with others, or with the login node."""
     partners = defaultdict(set)
+    shut = set()
     for link in failed:
-        partners[link.caller].add(link.called)
-        partners[link.called].add(link.caller)
-    return {
+        inbound = fate_at(survey, survey.nodes[link.called])
+        if inbound and inbound.outcome not in (OK, UNTESTED):
+            shut.add(link.called)
+        else:
+            partners[link.caller].add(link.called)
+            partners[link.called].add(link.caller)
+    return shut | {
         name
         for name, others in partners.items()
         if len(others) > 1 or all(len(partners[other]) == 1 for other in others)

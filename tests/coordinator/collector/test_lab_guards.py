@@ -1,0 +1,52 @@
+"""The agents' token does not make the collector, or another agent, dial a third host."""
+
+import json
+import sys
+
+from tests.lab import wait_until
+
+CLIENT = """
+import json, sys
+from probes.codec import decode
+from probes.context import Endpoint
+from probes.network.channel import call
+from probes.plan import Plan
+plan, requests = json.load(sys.stdin)
+replies = [call(decode(Plan, plan), Endpoint("10.1.0.1", 40000), path, body, 30) for path, body in requests]
+print(json.dumps(replies))
+"""
+COUNTING = "table ip seen { chain input { type filter hook input priority 0; tcp flags syn counter; }; }"
+
+
+def test_only_the_address_that_asks_is_dialled(lab):
+    login = lab.host("login", eth0="10.1.0.1/24")
+    n1 = lab.host("n1", eth0="10.1.0.11/24")
+    bystander = lab.host("bystander", eth0="10.1.0.99/24", dialback=False)
+    bystander.nft(COUNTING)
+    n1.listen(5000)
+    options = ("--port", "40000", "--probes", "inbound,peers", "--dir", "run")
+    login.coordinator("generate", *lab.shell_options([n1]), *options, check=True)
+    login.start("coordinator", "serve", "run")
+    wait_until(lambda: n1.dial("10.1.0.1", 40000) == "ok")
+    plan = json.loads(login.read("run/private/pilot.json"))
+    job = json.loads(login.read("run/run.json"))["jobs"][0]["name"]
+
+    def statuses(*requests, plan=plan):
+        done = n1.run(sys.executable, "-c", CLIENT, input=json.dumps([plan, requests]), check=True)
+        return [status for status, _ in json.loads(done.stdout)]
+
+    own = {"address": n1.address, "port": 5000}
+    others = [own | {"address": address} for address in (bystander.address, "bystander", "127.0.0.1", "")]
+    others += [own | {"port": port} for port in (22, 0, -1, 65536)]
+    assert set(statuses(*(("/v1/dial-back", door) for door in others))) == {403}
+    assert set(statuses(*(("/v1/meet", {"job": job, "door": door}) for door in others))) == {403}
+    assert statuses(
+        ("/v1/meet", {"job": "", "door": own}),
+        ("/v1/dial-back", {"address": n1.address, "port": "5000"}),
+        ("/v1/hold", None),  # not in this plan
+        ("/v1/meet", {"job": job, "door": own}),
+    ) == [403, 400, 404, 200]
+    assert statuses(("/v1/dial-back", own), plan=plan | {"token": "another"}) == [401]
+    many = [("/v1/dial-back", own | {"port": port}) for port in range(5000, 5018)]
+    assert statuses(*many) == 16 * [200] + 2 * [429]
+    assert "packets 0 " in bystander.root("nft", "list", "table", "ip", "seen").stdout
