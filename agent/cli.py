@@ -46,9 +46,9 @@ def _run(options: argparse.Namespace) -> int:
     with contextlib.suppress(Exception):  # an explanation is never worth the worker
         _explain(done)
     if request.command == PICK:
-        if done.address:
-            _write(STDOUT, done.address.text)
-        return 0 if done.address else NO_ADDRESS
+        if done.address is None:
+            return NO_ADDRESS
+        return 0 if _write(STDOUT, done.address.text) else _give_up((), "cannot print the address", OWN_FAULT)
     return _exec(done, options.worker)
 
 
@@ -105,9 +105,10 @@ def _say(message: str) -> None:
     _write(STDERR, f"dialback: {printable(message)}")
 
 
-def _write(stream: int, text: str) -> None:
+def _write(stream: int, text: str) -> bool:
     """Unbuffered, in any locale, and to a stream that may be closed or full."""
     data = (text + "\n").encode("utf-8", "backslashreplace")
     with contextlib.suppress(OSError):
         while data:
             data = data[os.write(stream, data) :]
+    return not data

@@ -77,10 +77,7 @@ class Runner:
             self._observations[name] = encode(catalog.load(name)(self.context))
             self._log(f"probe {name} done")
         except Exception as error:
-            import traceback
-
-            where = traceback.extract_tb(error.__traceback__)[-1]
-            detail = f"{type(error).__name__}: {error} ({os.path.basename(where.filename)}:{where.lineno})"
+            detail = f"{type(error).__name__}: {error} ({_origin(error)})"
             self._crashes[name] = clip(detail, 400)
             self._log(f"probe {name} crashed: {detail}")
 
@@ -106,3 +103,12 @@ class Runner:
         if self._stopped_by:
             return Failure(name, STOPPED, self._stopped_by)
         return Failure(name, HUNG, f"no answer in {duration(self.context.plan.time_limit)}")
+
+
+def _origin(error: Exception) -> str:
+    """Without importing traceback, which fails when the error is that no more files can be opened."""
+    step, place = error.__traceback__, ""
+    while step:
+        place = f"{os.path.basename(step.tb_frame.f_code.co_filename)}:{step.tb_lineno}"
+        step = step.tb_next
+    return place

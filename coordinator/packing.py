@@ -15,8 +15,18 @@ LINE_WIDTH = 120
 
 # Inside the zipapp both packages live under `dialback`, as pilots often have an `agent` module of their own.
 _OWN_IMPORT = re.compile(r"^(\s*from )(agent|probes)\b(?=[\w.]* import )", re.MULTILINE)
+_MAIN = """import sys
+
+if sys.version_info < (3, 6):
+    sys.stderr.write("dialback: the agent needs Python 3.6 or later\\n")
+    sys.exit(2)
+
+from dialback.agent.cli import main
+
+sys.exit(main())
+"""
 _ENTRY_POINTS = {
-    "__main__.py": "import sys\n\nfrom dialback.agent.cli import main\n\nsys.exit(main())\n",
+    "__main__.py": _MAIN,
     "dialback/__init__.py": "from dialback.agent.pilot.api import check, pick\n",
 }
 

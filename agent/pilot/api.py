@@ -1,6 +1,6 @@
 """What a pilot written in Python gets from `import dialback`, with the single-file agent on `sys.path`.
 
-Both functions print nothing, fork nothing and end within the agent's time limit. They raise only ValueError,
+Both functions print nothing, and end within the agent's time limit. They raise only ValueError,
 for a malformed argument.
 """
 

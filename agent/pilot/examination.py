@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 from typing import Any, Dict, Iterator, List, Optional, Sequence
 
 from agent.diagnosis.causes.own import RUN_COLLECTOR_DOWN
@@ -12,7 +13,7 @@ from agent.diagnosis.pilot import addresses, collector
 from agent.diagnosis.pilot.notes import notes_on
 from agent.diagnosis.ranking import rank
 from agent.diagnosis.report import (
-    INCOMPLETE,
+    OK,
     UNTESTED,
     AddressOutcome,
     NodeReport,
@@ -32,47 +33,59 @@ from probes.pilot import inheritance, service
 from probes.plan import Plan, probe_of
 from probes.result import Result
 
-PROBE_PATIENCE = {CHECK: 5.0, EXEC: 3.0, PICK: 0.0}
 SEARCH_PATIENCE = {CHECK: 3.0, EXEC: 1.5, PICK: 1.5}  # all that an absent collector can cost
+PROBE_PATIENCE = 8.0  # beyond the dial timeout, before a probe counts as hung
+WRAP_UP = 2.0  # between a probe's last dial and its time limit
 COLLECTOR_PROBE = "addresses"
 NO_RUN = Plan(run="", addresses=(), ports=(), certificate="", probes=(), dial_timeout=0.0, time_limit=0.0)
 
 
-def examine(request: Request, seen: Optional[service.Observation]) -> Iterator[News]:
+def examine(request: Request, seen: Optional[service.Observation], deadline: float) -> Iterator[News]:
+    if seen:
+        yield {"all_fail": all(each.fate.outcome not in (OK, UNTESTED) for each in addresses.tried_in(seen))}
     run = NO_RUN
     if request.run_file:
         try:
             run = reporting.read_run(request.run_file)
         except ValueError as error:
             yield {"unreported": str(error), "unusable_run": str(error)}
-    plan = _plan_for(request, run)
-    runner = Runner(plan, {"node": os.environ.get("SLURMD_NODENAME", "")})
-    home = runner.context.home
-    if COLLECTOR_PROBE not in plan.probes:
-        reporting.find_collector(plan, home, SEARCH_PATIENCE[request.command])
+    runner = _runner(request, run, deadline - reporting.LONGEST_DELIVERY)
+    plan = runner.context.plan
     result = _with(runner.run(), inheritance.inspect(request.variables), seen)
     observed = Observed(plan, result)
     if collector.may_be_absent(observed):
         observed = Observed(plan, result, unheard=frozenset(plan.ports))
-    report = _report(request, observed)
-    outcomes = {each.outcome for each in addresses.outcomes(observed)}
-    yield {"all_fail": UNTESTED not in outcomes, "report": _public(report)}
+    report = _report(observed)
+    yield {"report": _public(report)}
     if run is not NO_RUN:
-        via, unreported = reporting.deliver(result, plan, home)
+        via, unreported = reporting.deliver(result, plan, runner.context.home)
         nodes = {name: node._replace(via=via) for name, node in (report.nodes or {}).items()}
         yield {"unreported": unreported, "report": _public(report._replace(nodes=nodes))}
 
 
-def _plan_for(request: Request, run: Plan) -> Plan:
-    wanted = run.probes if run is not NO_RUN else [name for name in PROBES if PROBES[name].default]
-    light = [name for name in PROBES if name in wanted and PROBES[name].light and request.command != PICK]
-    patience = PROBE_PATIENCE[request.command]
+def _runner(request: Request, run: Plan, deadline: float) -> Runner:
+    probes = _light_probes(request, run)
+    searches = COLLECTOR_PROBE not in probes
+    found = reporting.find_collector(run, SEARCH_PATIENCE[request.command]) if searches else None
+    timeout = min(request.dial_timeout, run.dial_timeout or request.dial_timeout)
+    limit = max(2 * WRAP_UP, min(timeout + PROBE_PATIENCE, deadline - time.monotonic()))
+    plan = run._replace(probes=probes, dial_timeout=min(timeout, limit - WRAP_UP), time_limit=limit)
+    runner = Runner(plan, {"node": os.environ.get("SLURMD_NODENAME", "")})
+    if found:
+        runner.context.home.add(found)
+    if searches:
+        runner.context.home.close()
+    return runner
+
+
+def _light_probes(request: Request, run: Plan) -> List[str]:
+    if request.command == PICK:
+        return []
+    wanted = {name for name in PROBES if PROBES[name].default} if run is NO_RUN else set(run.probes)
     if request.addresses or run is NO_RUN:
         # The collector is then only a way home, and the path to it says nothing about the worker's.
-        probes = [name for name in light if name != COLLECTOR_PROBE]
-        return run._replace(probes=probes, dial_timeout=max(1.0, patience / 2), time_limit=patience)
-    timeout = min(run.dial_timeout, request.dial_timeout)
-    return run._replace(probes=light, dial_timeout=timeout, time_limit=timeout + patience)
+        wanted.discard(COLLECTOR_PROBE)
+    return [name for name, probe in PROBES.items() if name in wanted and probe.light]
 
 
 def _with(result: Result, *observations: object) -> Result:
@@ -80,17 +93,21 @@ def _with(result: Result, *observations: object) -> Result:
     return result._replace(observations={**result.observations, **more})
 
 
-def _report(request: Request, observed: Observed) -> Report:
+def _report(observed: Observed) -> Report:
     node = observed.result.node
     findings = rank(_on(node, finding) for finding in diagnose_node(observed))
-    if not (request.addresses or request.variables or observed.plan.probes):
-        return Report(INCOMPLETE, findings, {node: NodeReport(UNTESTED)}, notes=["Nothing was checked."])
     # An absent collector leaves the node untested, but must not change the exit status that a pilot sees.
     weighed = [
         each._replace(untested=False) if each.cause == RUN_COLLECTOR_DOWN else each for each in findings
     ]
     nodes = {node: NodeReport(state_of(findings), (), tuple(_outcomes(observed)))}
-    return Report(verdict_of(weighed), findings, nodes, notes=list(notes_on(observed)))
+    return Report(verdict_of(weighed), findings, nodes, notes=list(_notes(observed)))
+
+
+def _notes(observed: Observed) -> Iterator[str]:
+    yield from notes_on(observed)
+    if not _outcomes(observed):
+        yield "No address was given, so no connection was tested."
 
 
 def _on(node: str, finding: Finding) -> Finding:

@@ -10,14 +10,14 @@ from agent.diagnosis.causes.own import PROBE_FAILED
 from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.report import EXIT_CODES, FAILED, INCOMPLETE, OK, Report, to_json
 from agent.pilot.visit import Visit
-from probes.text import clip, printable
+from probes.text import clip, listing, printable
 
 Json = Dict[str, Any]
 Codes = Optional[AbstractSet[str]]  # those of --fail-on; None when it was not given
 
 WIDTH = 100
 LONGEST_LINE = 500  # Torque keeps 1,024 bytes
-_MARKS = {ERROR: "x", WARNING: "!", INFO: "-"}
+_MARKS = {ERROR: "x", WARNING: "!"}
 _NAGIOS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
 
 
@@ -31,19 +31,25 @@ def report_of(visit: Visit) -> Json:
 
 
 def finding_lines(report: Json, pressing_only: bool = False) -> Iterator[str]:
-    depths = {None: -1}
-    for finding in report["findings"]:
-        if pressing_only and finding["severity"] == INFO:
-            continue
-        depth = depths[finding["id"]] = depths.get(finding["parent"], -1) + 1
-        indent = "    " * depth
-        doubt = "" if finding["certainty"] == CONFIRMED else f" ({finding['certainty']})"
-        mark = "-" if depth else _MARKS[finding["severity"]]
-        yield from _wrap(f"{mark} {finding['summary']}{doubt} [{finding['code']}]", indent)
-        for item in finding["evidence"]:
-            yield from _wrap(item["text"], indent + "    ")
-        if not depth and finding["severity"] != INFO:
+    for finding in _children_of(report, None):
+        if finding["severity"] != INFO:
+            yield from _tree(report, finding, _MARKS[finding["severity"]], "")
             yield from _wrap(f"Fix: {finding['fix']}", "  ")
+        elif not pressing_only:
+            yield from _tree(report, finding, "- no fault:", "")
+
+
+def _tree(report: Json, finding: Json, mark: str, indent: str) -> Iterator[str]:
+    doubt = "" if finding["certainty"] == CONFIRMED else f" ({finding['certainty']})"
+    yield from _wrap(f"{mark} {finding['summary']}{doubt} [{finding['code']}]", indent)
+    for item in finding["evidence"]:
+        yield from _wrap(item["text"], indent + "    ")
+    for child in _children_of(report, finding["id"]):
+        yield from _tree(report, child, "-", indent + "    ")
+
+
+def _children_of(report: Json, parent: Optional[str]) -> List[Json]:
+    return [finding for finding in report["findings"] if finding["parent"] == parent]
 
 
 def _wrap(text: str, indent: str) -> List[str]:
@@ -54,7 +60,7 @@ def _wrap(text: str, indent: str) -> List[str]:
 def _text(report: Json, fail_on: Codes) -> Tuple[str, int]:
     lines = [printable(" ".join([report["verdict"].upper() + ":", *report["nodes"]]))]
     lines += finding_lines(report)
-    lines += [f"  {printable(_endpoint(each))}  {each['outcome']}" for each in _addresses(report)]
+    lines += _address_lines(report)
     lines += [line for note in report["notes"] for line in _wrap(note, "")]
     return "\n".join(lines), _status(report, fail_on)
 
@@ -110,8 +116,14 @@ def _addresses(report: Json) -> List[Json]:
     return [address for node in report["nodes"].values() for address in node["addresses"]]
 
 
-def _endpoint(address: Json) -> str:
-    return ("[{host}]:{port}" if ":" in address["host"] else "{host}:{port}").format(**address)
+def _address_lines(report: Json) -> List[str]:
+    ports: Dict[Tuple[str, str], List[int]] = {}
+    for address in _addresses(report):
+        ports.setdefault((printable(address["host"]), address["outcome"]), []).append(address["port"])
+    return [
+        f"{host}, port{'s' * (len(tried) > 1)} {listing(tried)}: {outcome}"
+        for (host, outcome), tried in ports.items()
+    ]
 
 
 def _one_line(report: Json, fatal: List[Json]) -> str:
@@ -119,7 +131,9 @@ def _one_line(report: Json, fatal: List[Json]) -> str:
     findings = fatal + [finding for finding in _pressing(report) if finding not in fatal]
     said = "; ".join(f"{finding['code']}: {finding['summary']}" for finding in findings) or "no fault found"
     notes = " ".join(report["notes"])
-    line = f"{clip(said, LONGEST_LINE // 2)}. {notes}".replace("'", "").replace("`", "")
+    line = f"{textwrap.shorten(said, LONGEST_LINE // 2, placeholder=' (and more)')}. {notes}".replace(
+        "'", ""
+    ).replace("`", "")
     return clip(re.sub(r"[^\w .,:;/()\[\]%=+@-]", "?", line, flags=re.ASCII).strip(), LONGEST_LINE)
 
 

@@ -38,7 +38,7 @@ def in_child(work: Work, limit: float) -> News:
 
 
 def in_process(work: Work, limit: float) -> News:
-    """Like `in_child`, where a fork is impossible or would disturb the caller."""
+    """Like `in_child`, in a thread: where a fork is impossible, or not worth its cost."""
     from agent.patience import within
 
     news = _overdue(limit)

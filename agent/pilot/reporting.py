@@ -17,6 +17,7 @@ from probes.result import Result
 
 FILE_PATIENCE = 1.5
 COLLECTOR_PATIENCE = 2.0
+LONGEST_DELIVERY = COLLECTOR_PATIENCE + FILE_PATIENCE + 1.0
 LARGEST_PLAN = 1 << 22
 
 
@@ -40,15 +41,14 @@ def read_run(path: str) -> Plan:
     return plan
 
 
-def find_collector(plan: Plan, home: WaysHome, patience: float) -> None:
-    """Stop at the first address at which it proves itself."""
+def find_collector(plan: Plan, patience: float) -> Optional[Endpoint]:
+    """The first address at which it proves itself."""
     targets = [(address.host, port) for port in plan.ports for address in plan.addresses]
     for outcome in dial_all(targets, patience, plan.certificate):
         if isinstance(outcome, Dial) and outcome.worked:
             scope = f"%{outcome.interface}" if needs_scope(outcome.host) else ""
-            home.add(Endpoint(outcome.host + scope, outcome.port))
-            break
-    home.close()
+            return Endpoint(outcome.host + scope, outcome.port)
+    return None
 
 
 def deliver(result: Result, plan: Plan, home: WaysHome) -> Tuple[Tuple[str, ...], str]:

@@ -1,5 +1,6 @@
 """One `check`, `pick` or `exec`, from the first dial to the last word to the collector."""
 
+import time
 from typing import Any, Callable, Dict, Iterator, NamedTuple, Optional
 
 from agent.pilot import guard
@@ -20,7 +21,8 @@ class Visit(NamedTuple):
 
 
 def visit(request: Request, guarded: Callable[[guard.Work, float], guard.News]) -> Visit:
-    news = guarded(lambda: _work(request), request.dial_timeout + SPARE_TIME)
+    limit = request.dial_timeout + SPARE_TIME
+    news = guarded(lambda: _work(request, time.monotonic() + limit), limit)
     address = next((typed for typed in request.addresses if typed.text == news.get("chosen")), None)
     answered = address is not None
     if not answered and not news.get("all_fail"):
@@ -33,7 +35,7 @@ def _is_loopback(typed: service.Typed) -> bool:
     return typed.host in ("localhost", "::1") or typed.host.startswith("127.")
 
 
-def _work(request: Request) -> Iterator[guard.News]:
+def _work(request: Request, deadline: float) -> Iterator[guard.News]:
     """The most needed news comes first, so that a later fault cannot take it away."""
     seen = None
     if request.addresses:
@@ -46,4 +48,4 @@ def _work(request: Request) -> Iterator[guard.News]:
 
     from agent.pilot.examination import examine
 
-    yield from examine(request, seen)
+    yield from examine(request, seen, deadline)

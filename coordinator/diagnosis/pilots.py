@@ -9,7 +9,8 @@ from agent.diagnosis.pilot.notes import notes_on
 from agent.diagnosis.report import Table
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey
-from probes.text import clip
+from probes.catalog import PROBES
+from probes.text import clip, listing
 
 MOST_ROWS = 40
 NODE_COLUMN = 28
@@ -21,6 +22,8 @@ def notes(survey: Survey) -> Iterator[str]:
     if times:
         span = " to ".join(dict.fromkeys(map(_minute, (times[0], times[-1]))))
         yield f"Each node shows the latest result of its pilots, from {span} UTC."
+        if heavy := [name for name in survey.run.plan.probes if name in PROBES and not PROBES[name].light]:
+            yield f"Pilots run light probes only, which leaves out {listing(heavy)}."
     nodes_by_note = defaultdict(list)
     for name, observed in survey.answered().items():
         for note in notes_on(observed):

@@ -29,7 +29,7 @@ def dial(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observa
         if isinstance(outcome, Lookup):
             lookups.append(outcome)
         else:
-            dials.append(outcome._replace(own=is_own(outcome.host)))
+            dials.append(outcome._replace(own=_is_own(outcome.host)))
         if not await_all and _is_settled(seen):
             break
     return seen
@@ -52,8 +52,8 @@ def leads_to(seen: Observation, typed: Typed) -> Optional[Sequence[str]]:
     return next((lookup.addresses for lookup in seen.lookups if lookup.name == typed.host), None)
 
 
-def is_own(address: str) -> bool:
-    return local.is_loopback(address) or address in ("0.0.0.0", "::", local.source_for(address))
+def _is_own(address: str) -> bool:
+    return address in ("0.0.0.0", "::") or local.is_own(address)  # a service may announce what it bound
 
 
 def _is_settled(seen: Observation) -> bool:
@@ -65,6 +65,6 @@ def _is_settled(seen: Observation) -> bool:
     ended = {(each.host, each.port) for each in seen.dials}
     for typed in seen.addresses:
         found = leads_to(seen, typed)
-        if found is None or any((ip, typed.port) not in ended and not is_own(ip) for ip in found):
+        if found is None or any((ip, typed.port) not in ended and not _is_own(ip) for ip in found):
             return False
     return True

@@ -72,7 +72,7 @@ def test_a_probe_that_hangs_or_crashes_costs_only_itself(mode, hang, monkeypatch
         ("crash", CRASHED),
         ("hang", HUNG),
     ]
-    assert "ZeroDivisionError" in result.failures[0].detail
+    assert "ZeroDivisionError: division by zero (test_runner.py:" in result.failures[0].detail
     assert any("no more threads" in line for line in result.log) == (mode == "threadless")
 
 

@@ -1,20 +1,21 @@
 """Findings about the addresses that a pilot was given. They are alternatives, so one that works is enough."""
 
-from typing import Iterator, List, NamedTuple, Optional
+from typing import Iterator, List, NamedTuple, Optional, Tuple
 
 from agent.diagnosis.causes import addresses as causes
 from agent.diagnosis.causes.own import PROBE_FAILED
 from agent.diagnosis.causes.paths import DNS_SLOW
 from agent.diagnosis.finding import ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
 from agent.diagnosis.network.addresses import failure
-from agent.diagnosis.network.fate import Fate, fate_of
+from agent.diagnosis.network.fate import Fate, fates_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED, AddressOutcome
 from probes.network.local import as_address, is_loopback
 from probes.network.records import TIMEOUT, Dial
+from probes.network.targets import Target
 from probes.pilot import service
 
-UNVERIFIED = "The peer's identity was not verified: an open port does not show whose service it is."
+UNVERIFIED = "The identity of the peer was not verified, only that its port is open."
 
 _NOT_AWAITED = Fate(UNTESTED, "not awaited", 0.0)
 _NONE_WORKS = (
@@ -32,10 +33,20 @@ class Tried(NamedTuple):
     def own(self) -> bool:
         return self.dial is not None and self.dial.own
 
+    @property
+    def subject(self) -> str:
+        """With the port: the same host may be open on the collector's."""
+        return Target(self.typed.host, self.typed.port).name
+
 
 def tried_by(observed: Observed) -> List[Tried]:
     seen = observed.get(service.Observation)
-    return [_tried(seen, typed) for typed in seen.addresses] if seen else []
+    return tried_in(seen) if seen else []
+
+
+def tried_in(seen: service.Observation) -> List[Tried]:
+    fates = list(zip(seen.dials, fates_of(seen.dials, seen.timeout)))
+    return [_tried(seen, typed, fates) for typed in seen.addresses]
 
 
 def outcomes(observed: Observed) -> List[AddressOutcome]:
@@ -56,15 +67,16 @@ def rule(observed: Observed) -> Iterator[Finding]:
             yield from (_failure(each, INFO, "None is needed while another works.") for each in failing)
     elif len(failing) < len(tried):
         reasons = (f"{each.typed.text}: {each.fate.detail}" for each in tried)
-        summary = "none of the pilot's addresses answered, and some could not be tested"
+        summary = "no address for the worker answered, and some could not be tested"
         yield Finding(PROBE_FAILED, WARNING, summary, "service", evidence=evidence(*reasons), untested=True)
     elif tried:
+        local = all(each.own for each in failing)
         yield Finding(
             causes.NET_NO_WORKING_ADDRESS,
             ERROR,
-            "none of the pilot's addresses works",
+            "none of the addresses for the worker can be reached",
             fix=_NONE_WORKS,
-            children=tuple(_failure(each, ERROR) for each in failing),
+            children=tuple(_with_closed_port(each) if local else _failure(each, ERROR) for each in failing),
         )
 
 
@@ -73,7 +85,7 @@ def _only_itself(answering: Tried, failing: List[Tried]) -> Finding:
         causes.NET_OWN_ADDRESS,
         WARNING,
         f"only {answering.typed.text} answers, and it leads to the node itself",
-        answering.typed.host,
+        answering.subject,
         POSSIBLE,
         fix="Unless your service runs on this very node, what answers is another program: mend the others.",
         children=tuple(_failure(each, INFO) for each in failing),
@@ -81,22 +93,30 @@ def _only_itself(answering: Tried, failing: List[Tried]) -> Finding:
 
 
 def _failure(tried: Tried, severity: str, fix: str = "") -> Finding:
-    host, label = tried.typed.host, tried.typed.text
-    finding = failure(host, label if tried.dial else host, tried.fate, severity, fix)
-    if not (tried.dial and tried.own and tried.dial.attempts[0].error == "ECONNREFUSED"):
+    return failure(
+        tried.subject, tried.typed.text if tried.dial else tried.typed.host, tried.fate, severity, fix
+    )
+
+
+def _with_closed_port(tried: Tried) -> Finding:
+    """Where every address is the node's own, the user may well mean a service on the node."""
+    finding = _failure(tried, ERROR)
+    if not (tried.dial and tried.dial.attempts[0].error == "ECONNREFUSED"):
         return finding
-    # The user may have meant a service on the node, and then this is what is wrong with it.
     closed = Fate(causes.NET_REFUSED.code, "nothing listens on that port of the node", 0.0)
-    return finding._replace(children=(failure(host, label, closed, severity, fix),))
+    return finding._replace(children=(_failure(tried._replace(fate=closed), ERROR),))
 
 
-def _tried(seen: service.Observation, typed: service.Typed) -> Tried:
+def _tried(seen: service.Observation, typed: service.Typed, fates: List[Tuple[Dial, Fate]]) -> Tried:
     found = service.leads_to(seen, typed) or ()
-    dials = [dial for dial in seen.dials if dial.port == typed.port and dial.host in found and dial.attempts]
+    dials = [
+        (dial, fate)
+        for dial, fate in fates
+        if dial.port == typed.port and dial.host in found and dial.attempts
+    ]
     if not dials:
         return Tried(typed, _undialled(seen, typed))
-    dial = min(dials, key=lambda each: (not each.worked, each.own, found.index(each.host)))
-    fate = fate_of(dial, seen.timeout)
+    dial, fate = min(dials, key=lambda pair: (not pair[0].worked, pair[0].own, found.index(pair[0].host)))
     if not dial.worked and is_loopback(dial.host) and not as_address(typed.host):
         fate = Fate(causes.DNS_LOOPBACK.code, f"on the node it resolves to {dial.host}", fate.seconds)
     return Tried(typed, fate, dial)

@@ -50,7 +50,7 @@ def test_check_names_variables_and_never_their_values(alive):
         ("env.mangled", "OTHER", "confirmed"),
     }
     assert not any(value in done.stdout + done.stderr for value in ("s3cr3t", "hunter2"))
-    assert any("identity was not verified" in note for note in report["notes"])
+    assert any("was not verified" in note for note in report["notes"])
 
 
 def test_the_worker_finds_the_process_as_it_would_without_the_agent(alive):

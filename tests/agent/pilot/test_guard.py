@@ -59,8 +59,8 @@ def broken_agent(monkeypatch, capfd):
 
 
 def test_pick_and_exec_go_on_with_an_untested_address(broken_agent, monkeypatch):
-    status, out, err = broken_agent("pick", "127.0.0.1:1,127.0.0.2:1")
-    assert (status, out) == (0, "127.0.0.1:1\n")
+    status, out, err = broken_agent("pick", "127.0.0.1:1,never-dialled.invalid:1")
+    assert (status, out) == (0, "never-dialled.invalid:1\n")
     assert "untested" in err
     assert "KeyError" in err
 

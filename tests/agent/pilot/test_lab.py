@@ -1,0 +1,165 @@
+"""Pilots on nodes that have only the single-file agent."""
+
+import json
+import signal
+
+import pytest
+
+from coordinator.packing import zipapp
+from tests.lab import pythons, wait_until
+from tests.lab.report import Report
+
+PORT = 50000
+SERVICE = f"10.2.0.1:{PORT}"
+RUN = ("--run", "pilot.json")
+
+
+@pytest.fixture
+def hosts(lab):
+    login = lab.host("login", eth0="10.1.0.1/24", ib0="10.2.0.1/24")
+    nodes = [lab.host(f"n{n}", eth0=f"10.1.0.1{n}/24", ib0=f"10.2.0.1{n}/24", dialback=False) for n in (1, 2)]
+    login.listen(PORT)
+    for node in nodes:
+        node.write("agent.pyz", zipapp())
+    return login, *nodes
+
+
+def agent(node, *words, **options):
+    return node.run("python3", "agent.pyz", *words, **options)
+
+
+def check(node, *words, **options):
+    return Report(agent(node, "check", "--dial-timeout", "1", "--format", "json", *words, **options))
+
+
+def generate(login, nodes, *options):
+    login.coordinator("generate", "--dir", "run", *options, check=True)
+    for node in nodes:
+        node.write("pilot.json", login.read("run/private/pilot.json"))
+
+
+def serve(login):
+    server = login.start("coordinator", "serve", "run")
+    assert "Collecting" in server.stderr.readline()
+    return server
+
+
+def test_each_address_gets_its_fate_and_one_that_works_is_enough(hosts):
+    login, n1, n2 = hosts
+    n2.use_python(pythons.oldest())
+    login.block(address="10.1.0.1", ports=PORT)
+    login.block(source=n2, address="10.2.0.1", how="prohibit")
+    n1.resolves("alias", "127.0.1.1")
+    fates = {
+        f"10.1.0.1:{PORT}": "net.dropped",
+        "10.2.0.1:9": "net.refused",
+        f"10.9.0.1:{PORT}": "net.no-route",
+        f"gone:{PORT}": "dns.unresolved",
+        f"127.0.0.1:{PORT}": "net.own-address",
+        f"alias:{PORT}": "dns.loopback",
+        SERVICE: "ok",
+    }
+
+    one_works, none_works = (check(node, ",".join(fates)) for node in (n1, n2))
+
+    assert (one_works.exit, one_works.verdict) == (0, "ok"), one_works
+    assert {f"{a['host']}:{a['port']}": a["outcome"] for a in one_works.nodes["n1"]["addresses"]} == fates
+    assert (none_works.exit, none_works.states) == (1, {"n2": "failed"})
+    assert none_works.findings[0]["code"] == "net.no-working-address"
+    assert none_works.outcome(n2, "10.2.0.1", PORT) == "net.prohibited"
+
+
+def test_pick_awaits_no_dropped_address_and_takes_its_own_last(hosts):
+    login, n1, n2 = hosts
+    login.block(address="10.1.0.1")
+    n1.listen(PORT)
+    own = f"127.0.0.1:{PORT},n1:{PORT}"
+
+    def pick(node, addresses, timeout):
+        return agent(node, "pick", addresses, "--dial-timeout", timeout).stdout.strip()
+
+    # Waiting out the dial timeout would pass the limit that the lab sets on a command.
+    assert pick(n1, f"{own},10.1.0.1:{PORT},http://{SERVICE}", 3600) == f"http://{SERVICE}"
+    assert pick(n1, f"127.0.0.1:9,n1:{PORT}", 3600) == f"n1:{PORT}"
+    assert pick(n1, f"10.1.0.1:{PORT},n1:{PORT}", 0.5) == f"n1:{PORT}"
+    assert check(n1, f"10.1.0.1:{PORT},{own}").finding("net.own-address", severity="warning")
+
+    waiting = n2.start(
+        "python3", "agent.pyz", "exec", f"10.1.0.1:{PORT}", "--dial-timeout", 3600, "--", "true"
+    )
+    wait_until(lambda: len(n2.processes()) == 2, "the agent to start dialling")
+    waiting.terminate()
+    assert waiting.wait(60) == -signal.SIGTERM
+    wait_until(lambda: not n2.processes(), "the agent's child to end")
+
+
+def test_exec_works_at_the_process_limit(hosts):
+    _, n1, _ = hosts
+    words = ("python3", "agent.pyz", "exec", f"login:{PORT}", "--", "echo", "{host}")
+    done = n1.run("prlimit", "--nproc=1", *words)
+    assert (done.returncode, done.stdout) == (0, "login\n")
+    assert "answers" in done.stderr
+
+
+@pytest.mark.parametrize("kind", ["pilots", "plain"])
+def test_the_report_shows_each_nodes_latest_state(kind, lab, hosts):
+    login, n1, n2 = hosts
+    generate(login, (n1, n2), *(["--pilots"] if kind == "pilots" else lab.shell_options([n1, n2])))
+    serve(login)
+    login.block(source=n2, ports=PORT)
+
+    assert check(n1, *RUN).nodes["n1"]["via"] == ["network"]
+    assert agent(n2, "exec", SERVICE, *RUN, "--dial-timeout", "1", "--", "true").returncode == 125
+    broken = login.report("report", "run")
+    assert broken.states == {"n1": "ok", "n2": "failed"}, broken
+    assert broken.finding("net.dropped", subject=SERVICE)["nodes"] == ["n2"]
+
+    login.unblock()
+    assert agent(n2, "pick", SERVICE, *RUN).stdout == f"{SERVICE}\n"
+    mended = login.report("report", "run")
+    assert (mended.exit, mended.states) == (0, {"n1": "ok", "n2": "ok"}), mended
+    results = [json.loads(line)["result"] for line in login.read("run/results.jsonl").splitlines()]
+    assert [result["job"] for result in results] == ["", "", ""]
+
+
+def test_an_absent_collector_is_no_fault_of_the_node(hosts):
+    login, n1, n2 = hosts
+    generate(login, (n1, n2), "--pilots", "--port", "40000", "--dial-timeout", "3600")
+    login.block(source=n2, ports=40000)
+
+    alone = check(n1, *RUN)
+    assert (alone.exit, alone.states, alone.codes("error")) == (0, {"n1": "untested"}, set()), alone
+    assert alone.finding("run.collector-down")
+    done = agent(n2, "exec", SERVICE, *RUN, "--dial-timeout", "3600", "--", "echo", "ran")
+    assert (done.returncode, done.stdout) == (0, "ran\n")
+    assert "no collector answered" in done.stderr
+    # No collector's absence explains dropped packets.
+    assert check(n2, *RUN).findings[0]["code"] == "net.no-working-address"
+
+
+def test_a_result_waits_in_a_shared_folder_and_never_overtakes_a_later_one(lab):
+    login, n1 = (
+        lab.host(name, eth0=f"10.1.0.{n}/24", shared_home=True) for name, n in (("login", 1), ("n1", 11))
+    )
+    login.write("agent.pyz", zipapp())
+    generate(login, [n1], "--pilots")
+
+    def waiting():
+        return len(list(login.path("run/inbox").glob("*.json")))
+
+    n1.root("python3", "agent.pyz", "check", *RUN, "--dial-timeout", "0.2", cwd="/home/alice")
+    assert waiting() == 0
+    check(n1, *RUN, "--dial-timeout", "0.2")
+    assert login.report("report", "run").states == {"n1": "untested"}
+    assert check(n1, *RUN, "--dial-timeout", "0.2", "--env", "NEEDED").nodes["n1"]["via"] == ["shared"]
+    assert waiting() == 1
+    (stale,) = login.path("run/inbox").glob("*.json")
+    content = stale.read_text()
+    assert login.report("report", "run").finding("env.missing")["nodes"] == ["n1"]
+
+    serve(login)
+    wait_until(lambda: not waiting(), "the collector to take the result")
+    login.write(f"run/inbox/{stale.name}", content)
+    check(n1, *RUN, "--env", "NEEDED", env={"NEEDED": "1"})
+    assert waiting() == 0
+    assert login.report("report", "run").states == {"n1": "ok"}
