@@ -8,7 +8,7 @@ from pathlib import Path
 
 from coordinator.options import Options
 from probes.codec import encode
-from probes.host import account, folders, procd, system, vm
+from probes.host import account, folders, limits, mount_table, mounts, procd, system, vm
 from probes.plan import Plan, probe_of
 
 
@@ -19,13 +19,20 @@ async def amend(plan: Plan, options: Options, scheduler: str) -> Plan:
     shares = scheduler != "condor" and not options.pilots
     wanted = list(_login_folders(plan, user.home if has_home else "")) if shares else []
     every = (
-        system.Settings(system.platform(), login_knows_user=bool(user.name)),
+        system.Settings(system.platform(), bool(user.name), limits.AT_START),
+        mounts.Settings(_network_mounts() if shares else ()),
         folders.Settings(scheduler, wanted, has_home, login_is_root=user.uid == 0 and not options.pilots),
         procd.Settings(scheduler),
         vm.Settings(asked="vm" in re.split(r"[,\s]+", (options.probes or "").lower())),
     )
     ours = {probe_of(type(each)): encode(each) for each in every if probe_of(type(each)) in plan.probes}
     return plan._replace(settings={**plan.settings, **ours})
+
+
+def _network_mounts() -> list[str]:
+    table = mount_table.read()
+    served = {mount.point for mount in table if mount.served}
+    return [point for point in mounts.lasting(table) if point in served][: mounts.MOST_LISTED]
 
 
 def _login_folders(plan: Plan, home: str) -> Iterator[folders.Wanted]:

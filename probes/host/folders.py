@@ -114,10 +114,14 @@ def examine(wanted: Wanted, mounts: List[mount_table.Mount]) -> Folder:
     if other:
         return folder
     if wanted.role in _WRITTEN_TO:
-        return _after_writing(folder)
-    if room.f_flag & os.ST_RDONLY:
-        return folder._replace(write_error="EROFS")
-    return folder if os.access(wanted.path, os.W_OK) else folder._replace(write_error="EACCES")
+        folder = _after_writing(folder)
+    elif room.f_flag & os.ST_RDONLY:
+        folder = folder._replace(write_error="EROFS")
+    elif not os.access(wanted.path, os.W_OK):
+        folder = folder._replace(write_error="EACCES")
+    if folder.free_inodes == 0 and mount.served and folder.write_error != "ENOSPC":
+        return folder._replace(free_inodes=None)  # some servers make inodes on demand, and count none as free
+    return folder
 
 
 def _after_writing(folder: Folder) -> Folder:

@@ -22,6 +22,10 @@ class Silent(NamedTuple):
     error: str  # HUNG, or an errno's name
 
 
+class Settings(NamedTuple):
+    login: Sequence[str] = ()  # its lasting network mounts
+
+
 class Observation(NamedTuple):
     lasting: Sequence[str] = ()  # the mount points that like nodes should all have
     listed: bool = True  # `lasting` is complete

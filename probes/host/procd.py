@@ -120,8 +120,9 @@ def _why_unusable(folder: str, made_at_start: bool = False, inodes: int = 1) -> 
     except PermissionError:
         return ""
     except OSError as error:
-        if made_at_start and isinstance(error, FileNotFoundError):
-            return _why_unusable(os.path.dirname(folder.rstrip("/")))  # condor_master makes the last part
+        parent = os.path.dirname(folder.rstrip("/"))
+        if made_at_start and isinstance(error, FileNotFoundError) and os.path.isdir(parent):
+            return _why_unusable(parent)  # condor_master makes the last part
         return f"{folder}: {error.strerror}"
     if room.f_flag & os.ST_RDONLY:
         return f"{folder} is on a read-only filesystem"

@@ -31,6 +31,7 @@ class Platform(NamedTuple):
 class Settings(NamedTuple):
     login: Optional[Platform] = None
     login_knows_user: bool = True
+    login_limits: Mapping[str, Limit] = {}
 
 
 class Observation(NamedTuple):

@@ -39,7 +39,7 @@ class Observation(NamedTuple):
 def observe(context: Context) -> Observation:
     config, ad = condor.config_of(context), condor.slot_ad()
     slot = {name: clip(ad[name.lower()], 60) for name in ATTRIBUTES if name.lower() in ad}
-    configured = bool(config.get("VM_TYPE"))
+    configured = bool(config.get("VM_TYPE") and (config.runs_jobs or ad))
     if not (configured or slot.get("HasVM") == "true" or context.plan.settings_of(Settings).asked):
         return Observation()
     kind = (config.get("VM_TYPE") or slot.get("VM_Type", "kvm")).lower()
@@ -49,7 +49,7 @@ def observe(context: Context) -> Observation:
         gahp=why_not_runnable(config.get("VM_GAHP_SERVER")) if config.get("VM_GAHP_SERVER") else "",
         libvirt=_why_no_libvirt(installed),
         bridge=_why_no_bridge(config),
-        vm_type="VM_TYPE is not set" if config.values and not configured else "",
+        vm_type="VM_TYPE is not set" if config.values and not config.get("VM_TYPE") else "",
     )
     return Observation(checks, slot if ad else None, configured, installed)
 

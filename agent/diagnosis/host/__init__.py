@@ -2,4 +2,12 @@
 
 from agent.diagnosis.host import folders, procd, system, vm
 
-RULES = (system.rule, folders.dead_mounts, folders.rule, procd.rule, procd.control_groups, vm.rule)
+RULES = (
+    system.rule,
+    system.login_mounts,
+    folders.dead_mounts,
+    folders.rule,
+    procd.rule,
+    procd.control_groups,
+    vm.rule,
+)

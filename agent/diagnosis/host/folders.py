@@ -91,9 +91,10 @@ def rule(observed: Observed) -> Iterator[Finding]:
 
 
 def _no_home(folder: Folder, settings: folders.Settings) -> Finding:
-    severity = INFO if not settings.login_has_home else ERROR if settings.scheduler else WARNING
+    severity = WARNING if settings.login_has_home else INFO  # some sites keep homes off the nodes
     summary = f"the home folder, {folder.path}, does not exist"
-    return Finding(causes.NODE_USER_UNKNOWN, severity, summary, folder.path)
+    fix = "Point HOME at a folder that the node has, or ask the site to check the node's home mount."
+    return Finding(causes.NODE_USER_UNKNOWN, severity, summary, folder.path, fix=fix)
 
 
 def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 from probes.host.limits import LOCKED_MEMORY, OPEN_FILES, PROCESSES, STACK, UNLIMITED
 
+FAR_LOWER = 4  # times
+
 
 class Scale(NamedTuple):
     option: str  # of ulimit
@@ -13,6 +15,10 @@ class Scale(NamedTuple):
 
     def show(self, value: int) -> str:
         return "unlimited" if value == UNLIMITED else in_bytes(value) if self.is_size else f"{value:,}"
+
+    def is_far_lower(self, value: int, than: int) -> bool:
+        """What is under the least is a fault by itself, and needs no comparison."""
+        return self.least <= value < self.ample and value * FAR_LOWER <= than and than > 0
 
     def command(self, value: int) -> str:
         figure = "unlimited" if value == UNLIMITED else value // 1024 if self.is_size else value

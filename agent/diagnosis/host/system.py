@@ -7,9 +7,9 @@ from agent.diagnosis.causes.node import NODE_DIFFERS, NODE_LIMIT, NODE_USER_UNKN
 from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.host.sizes import SCALES
 from agent.diagnosis.observed import Observed
-from probes.host import system
+from probes.host import mounts, system
 from probes.host.limits import Limit
-from probes.text import listing
+from probes.text import clip, listing
 
 _BUILD_THERE = "Build your programs on such a node, or run them in a container."
 
@@ -29,11 +29,26 @@ def rule(observed: Observed) -> Iterator[Finding]:
                 "ssh, and any program that asks for the user's name or home, fails without one"
             ),
         )
-    for name, limit in seen.limits.items():
-        if name in SCALES and limit.soft < SCALES[name].least:
-            yield low_limit(name, limit, "is too low for ordinary programs", SCALES[name].least * 4)
+    for name, scale in SCALES.items():
+        limit, on_login = seen.limits.get(name), settings.login_limits.get(name)
+        if limit and limit.soft < scale.least:
+            yield low_limit(name, limit, "is too low for ordinary programs", scale.least * 4)
+        elif limit and on_login and scale.is_far_lower(limit.soft, on_login.soft):
+            how = f"is far lower than on the login node ({scale.show(on_login.soft)})"
+            yield low_limit(name, limit, how, on_login.soft)._replace(severity=INFO)
     if settings.login:
         yield from _unlike_login(seen.platform, settings.login)
+
+
+def login_mounts(observed: Observed) -> Iterator[Finding]:
+    seen = observed.get(mounts.Observation)
+    if seen and seen.listed:
+        lacking = [
+            point for point in observed.plan.settings_of(mounts.Settings).login if point not in seen.lasting
+        ]
+        if lacking:
+            summary = f"the login node has mounts that these nodes lack: {clip(listing(lacking), 120)}"
+            yield Finding(NODE_DIFFERS, INFO, summary, "mounts", fix="Keep the job's files elsewhere.")
 
 
 def low_limit(name: str, limit: Limit, how: str, wanted: int, others: str = "") -> Finding:

@@ -4,17 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_DIFFERS
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Evidence, Finding, evidence
-from agent.diagnosis.host.folders import subject_of
+from agent.diagnosis.causes.node import NODE_DIFFERS, NODE_LIMIT
+from agent.diagnosis.finding import INFO, WARNING, Finding, evidence
 from agent.diagnosis.host.sizes import SCALES
 from agent.diagnosis.host.system import low_limit, numbers_in
 from agent.diagnosis.observed import Observed
 from coordinator.diagnosis.survey import Survey
-from probes.host import folders, mounts, system
+from probes.host import mounts, system
 from probes.text import count, listing
-
-FAR_LOWER = 4  # times
 
 
 class _Trait(NamedTuple):
@@ -110,33 +107,19 @@ def _limits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
         ranked = sorted(limit.soft for limit in limits.values())
         for name, limit in limits.items():
             usual = ranked[len(ranked) // 2]
-            # What is under the least has a finding already.
-            if scale.least <= limit.soft < scale.ample and limit.soft * FAR_LOWER <= usual > 0:
+            if scale.is_far_lower(limit.soft, usual):
                 others = f"like nodes have {scale.show(usual)}"
                 finding = low_limit(what, limit, "is far lower than on like nodes", usual, others)
                 yield finding._replace(nodes=(name,))
 
 
-def weigh_sharing(survey: Survey, findings: list[Finding]) -> list[Finding]:
-    """A cluster may share no files at all. One node that lacks what most see has lost a mount."""
-    if not any(finding.cause is FS_NOT_SHARED for finding in findings):
-        return findings
-    sharing = Counter(
-        subject_of(folder)
-        for observed in survey.answered().values()
-        if (seen := observed.get(folders.Observation))
-        for folder in seen.folders
-        if folder.role in (folders.HOME, folders.WORK, folders.OUTPUT) and not (folder.error or folder.other)
-    )
-
-    def weighed(finding: Finding) -> Finding:
-        others = sharing[finding.subject]
-        if finding.cause is not FS_NOT_SHARED or not _is_usual(others, others + len(finding.nodes)):
-            return finding
-        return finding._replace(
-            severity=WARNING if finding.severity == INFO else ERROR,
-            evidence=(*finding.evidence, Evidence(f"{count(others, 'other node')} share it")),
-            fix="Keep jobs off these nodes, and ask the site to check their mounts.",
-        )
-
-    return [weighed(finding) for finding in findings]
+def drop_repeats(survey: Survey, findings: list[Finding]) -> list[Finding]:
+    """That an odd one out differs from the login node too is no news."""
+    compared = [finding for finding in findings if finding.cause in (NODE_DIFFERS, NODE_LIMIT)]
+    odd = {(each.subject, name) for each in compared if each.severity == WARNING for name in each.nodes}
+    kept = []
+    for finding in findings:
+        is_aside = finding.cause in (NODE_DIFFERS, NODE_LIMIT) and finding.severity == INFO
+        if not (is_aside and all((finding.subject, name) in odd for name in finding.nodes)):
+            kept.append(finding)
+    return kept

@@ -31,11 +31,11 @@ def _subnets(node: Surveyed) -> list[str]:
 
 
 def _prefixes(node: Surveyed) -> list[str]:
-    """Of "r12n03": "r", "r12" and "r12n". No number is cut in two."""
+    """Of "r12n03": "r" and "r12n". One that ended in a digit would read as the start of "r120n01" too."""
     name = node.name.partition(".")[0]
     if not (node.node or node.observed):  # a job that never got a node
         return []
-    return [name[: word.end()] for word in re.finditer(r"\d+|[^\W\d_]+", name)]
+    return [name[: word.end()] for word in re.finditer(r"\D+|(?<=\D)\d+$", name[:80])]
 
 
 def _kernel(node: Surveyed) -> list[str]:
