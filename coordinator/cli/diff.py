@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from coordinator.cli.output import checked_output, format_option, output_option, redact_option
+from coordinator.cli.output import checked_output, format_option, output_option, redact_option, without_gc
 
 
 @click.command()
@@ -13,6 +13,7 @@ from coordinator.cli.output import checked_output, format_option, output_option,
 @format_option(["text", "json"])
 @output_option
 @redact_option
+@without_gc()
 def diff(before: Path, after: Path, format_name: str, output: Path | None, redact: bool) -> int:
     """Show what broke, healed or changed between two runs.
 

@@ -1,8 +1,10 @@
 """The options and the last step of every command that ends in a report."""
 
+import contextlib
 import functools
+import gc
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -87,6 +89,16 @@ def show(report: "Report", format_name: str, output: Path | None, survey: "Surve
     return EXIT_CODES[report.verdict]
 
 
+@contextlib.contextmanager
+def without_gc() -> Iterator[None]:
+    """A large run is millions of objects with no garbage among them, and searching it is slow."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
 def survey_of(folder: "RunFolder") -> "Survey":
     from coordinator.diagnosis.survey import Survey
     from coordinator.runs.contents import read_contents
@@ -94,6 +106,7 @@ def survey_of(folder: "RunFolder") -> "Survey":
     return Survey(read_contents(folder))
 
 
+@without_gc()
 def show_run(folder: "RunFolder", format_name: str, output: Path | None) -> int:
     from coordinator.diagnosis.reporting import report_of
 

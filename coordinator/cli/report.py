@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from coordinator.advice import TOOLS
-from coordinator.cli.output import flag, report_options, show_run, survey_of
+from coordinator.cli.output import flag, report_options, show_run, survey_of, without_gc
 from coordinator.errors import BadInput
 
 
@@ -18,6 +18,7 @@ from coordinator.errors import BadInput
     help="Print this tool's settings instead, from what was seen to work.",
 )
 @report_options
+@without_gc()
 def report(run_folder: Path | None, tool: str | None, format_name: str, output: Path | None) -> int:
     """Report on a run (by default, the latest)."""
     from agent.diagnosis.report import EXIT_CODES, INCOMPLETE

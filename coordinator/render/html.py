@@ -34,6 +34,10 @@ def render(shown: Shown) -> str:
     faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]
     asides = wording.asides(report.findings)
     groups, left_out = most_telling(groups_of(nodes, hosts), MOST_GROUPS)
+    # An address that no node reaches, and none needs, is not coloured as a fault.
+    harmless = {finding.subject for finding in asides}
+    harmless -= {dial.host for node in nodes.values() for dial in node.addresses if dial.outcome == OK}
+    unused = [host in harmless for host in hosts]
     order = list(wording.STATES)
     names = sorted(nodes, key=lambda name: (order.index(nodes[name].state), nodesets.natural_order(name)))
     style, script = _asset("report.css"), _asset("report.js")
@@ -50,9 +54,10 @@ def render(shown: Shown) -> str:
         most_findings=MOST_FINDINGS,
         hosts=hosts,
         interfaces={each.host: each.interface for each in survey.run.plan.addresses} if survey else {},
+        unused=unused,
         groups=groups,
         left_out=left_out,
-        index=_embedded(_index(names, nodes, hosts, [*faults, *asides])),
+        index=_embedded(_index(names, nodes, hosts, [*faults, *asides]) | {"unused": unused}),
         chunks=list(_chunks(names, nodes, survey)),
         style=Markup(style),
         script=Markup(script),

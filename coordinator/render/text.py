@@ -52,6 +52,10 @@ def tagged(lines: Sequence[str], code: str, width: int) -> list[str]:
     return [*above, last.ljust(width - len(code)) + click.style(code, dim=True)]
 
 
+def _fits(sections: Sequence[Sequence[str]]) -> bool:
+    return sum(len(section) + 1 for section in sections if section) - 1 <= SCREEN
+
+
 class _Page:
     def __init__(self, shown: Shown, width: int) -> None:
         self._shown = shown
@@ -64,21 +68,24 @@ class _Page:
         report = self._report
         verdict = report.verdict.upper()
         headline = clip(f": {wording.headline(report)}", self._width - len(verdict))
-        top = [
-            [click.style(verdict, fg=_COLOURS[report.verdict], bold=True) + headline],
-            *self._faults(),
-            list(self._asides()),
-            address_table(report.nodes or {}, self._width, self._shown.full),
-            list(self._what_works()),
-        ]
+        top = [[click.style(verdict, fg=_COLOURS[report.verdict], bold=True) + headline], *self._faults()]
+        asides = list(self._asides())
+        middle = [address_table(report.nodes or {}, self._width, self._shown.full), list(self._what_works())]
         notes = [line for note in report.notes for line in wrap_advice(note, self._width, "", "  ")]
         closing = [*notes, *self._next_steps()]
-        tables = [self._table(table) for table in report.tables]
-        height = sum(len(section) + 1 for section in (*top, *tables, closing) if section) - 1
-        if height > SCREEN and tables and not self._shown.full:  # what is wrong in them is a finding already
-            titles = "; ".join(table.title.rstrip(".:") for table in report.tables)
-            return [*top, [*wrap(f"--full adds: {titles}.", self._width, "", "  "), *closing]]
-        return [*top, *tables, closing]
+        whole = [*top, asides, *middle, *map(self._table, report.tables), closing]
+        if self._shown.full or _fits(whole) or report.nodes is None:
+            return whole
+        # Whatever is wrong in a table is a finding already, so tables go first, and then what is no fault.
+        titles = [table.title[:1].lower() + table.title[1:].rstrip(".:") for table in report.tables]
+        short = [*top, asides, *middle, [*self._left_out(titles), *closing]]
+        harmless = [count(len(wording.asides(report.findings)), "harmless finding")] * bool(asides)
+        counted = [count(len(titles), "table")] * bool(titles)
+        shorter = [*top, *middle, [*self._left_out([*harmless, *counted]), *closing]]
+        return shorter if _fits(shorter) and not _fits(short) else short
+
+    def _left_out(self, parts: Sequence[str]) -> list[str]:
+        return wrap(f"--full adds {listing(parts)}.", self._width, "", "  ") if parts else []
 
     def _limit(self, usual: int) -> int:
         return sys.maxsize if self._shown.full else usual
@@ -108,10 +115,8 @@ class _Page:
             yield f"{indent}- and {len(finding.children) - limit:,} more; --full shows them"
 
     def _child(self, child: Finding, indent: str, who: str) -> list[str]:
-        if len(child.evidence) == 1 and not child.evidence[0].file and not child.children:
-            brief = self._title(child, indent + "- ", who, f": {child.evidence[0].text}")
-            if len(brief) <= 2:
-                return brief
+        if brief := wording.in_brief(child):
+            return self._title(child, indent + "- ", who, f": {brief}")
         return [*self._title(child, indent + "- ", who), *self._details(child, indent + "    ")]
 
     def _asides(self) -> Iterator[str]:
@@ -128,7 +133,7 @@ class _Page:
         elif tabled:  # the table below says who and how
             hosts = list(dict.fromkeys(aside.subject for aside in tabled))
             named = listing(hosts) if len(hosts) <= 2 else f"{len(hosts)} of the addresses below"
-            yield from wrap(f"{named} cannot be reached from every node", self._width, bullet, "  ")
+            yield from wrap(f"not every node can reach {named}", self._width, bullet, "  ")
         for aside in others[:limit]:
             yield from self._title(aside, bullet, self._who(aside))
             if nodes is None or self._shown.full:

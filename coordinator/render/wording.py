@@ -9,6 +9,7 @@ from coordinator.render.wrapping import some_nodes
 from probes.text import count, listing
 
 LONGEST_NODE_SET = 120
+LONGEST_BRIEF = 90
 MOST_PORTS = 6
 
 MARKS = {ERROR: "✗", WARNING: "!", UNTESTED: "?", INFO: "·"}
@@ -49,15 +50,24 @@ def cited(item: Evidence) -> str:
     return f"{place}: {item.text}" if place else item.text
 
 
+def in_brief(detail: Finding) -> str:
+    """The evidence of a finding's detail, where it can follow the summary on the same line."""
+    text = "; ".join(item.text for item in detail.evidence)
+    simple = not detail.children and not any(item.file for item in detail.evidence)
+    return text if simple and len(text) <= LONGEST_BRIEF else ""
+
+
 def asides(findings: Iterable[Finding]) -> list[Finding]:
     """The findings that are no fault. Their fixes are not shown, so those that differ only there are one."""
-    merged: dict[object, Finding] = {}
+    alike = defaultdict(list)
     for finding in findings:
         if kind_of(finding) == INFO:
             key = (finding.cause, claim(finding), None if finding.nodes else finding.evidence)
-            earlier = merged.get(key, finding)
-            merged[key] = earlier._replace(nodes=tuple(dict.fromkeys(earlier.nodes + finding.nodes)))
-    return list(merged.values())
+            alike[key].append(finding)
+    return [
+        group[0]._replace(nodes=tuple(dict.fromkeys(name for each in group for name in each.nodes)))
+        for group in alike.values()
+    ]
 
 
 def what_works(group: Recommendation) -> str:

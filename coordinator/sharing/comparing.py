@@ -122,13 +122,22 @@ def _finding_changes(old: _Side, new: _Side, address_changes: Collection[str]) -
         if was == now or finding is None:
             continue
         if was == ABSENT or now == ERROR:
-            known_absent = old.answered and (old.node.state != UNTESTED or not new.answered)
-            kind = BROKE if known_absent else CHANGED
+            kind = BROKE if _was_free_of(finding, old, new) else CHANGED
         else:
-            kind = HEALED if new.answered and new.node.state != UNTESTED else CHANGED
+            kind = HEALED if earlier and _was_free_of(earlier, new, old) else CHANGED
         if _depends_on_ports(finding, old, new):
             kind = kind if kind in address_changes else CHANGED
         yield Change(kind, "finding", was, now, finding.subject, None, finding)
+
+
+def _was_free_of(finding: Finding, side: _Side, other: _Side) -> bool:
+    """Whether `side` would have shown a fault that only `other` shows. A worse fault can hide a lesser."""
+    if not side.answered or (side.node.state == UNTESTED and other.answered):
+        return False
+    own_errors = [
+        key for key, fault in side.faults.items() if fault.severity == ERROR and key not in other.faults
+    ]
+    return finding.severity == ERROR or not own_errors
 
 
 def _depends_on_ports(finding: Finding, old: _Side, new: _Side) -> bool:

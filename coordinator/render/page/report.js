@@ -27,8 +27,8 @@ const badge = (state) => element("span", `state ${state}`, state);
 const figure = (value) => value < 10 ? Number(value.toPrecision(2)) : Math.round(value);
 const duration = (seconds) => seconds < 1 ? `${figure(seconds * 1000)} ms` : `${figure(seconds)} s`;
 
-function cell(word, seconds) {
-  if (word === "-" || word === "untested") return element("td", "cell none", word);
+function cell(word, seconds, unused) {
+  if (unused || word === "-" || word === "untested") return element("td", "cell none", word);
   if (!word.startsWith("ok")) return element("td", "cell bad", word);
   const shade = seconds >= SLOWEST ? " slowest" : seconds >= SLOWER ? " slower" : "";
   const tone = word === "ok" ? `good${shade}` : "part";
@@ -38,7 +38,7 @@ function cell(word, seconds) {
 function row(node) {
   const button = element("button", "open", node.name);
   button.ariaExpanded = "false";
-  const cells = node.profile.cells.map((word, column) => cell(word, node.seconds[column]));
+  const cells = node.profile.cells.map((word, column) => cell(word, node.seconds[column], index.unused[column]));
   const line = element("tr", "", element("th", "", button), element("td", "", badge(node.profile.state)), ...cells);
   button.addEventListener("click", () => toggle(node, line, button));
   return line;
@@ -97,6 +97,14 @@ function applyFilter() {
   const findings = [...document.querySelectorAll("[data-finding]")];
   for (const finding of findings) {
     finding.hidden = !theirs.has(Number(finding.dataset.finding)) && !hasAll(finding.textContent.toLowerCase());
+  }
+  for (const line of document.querySelectorAll(".measured tbody tr")) {
+    line.hidden = !hasAll([...line.cells].map((each) => each.textContent).join(" ").toLowerCase());
+  }
+  for (const section of document.querySelectorAll("section")) {
+    const items = [...section.querySelectorAll("[data-finding], .measured tbody tr")];
+    const emptied = items.length > 0 && items.every((item) => item.hidden);
+    section.hidden = words.length > 0 && (emptied || section.classList.contains("overview"));
   }
   const tally = (part, whole, noun) => `${part.length.toLocaleString("en")} of ${whole.length.toLocaleString("en")} ${noun}`;
   const tallies = [tally(findings.filter((finding) => !finding.hidden), findings, "findings")];

@@ -1,0 +1,19 @@
+"""Reports that no run would give."""
+
+from agent.diagnosis.causes.addresses import NET_DROPPED
+from agent.diagnosis.finding import ERROR, INFO, Evidence, Finding
+from agent.diagnosis.report import AddressOutcome, NodeReport, Recommendation, Report, Table
+
+
+def filled_with(text):
+    """A report with this text in every field that a node, a log or a user can reach."""
+    quotes = (Evidence(text), Evidence(text, text, 3))
+    child = Finding(NET_DROPPED, INFO, text, text, evidence=quotes, fix=text, nodes=(text,))
+    return Report(
+        "failed",
+        [child._replace(severity=ERROR, children=(child,)), child._replace(subject="")],
+        {text: NodeReport("failed", (text,), (AddressOutcome(text, 1, "net.dropped", 2.0),))},
+        [Recommendation((text,), text, text, text, (1,))],
+        [text],
+        [Table(text, [text, text], [[text, text]])],
+    )

@@ -1,0 +1,122 @@
+import itertools
+import json
+
+import pytest
+
+from coordinator.errors import BadInput
+from tests.coordinator.render.command import command
+from tests.synthetic import build
+
+OTHER_PORTS = (4000, 24000, 54000)
+
+
+@pytest.fixture
+def run(tmp_path):
+    numbers = itertools.count()
+
+    def built(*kinds, probes=("addresses",), **options):
+        named = {f"n{number}": kind for number, kind in enumerate(kinds, 1) if kind}
+        return build(tmp_path / str(next(numbers)), named, probes=probes, **options)
+
+    return built
+
+
+def changes(before, after):
+    done = command("diff", before, after, "--format", "json")
+    document = json.loads(done.text)
+    assert done.exit == int(document["regression"])
+    return done.exit, document["changes"]
+
+
+def kinds_of(found, node="n1"):
+    return {change["kind"] for change in found if node in change["nodes"]}
+
+
+def dropping(*ports):
+    def edit(_, result):
+        for dial in result["observations"]["addresses"]["dials"]:
+            if dial["port"] in ports and not dial["attempts"][0]["error"]:
+                dial["attempts"] = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
+
+    return edit
+
+
+def test_other_ports_alone_change_nothing(run):
+    kinds = ("healthy", "ib_only", "cut_off", "no_python", "queued")
+
+    assert changes(run(*kinds), run(*kinds, ports=OTHER_PORTS)) == (0, [])
+
+
+def test_each_pair_of_states_is_judged(run):
+    expected = {
+        ("healthy", "cut_off"): {"broke"},
+        ("healthy", "ib_only"): {"broke"},
+        ("healthy", "eth_only"): {"broke"},
+        ("healthy", "no_python"): {"broke"},
+        ("cut_off", "healthy"): {"healed"},
+        ("no_python", "healthy"): {"healed"},
+        ("no_python", "cut_off"): {"healed", "changed"},
+        ("cut_off", "ib_only"): {"healed", "changed"},
+        ("ib_only", "cut_off"): {"broke", "changed"},
+        ("healthy", "queued"): {"untested"},
+        ("cut_off", "queued"): {"untested"},
+        ("healthy", None): {"untested"},
+        ("queued", "cut_off"): {"changed"},
+        (None, "cut_off"): {"changed"},
+    }
+    before, after = zip(*expected, strict=True)
+
+    _, found = changes(run(*before), run(*after, ports=OTHER_PORTS))
+
+    assert {pair: kinds_of(found, f"n{number}") for number, pair in enumerate(expected, 1)} == expected
+
+
+def test_untested_is_no_regression(run):
+    assert changes(run("healthy", "queued"), run("queued", "cut_off"))[0] == 0
+
+
+def test_a_port_filter_is_a_regression_only_on_a_port_that_passed(run):
+    before = run("healthy", ports=(4000, 24000, 54000), edit=dropping(4000))
+    elsewhere = run("healthy", ports=(4001, 24001, 54001), edit=dropping(4001, 24001, 54001))
+    narrower = run("healthy", ports=(4000, 24000, 54000), edit=dropping(4000, 24000))
+
+    assert kinds_of(changes(before, elsewhere)[1]) == {"changed"}
+    status, found = changes(before, narrower)
+    assert (status, {change["port"] for change in found}) == (1, {24000})
+
+
+def test_a_probe_that_only_one_run_had_is_not_compared(run):
+    def skew(_, result):
+        result["observations"]["hello"]["clock_offset"] = 9000.0
+
+    probes = ("addresses", "hello")
+    skewed = run("healthy", probes=probes, edit=skew)
+
+    assert changes(run("healthy", probes=probes), skewed)[0] == 1
+    assert changes(run("healthy"), skewed) == changes(skewed, run("healthy")) == (0, [])
+
+
+def test_the_text_leads_with_the_answer(run):
+    done = command("diff", run("healthy", "healthy", "cut_off"), run("cut_off", "cut_off", "healthy"))
+
+    assert done.text.startswith("REGRESSION: 2 nodes broke, 1 node healed\n")
+    assert "  n[1-2]: 10.1.0.1 was ok, now net.dropped\n" in done.text
+    assert max(map(len, done.text.splitlines())) <= 80
+
+
+def test_a_folder_that_is_no_run_is_named(run, tmp_path):
+    with pytest.raises(BadInput, match="absent is not a run folder"):
+        command("diff", run("healthy"), tmp_path / "absent")
+
+
+def test_two_real_runs_differ_only_by_the_new_firewall(lab):
+    login = lab.host("login", eth0="10.1.0.1/24")
+    n1, n2 = (lab.host(f"n{number}", eth0=f"10.1.0.1{number}/24") for number in (1, 2))
+    before = lab.probe(login, [n1, n2])
+    login.block(source=n2, how="reset")
+    after = lab.probe(login, [n1, n2])
+
+    done = login.coordinator("diff", before.dir, after.dir, "--format", "json")
+
+    found = json.loads(done.stdout)["changes"]
+    assert (done.returncode, kinds_of(found, "n1"), kinds_of(found, "n2")) == (1, set(), {"broke"})
