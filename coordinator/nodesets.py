@@ -40,8 +40,8 @@ def expand(text: str) -> list[str]:
 
 def expand_lines(text: str) -> list[str]:
     """The names in a node file: sets, `#` comments, and MPI's `n1 slots=4` or `n1:4`."""
-    words = " ".join(line.partition("#")[0] for line in text.splitlines()).replace(";", " ").split()
-    return expand(" ".join(re.sub(r":\d+$", "", word.strip("\"'")) for word in words if "=" not in word))
+    words = re.sub(r"#.*|[;\"']", " ", text).split()
+    return expand(" ".join(re.sub(r":\d+$", "", word) for word in words if "=" not in word))
 
 
 def fold(names: Collection[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from agent.diagnosis.causes.jobs import SCHED_BUSY, SCHED_NODE_OFFLINE, SCHED_UNREACHABLE
 from agent.diagnosis.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
 from agent.diagnosis.network.reach import reaches_of
+from agent.diagnosis.pilot.addresses import outcomes as typed_outcomes
 from agent.diagnosis.ranking import rank
 from agent.diagnosis.report import (
     FAILED,
@@ -76,6 +77,7 @@ def _node_reports(survey: Survey, findings: Sequence[Finding]) -> dict[str, Node
 
 def _outcomes(surveyed: Surveyed) -> Iterator[AddressOutcome]:
     if surveyed.observed:
+        yield from typed_outcomes(surveyed.observed)
         for reach in surveyed.observed.derived(reaches_of):
             by_port = reach.path.ports if reach.path and reach.fate is reach.path.fate else {}
             for port in surveyed.observed.plan.ports:

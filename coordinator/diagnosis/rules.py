@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from agent.diagnosis.finding import Finding
 from agent.diagnosis.report import Table
-from coordinator.diagnosis import host, job, network, silence
+from coordinator.diagnosis import host, job, network, pilots, silence
 from coordinator.diagnosis.survey import Survey
 
 # These name nodes by their keys in `Survey.nodes`; a finding with none is about the whole run.
@@ -19,5 +19,5 @@ RULES: tuple[Callable[[Survey], Iterable[Finding]], ...] = (
 REFINERS: tuple[Callable[[Survey, list[Finding]], list[Finding]], ...] = (*network.REFINERS, *host.REFINERS)
 
 # These say what was covered and what was measured, and leave the verdict alone.
-NOTES: tuple[Callable[[Survey], Iterable[str]], ...] = (*network.NOTES, *host.NOTES, *job.NOTES)
-TABLES: tuple[Callable[[Survey], Iterable[Table]], ...] = job.TABLES
+NOTES: tuple[Callable[[Survey], Iterable[str]], ...] = (*network.NOTES, *host.NOTES, *job.NOTES, pilots.notes)
+TABLES: tuple[Callable[[Survey], Iterable[Table]], ...] = (*job.TABLES, pilots.tables)

@@ -94,7 +94,7 @@ class Submitter:
         if refused > 1:  # the limit may be on one submission, or lie anywhere within this one
             self._batch = refused // 2
             return
-        self._window = max(1, live)
+        self._window, self._batch = max(1, live), self._scheduler.pace.batch
         if not self._history.limited or self._history.limited.window != self._window:
             await self._recorder.record(events.Limited(time.time(), self._window, words))
 

@@ -65,11 +65,11 @@ class Watcher:
             cancelled, pause = False, 0.1
             while left:
                 try:
+                    states = await self._scheduler.poll(left)
+                    left = [job for job in left if states.get(job.job.name, job).phase != ENDED]
                     if not cancelled:
                         await self._remove(left)
                         cancelled = True
-                    states = await self._scheduler.poll(left)
-                    left = [job for job in left if states.get(job.job.name, job).phase != ENDED]
                 except SchedulerDown:
                     pause = max(pause, 1.0)
                 await trio.sleep(pause if left else 0)

@@ -49,7 +49,7 @@ _MEANINGS = [
     ),
     (
         r"invalid account|(no|valid|specify an?|missing|unknown) (account|project)|allocation (is|has)"
-        r"|(account|project)\b.{0,60}(required|invalid|not found|expired|must)"
+        r"|(account|project).{0,60}(required|invalid|not found|expired|must)"
         r"|grp\w*minutes|insufficient balance",
         Meaning(OTHER, "Name an account with time left, with --account (or --directive '-P PROJECT')."),
     ),

@@ -11,7 +11,7 @@ from probes.text import clip
 
 HARMLESS = ("HOME", "LANG", "LD_LIBRARY_PATH", "PATH", "SHELL", "TMPDIR", "XDG_RUNTIME_DIR")
 
-# None ends in a backslash, which would spoil other users' `qstat -F json`.
+# OpenPBS copies backslashes into everyone's `qstat -F json` as they are, so ours makes a valid escape there.
 CANARIES = {
     "comma": "a,b",
     "space": "a b",
@@ -26,6 +26,7 @@ SAME = "same"
 CHANGED = "changed"
 PRESENT = "present"  # and there was nothing to compare it with
 UNEXPORTED = "unexported"
+DROPPED = "dropped"  # by the wrap command
 MISSING = "missing"
 
 
@@ -71,13 +72,12 @@ def digest(key: str, value: bytes) -> str:
 def observe(context: Context) -> Observation:
     settings = context.plan.settings_of(Settings)
     key = context.plan.token
-    in_shell = context.told.get("assigned", "").split()
     showable = {*HARMLESS, *(wanted.name for wanted in settings.wanted if wanted.typed is not None)}
     values = {name: _value(name) for name in showable}
     compares = bool(settings.imports or settings.prelude) and "fallback" not in context.told
     return Observation(
         spoiled=_spoiled(settings.canaries),
-        states={wanted.name: _state(wanted, key, in_shell) for wanted in settings.wanted},
+        states={wanted.name: _state(wanted, key, context.told) for wanted in settings.wanted},
         shown={name: clip(value, 500) for name, value in sorted(values.items()) if value is not None},
         absent_paths=_absent_paths(settings.login_paths, key, sorted(showable)),
         prelude=context.told.get("prelude", ""),
@@ -101,10 +101,12 @@ def _spoiled(names: Sequence[str]) -> Dict[str, Optional[str]]:
     }
 
 
-def _state(wanted: Wanted, key: str, in_shell: Sequence[str]) -> str:
+def _state(wanted: Wanted, key: str, told: Mapping[str, str]) -> str:
     value = os.environb.get(wanted.name.encode())
     if value is None:
-        return UNEXPORTED if wanted.name in in_shell else MISSING
+        if wanted.name in told.get("exported", "").split():
+            return DROPPED
+        return UNEXPORTED if wanted.name in told.get("assigned", "").split() else MISSING
     if not wanted.digest:
         return PRESENT
     return SAME if digest(key, value) == wanted.digest else CHANGED

@@ -6,7 +6,7 @@ from typing import Iterator, Optional
 from agent.diagnosis.causes import environment as causes
 from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.observed import Observed
-from probes.job.environment import CHANGED, MISSING, UNEXPORTED, Observation, Settings, Wanted
+from probes.job.environment import CHANGED, DROPPED, MISSING, UNEXPORTED, Observation, Settings, Wanted
 
 # A missing folder in one of the others, such as PATH, is simply passed over.
 _BREAKS_PROGRAMS = ("LD_LIBRARY_PATH", "TMPDIR")
@@ -25,6 +25,11 @@ def rule(observed: Observed) -> Iterator[Finding]:
             yield _unexported(variable)
         elif state == MISSING and variable.named:
             yield _missing(variable)
+        elif state == DROPPED and variable.named:
+            yield _missing(variable)._replace(
+                evidence=evidence("the job exports it, and the --wrap command does not pass it on"),
+                fix="Use the command's own option for passing variables, such as `-x` of mpirun, or `--env`.",
+            )
         elif state == CHANGED:
             yield _changed(variable, observation.shown.get(name))
     for name, paths in observation.absent_paths.items():

@@ -7,6 +7,7 @@ from coordinator.diagnosis.silence.case import fault, untested
 from coordinator.runs.history import History
 from coordinator.runs.records import ABSENT, OFFLINE, Node
 
+_START_A_PILOT = "Start a pilot there that calls `probe-agent check --run` with this run's pilot.json."
 _MASTER_LOG = " Ask for its MasterLog: a master that cannot start its ProcD exits, and the node vanishes."
 
 
@@ -45,7 +46,7 @@ def never_sent(history: History, node: Node | None, scheduler: str) -> Finding:
             f"the scheduler says: {history.unplaced.words}",
             fix=causes.SCHED_MISPLACED.advice,
         )
-    return untested(RUN_NO_RESULT, WARNING, "no pilot has reported from it")
+    return untested(RUN_NO_RESULT, WARNING, "no pilot has reported from it", fix=_START_A_PILOT)
 
 
 def misplaced(ran_on: str) -> Finding:

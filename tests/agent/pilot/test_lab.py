@@ -118,6 +118,9 @@ def test_the_report_shows_each_nodes_latest_state(kind, lab, hosts):
     assert agent(n2, "pick", SERVICE, *RUN).stdout == f"{SERVICE}\n"
     mended = login.report("report", "run")
     assert (mended.exit, mended.states) == (0, {"n1": "ok", "n2": "ok"}), mended
+    assert mended.outcome(n2, "10.2.0.1", PORT) == "ok"
+    assert mended.json["tables"][-1]["rows"] == [[SERVICE, "ok", "n2"]]
+    assert "not verified" in " ".join(mended.json["notes"])
     results = [json.loads(line)["result"] for line in login.read("run/results.jsonl").splitlines()]
     assert [result["job"] for result in results] == ["", "", ""]
 

@@ -1,7 +1,10 @@
 """`coordinator run` on a real OpenPBS cluster, where one is installed."""
 
 import json
+import sys
+from pathlib import Path
 
+import coordinator
 from tests.lab import Pbs, Report, wait_until
 from tests.support import QUICK, alarms, events, evidence_of, route_table
 
@@ -28,6 +31,7 @@ def test_a_healthy_cluster_needs_no_option_and_publishes_no_secret(pbs):
     login = pbs.login
 
     report = login.report("run", env={"PLANTED": "s3cr3t"})
+    as_others_see_it = json.loads(login.run("qstat", "-x", "-f", "-F", "json").stdout)
     named = login.report(
         "run", "--nodes", "n1", "--env", "PLANTED", "--env", "WIN=C:\\x", env={"PLANTED": "s3cr3t"}
     )
@@ -41,7 +45,7 @@ def test_a_healthy_cluster_needs_no_option_and_publishes_no_secret(pbs):
     assert len(events(login, staged.dir, "FileReturned")) == 2
     assert not [*login.path("").glob("**/*.back"), *login.path("").glob("db*")]
     assert "s3cr3t" not in login.run("qstat", "-xfw").stdout + named.stdout
-    assert len(json.loads(login.run("qstat", "-x", "-f", "-F", "json").stdout)["Jobs"]) == 5
+    assert len(as_others_see_it["Jobs"]) == 3
     assert login.processes() == {}
 
 
@@ -106,18 +110,31 @@ def test_a_site_that_bans_a_route_or_naming_a_host_does_not_cost_the_run(pbs):
     assert no_host.states == {"n1": "ok", "n3": "untested"}, no_host
 
 
-def test_one_job_as_a_batch_job_and_inside_an_allocation(pbs):
+def test_one_job_starts_an_agent_on_each_node(pbs):
     login = pbs.login
     pbs.nodes[2].remove_python()
 
     batch = login.report("run", "--one-job", "--nodes", "all", *QUICK)
-    unshared = login.report(
-        "run", "--one-job", "--nodes", "n[1-2]", "--dir", "/tmp/r", "--timeout", "10", *QUICK
-    )
+    login.run("mkdir", "own")
+    pbs.nodes[1].hide("/home/alice/own")
+    unshared = login.report("run", "--one-job", "--nodes", "n[1-2]", "--dir", "own/r", *QUICK)
 
     assert batch.states == {"n1": "ok", "n2": "ok", "n3": "failed"}, batch
     assert batch.finding("node.no-python")["nodes"] == ["n3"]
-    assert unshared.exit != 0
+    assert (unshared.states["n1"], unshared.finding("fs.not-shared")["nodes"]) == ("ok", ["n2"])
+
+
+def test_one_job_uses_the_allocation_that_it_is_in(pbs):
+    for folder in (sys.base_prefix, sys.prefix, Path(coordinator.__file__).parents[1]):
+        if str(folder) != "/usr":
+            pbs.nodes[0].expose(folder)
+    command = f"{sys.executable} -m coordinator run --one-job --format json -o report {' '.join(QUICK)}\n"
+
+    pbs.submit(command, "-f", "-l", "select=1:host=n1:mpiprocs=2+1:host=n2")
+
+    wait_until(lambda: not pbs.jobs(), "the allocation to end")
+    report = json.loads(pbs.login.read("report"))
+    assert {name: node["state"] for name, node in report["nodes"].items()} == {"n1": "ok", "n2": "ok"}
 
 
 def test_walltime_and_a_server_that_stops_for_a_while(pbs):

@@ -1,0 +1,113 @@
+import contextlib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from coordinator import nodesets
+from coordinator.errors import BadInput
+from coordinator.options import Options
+from coordinator.planning.choosing import choose
+from coordinator.planning.cluster import named_nodes
+from coordinator.planning.prelude import Prelude
+from coordinator.runs.records import Node
+from coordinator.schedulers.condor import dialect as condor
+from coordinator.schedulers.pbs import dialect as pbs
+from coordinator.schedulers.slurm import dialect as slurm
+
+
+def nodes(pattern, **fields):
+    return [Node(name, name, **{"state": "free", **fields}) for name in nodesets.expand(pattern)]
+
+
+def test_the_default_sample_covers_each_kind_and_is_spread_out():
+    listed = (
+        nodes("c[0001-1000]", kind="cpu") + nodes("g1", kind="gpu", state="busy") + nodes("g2", kind="gpu")
+    )
+    listed += nodes("old1", kind="old", state="offline") + nodes("private1", kind="own", offered=False)
+
+    choice = choose(Options(), None, listed)
+
+    names = [node.name for node in choice.nodes]
+    assert len(names) == 8
+    assert {node.kind for node in choice.nodes} == {"cpu", "gpu"}
+    assert len({name[:3] for name in names if name.startswith("c")}) >= 5
+    assert choice.jobs[-1].nodes == ["g1"]
+    assert "covering 2 of 2 kinds" in choice.note
+
+
+def test_a_count_too_small_for_every_kind_says_so():
+    choice = choose(Options(count=1), None, nodes("a[1-2]", kind="a") + nodes("b1", kind="b"))
+
+    assert "covering 1 of 2 kinds" in choice.note
+
+
+def test_short_names_find_their_nodes_and_unknown_ones_are_kept():
+    choice = choose(Options(), ["N1", "n1.site", "n9"], nodes("n[1-2].site"))
+
+    assert [node[:3] for node in choice.nodes] == [("N1", "n1.site", "free"), ("n9", "n9", "absent")]
+    assert len(choice.jobs) == 1
+
+
+def test_an_ambiguous_short_name_is_refused():
+    with pytest.raises(BadInput, match="n1 could be any of"):
+        choose(Options(), ["n1"], nodes("n1.east,n1.west"))
+
+
+def test_hidden_nodes_give_unplaced_jobs():
+    choice = choose(Options(count=3), None, None)
+
+    assert [job.nodes for job in choice.jobs] == [()] * 3
+    assert "lists no nodes" in choice.note
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        b"n1\nn2\ngpu07\n",
+        b"\xef\xbb\xbfn1  \r\n\r\n# rack two\r\n\tn2 # flaky\r\ngpu07",
+        "n[1-2]\ngpu07\n".encode("utf-16"),
+        b"n1 slots=4\nn2:4\ngpu07\nn1\n",
+        b'"n1", n[ 2 ];gpu07,\r',
+    ],
+)
+def test_node_files_as_people_type_them(tmp_path, typed):
+    (tmp_path / "nodes").write_bytes(typed)
+
+    assert named_nodes(Options(nodes_file=tmp_path / "nodes")) == ["n1", "n2", "gpu07"]
+
+
+@given(st.text("n01-,[]!&^/@ .x*²", max_size=14))
+def test_any_node_set_expands_to_safe_names_that_fold_back_or_is_refused(text):
+    with contextlib.suppress(BadInput):
+        names = nodesets.expand(text)
+        assert all(map(nodesets.is_node_name, names))
+        assert set(nodesets.expand(nodesets.fold(names))) == set(names)
+
+
+WORDS = [
+    "#PBS ",
+    "#SBATCH ",
+    "-l ",
+    "-q",
+    "--time",
+    "select=",
+    "nodes=",
+    "=",
+    ":",
+    "+",
+    ",",
+    "'",
+    " ",
+    "\n",
+    "\\",
+]
+WORDS += ["$(a)", "a = ", "requirements = ", "4", "²", "-", "#", "export ", "A="]
+
+
+@pytest.mark.parametrize("dialect", [pbs, slurm, condor])
+@given(st.lists(st.sampled_from(WORDS)).map("".join))
+def test_any_submit_file_gives_one_line_directives_or_is_refused(dialect, text):
+    assert all(name.isidentifier() for name in Prelude(text).unused_assignments(""))
+    with contextlib.suppress(BadInput):
+        assert all("\n" not in directive.option + directive.value for directive in dialect.borrow(text))

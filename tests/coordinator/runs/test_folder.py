@@ -1,0 +1,154 @@
+"""A run folder after things have gone wrong, and who may own it."""
+
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from coordinator.diagnosis.reporting import report_of
+from coordinator.diagnosis.survey import Survey
+from coordinator.errors import BadInput
+from coordinator.runs.contents import read_contents
+from coordinator.runs.folder import RunFolder, read_lines
+from coordinator.runs.journal import Journal
+from coordinator.runs.owner import Ownership, TakenOver
+from tests.support import QUICK, local_run
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    place = tmp_path_factory.mktemp("finished")
+    assert local_run(*QUICK, "--dir", "r", cwd=place).verdict == "ok"
+    return place / "r"
+
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    return RunFolder(shutil.copytree(finished, tmp_path / "r"))
+
+
+def report(folder):
+    return report_of(Survey(read_contents(folder)))
+
+
+def only_node(folder):
+    (node,) = report(folder).nodes.values()
+    return node
+
+
+def first_result(folder):
+    return next(read_lines(folder.results))
+
+
+def append(folder, sighting):
+    with folder.results.open("a") as journal:
+        print(json.dumps(sighting), file=journal)
+
+
+def test_a_torn_line_loses_nothing_that_the_output_still_holds(folder):
+    folder.results.write_bytes(folder.results.read_bytes()[:200])
+    folder.events.write_bytes(folder.events.read_bytes() + b'{"event": "JobSe')
+
+    assert (report(folder).verdict, only_node(folder).via) == ("ok", ("output",))
+    assert "2 journal lines could not be read." in report(folder).notes
+
+
+async def test_what_follows_a_torn_line_is_whole(tmp_path):
+    (tmp_path / "journal").write_text('{"a": 1}\n{"b"')
+    journal = Journal(tmp_path / "journal")
+
+    await journal.append({"c": 3})
+
+    journal.close()
+    assert list(read_lines(tmp_path / "journal")) == [{"a": 1}, None, {"c": 3}]
+
+
+def test_cut_output_costs_nothing_if_the_result_came_another_way_and_is_named_if_not(folder):
+    (output,) = folder.output.glob("*.out")
+    output.write_text(output.read_text()[:300])
+    assert report(folder).verdict == "ok"
+
+    folder.results.unlink()
+
+    assert report(folder).verdict == "incomplete"
+    assert "cut short" in report(folder).findings[0].summary
+
+
+@pytest.mark.parametrize(("error", "state"), [("EACCES", "failed"), ("", "ok")])
+def test_of_a_requeued_jobs_two_results_the_later_counts(folder, error, state):
+    again = first_result(folder)
+    again["time"] += 100
+    again["id"] = again["result"]["id"] = "second"
+    again["result"]["started"] -= 10 * 365 * 86400  # by a clock that is years off
+    for dial in again["result"]["observations"]["addresses"]["dials"]:
+        dial["own"] = False
+        dial["attempts"][0] |= {"error": error, "reached": "nothing" if error else "collector"}
+    append(folder, again)
+
+    assert only_node(folder).state == state
+
+
+def test_a_result_is_never_replaced(folder):
+    forged = first_result(folder)
+    forged["result"]["observations"] = {}
+    append(folder, forged)
+
+    assert only_node(folder).state == "ok"
+
+
+def test_an_unreadable_observation_is_untested_and_not_ok(folder):
+    odd = first_result(folder)
+    odd["time"] += 100
+    odd["id"] = "odd"
+    odd["result"]["observations"]["addresses"] = {"dials": "many"}
+    append(folder, odd)
+
+    assert (report(folder).verdict, report(folder).findings[0].cause.code) == ("incomplete", "probe.failed")
+
+
+def test_a_later_format_is_refused_and_unknown_keys_and_events_are_not(folder):
+    manifest = json.loads(folder.manifest.read_text())
+    folder.manifest.write_text(json.dumps(manifest | {"novelty": 1}))
+    folder.events.write_text(folder.events.read_text() + '{"event": "Novelty"}\n')
+    assert report(folder).verdict == "ok"
+
+    folder.manifest.write_text(json.dumps(manifest | {"format": 2}))
+
+    with pytest.raises(BadInput, match="format 2; upgrade"):
+        report(folder)
+
+
+def test_one_owner_at_a_time(folder):
+    first = Ownership(folder)
+    with pytest.raises(BadInput, match="another coordinator owns"):
+        Ownership(folder)
+
+    first.release()
+    Ownership(folder)
+
+    with pytest.raises(TakenOver):
+        first.beat()
+
+
+def test_of_many_that_race_for_a_dead_owners_run_one_wins(folder):
+    script = """import sys
+from pathlib import Path
+from coordinator.runs.owner import BadInput, Ownership, RunFolder
+print(flush=True); input()
+try: Ownership(RunFolder(Path(sys.argv[1]))); print("won", flush=True)
+except BadInput: print("lost", flush=True)
+input()"""
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "bufsize": 1}
+    racers = [subprocess.Popen([sys.executable, "-c", script, folder.path], **pipes) for _ in range(4)]
+    for racer in racers:
+        racer.stdout.readline()
+
+    for racer in racers:
+        racer.stdin.write("\n")
+
+    outcomes = sorted(racer.stdout.readline() for racer in racers)
+    for racer in racers:
+        racer.communicate("\n")
+    assert outcomes == ["lost\n"] * 3 + ["won\n"]
