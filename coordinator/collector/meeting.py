@@ -33,7 +33,7 @@ class Meetings:
         self._wait = wait
         self._came: Counter[str] = Counter()
         self._awaited = list(recorder.history.jobs)
-        self._forming: dict[tuple[str, str], _Forming] = {}
+        self._forming: dict[tuple[str, ...], _Forming] = {}
 
     async def join(self, guest: Guest, source: str, login_address: str) -> Company:
         job = self._recorder.history.jobs.get(guest.job)
@@ -42,14 +42,14 @@ class Meetings:
         if guest.door:
             check_door(guest.door, source)
         self._came[guest.job] += 1
-        if guest.door is None or self._may_be_anywhere(job):
+        if guest.door is None or (not guest.site and self._may_be_anywhere(job)):
             return Company()
         began = trio.current_time()
         # Nodes that came to different addresses may share no network, and then are no use to each other.
-        doors = await self._gather((job.job.group, login_address), guest.door)
+        doors = await self._gather((job.job.group, guest.site, login_address), guest.door)
         return Company([door for door in doors if door.address != source], trio.current_time() - began)
 
-    async def _gather(self, place: tuple[str, str], door: Door) -> list[Door]:
+    async def _gather(self, place: tuple[str, ...], door: Door) -> list[Door]:
         company = self._forming.setdefault(place, _Forming())
         company.doors.append(door)
         with trio.move_on_after(self._wait):

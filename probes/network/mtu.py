@@ -2,7 +2,7 @@
 
 import socket
 import time
-from typing import List, NamedTuple, Optional, Sequence
+from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from probes.context import Context, Endpoint
 from probes.network import channel
@@ -54,19 +54,31 @@ class _Gauge:
         host = self._endpoint.host.partition("%")[0]
         if self._echo(0, FIRST_PATIENCE) is not None:
             return Sizes(host, self._mtu, self._mtu)
-        passes, vanishes = SAFE_SEGMENT + self._headers, min(self._mtu, LARGEST_ECHO)
-        patience = self._control(passes)
+        smallest = SAFE_SEGMENT + self._headers
+        patience = self._control(smallest)
         if self._echo(0, 2 * patience) is not None:  # it was only slow
             return Sizes(host, self._mtu, self._mtu)
-        while vanishes - passes > 1 and self._context.remaining() > 3 * patience + 2 * FIRST_PATIENCE:
-            size = (passes + vanishes) // 2
-            if self._echo(size, patience) is None:
-                vanishes = size
-            else:
-                passes = size
-        self._control(passes)  # or the collector may have stalled, and not the packets
-        self._context.log(f"packets to {host}: {passes} bytes pass, {vanishes} do not")
+        passes, vanishes = self._search(smallest, patience)
+        self._context.log(f"packets to {host}: {passes} bytes pass" + f", {vanishes} do not" * bool(vanishes))
         return Sizes(host, self._mtu, passes, vanishes)
+
+    def _search(self, passes: int, patience: float) -> Tuple[int, int]:
+        """A collector that stalls loses any size, so the edge counts only if it fails twice."""
+        lost = [min(self._mtu, LARGEST_ECHO)]
+        while lost and self._context.remaining() > 4 * patience + 2 * FIRST_PATIENCE:
+            size = (passes + lost[-1]) // 2
+            if size > passes:
+                if self._echo(size, patience) is None:
+                    lost.append(size)
+                else:
+                    passes = size
+            elif self._echo(lost[-1], 2 * patience) is None:
+                break
+            else:
+                passes = lost.pop()
+        if lost:
+            self._control(passes)
+        return passes, lost[-1] if lost else 0
 
     def _control(self, size: int) -> float:
         """Prove that packets of this size pass, and return how long to wait for others."""

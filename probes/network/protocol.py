@@ -43,6 +43,7 @@ class DialBack(NamedTuple):
 class Guest(NamedTuple):
     job: str
     door: Optional[Door] = None  # None from an agent that cannot be dialled, so that nobody waits for it
+    site: str = ""  # of a glidein
 
 
 class Company(NamedTuple):

@@ -84,7 +84,7 @@ def _why_undiallable(context: Context, endpoint: Endpoint, visit: Visit) -> str:
 
 
 def _ask_for_dial_back(context: Context, tls: socket.socket, visit: Visit) -> None:
-    visit.no_dial_back = visit.undiallable or (BEHIND_CCB if _slot_uses_ccb() else "")
+    visit.no_dial_back = visit.undiallable or (BEHIND_CCB if "CCBID" in _slot("myaddress") else "")
     if not visit.no_dial_back:
         visit.for_login = Listener(context, visit.source)
         visit.dial_back_began = time.monotonic()
@@ -98,16 +98,21 @@ def _ask_for_dial_back(context: Context, tls: socket.socket, visit: Visit) -> No
 def _meet(context: Context, tls: socket.socket, visit: Visit) -> None:
     if not visit.undiallable:
         visit.for_peers = Listener(context, visit.source)
-    guest = Guest(context.told["job"], visit.for_peers.door if visit.for_peers else None)
+    door = visit.for_peers.door if visit.for_peers else None
+    guest = Guest(context.told["job"], door, _slot("glidein_site")[:100])
     tls.settimeout(context.patience(LONGEST_MEETING))
     asked = time.monotonic()
     visit.company = channel.ask(tls, context.plan, protocol.MEET_PATH, guest, Company)
     visit.company_formed = asked + visit.company.waited
 
 
-def _slot_uses_ccb() -> bool:
+def _slot(attribute: str) -> str:
+    """What the ad of the HTCondor slot says, if the job runs in one."""
     try:
-        with open(os.environ.get("_CONDOR_MACHINE_AD", ""), "rb") as ad:
-            return any(line.startswith(b"MyAddress") and b"CCBID" in line for line in ad)
+        with open(os.environ.get("_CONDOR_MACHINE_AD", ""), encoding="ascii", errors="replace") as ad:
+            settings = (line.partition("=") for line in ad)
+            return next(
+                (value.strip() for name, _, value in settings if name.strip().lower() == attribute), ""
+            )
     except OSError:
-        return False
+        return ""

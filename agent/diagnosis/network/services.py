@@ -4,13 +4,14 @@ from typing import Iterator, List, Tuple
 
 from agent.diagnosis.causes import addresses as causes
 from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import ERROR, WARNING, Finding, evidence
+from agent.diagnosis.finding import ERROR, LIKELY, WARNING, Finding, evidence
 from agent.diagnosis.network.addresses import failure, misleading_name
-from agent.diagnosis.network.fate import fates_of
+from agent.diagnosis.network.fate import Fate, fates_of
 from agent.diagnosis.network.reach import Reach, paths_of, reach_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import UNTESTED
 from probes.network import targets
+from probes.network.local import is_loopback
 from probes.network.targets import Target
 from probes.plan import Address
 
@@ -34,7 +35,11 @@ def targets_of(observed: Observed) -> List[Tuple[Target, Reach]]:
     for target in observed.plan.settings_of(targets.Settings).targets:
         own = [(dial, fate) for dial, fate in dialled if dial.port == target.port]
         paths = paths_of([dial for dial, _ in own], [fate for _, fate in own])
-        found.append((target, reach_of(Address(target.host), paths, lookups)))
+        reach = reach_of(Address(target.host), paths, lookups)
+        if reach.works and _leads_astray(observed, reach):
+            detail = "on the node the name leads to loopback, so what answered is the node itself"
+            reach = reach._replace(fate=Fate(causes.DNS_LOOPBACK.code, detail, reach.fate.seconds, LIKELY))
+        found.append((target, reach))
     return found
 
 
@@ -58,3 +63,10 @@ def rule(observed: Observed) -> Iterator[Finding]:
             # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
             if finding and not (reach.paths[0].dial and reach.paths[0].dial.own):
                 yield finding._replace(subject=target.name)
+
+
+def _leads_astray(observed: Observed, reach: Reach) -> bool:
+    """Another host's name leads to loopback, where the node happens to have the same port open."""
+    own_names = ("localhost", observed.result.hostname, observed.result.node)
+    is_own = reach.address.host.lower().partition(".")[0] in (n.lower().partition(".")[0] for n in own_names)
+    return bool(reach.lookup and reach.path and is_loopback(reach.path.ip) and not is_own)

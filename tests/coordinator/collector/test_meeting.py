@@ -24,13 +24,13 @@ class Cluster:
         )
 
     async def meet(self, *arrivals):
-        """Each arrival is (job, second) or (job, second, login address). Returns their companies."""
+        """Each arrival is (job, second[, login address[, site]]). Returns their companies."""
         companies = {}
 
-        async def arrive(number, job, second, login="10.1.0.1"):
+        async def arrive(number, job, second, login="10.1.0.1", site=""):
             await trio.sleep(second)
             door = Door(f"10.3.{number // 250}.{number % 250}", 40000)
-            companies[number] = await self._meetings.join(Guest(job, door), door.address, login)
+            companies[number] = await self._meetings.join(Guest(job, door, site), door.address, login)
 
         async with trio.open_nursery() as nursery:
             for number, arrival in enumerate(arrivals):
@@ -97,3 +97,8 @@ async def test_no_agent_is_sent_to_another_site_or_network(autojump_clock):
     pool = Cluster(jobs, [Node(name, name, pilot=True) for name in ("g1", "g2")])
     companies = await pool.meet(("a", 0), ("b", 0), ("c", 0), ("d", 0, "10.2.0.1"), ("e", 0), ("f", 0))
     assert sizes(companies) == 6 * [0]
+
+
+async def test_glideins_meet_within_their_site(autojump_clock):
+    arrivals = [(f"j{number}", 0, "10.1.0.1", site) for number, site in enumerate(("east", "west", "east"))]
+    assert sizes(await cluster(3).meet(*arrivals)) == [1, 0, 1]

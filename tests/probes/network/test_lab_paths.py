@@ -186,3 +186,21 @@ def test_nodes_that_agree_on_the_time_outvote_the_login_node(lab):
 
     assert (skew["nodes"], skew["certainty"]) == (["n1", "n2"], "likely")
     assert "on the login node" in skew["fix"]
+
+
+def test_a_collector_that_stalls_now_and_then_is_no_black_hole(lab):
+    """The two first full-sized tries get no answer, and all later ones do."""
+    login, (n1,) = flat(lab, 1)
+    login.nft("""table ip stalling {
+        set stalled { typeof tcp sport; flags dynamic; size 2; }
+        chain input {
+            type filter hook input priority 0;
+            iifname "eth0" tcp flags syn tcp option maxseg size 1460 add @stalled { tcp sport }
+            iifname "eth0" tcp sport @stalled tcp flags & syn == 0 drop
+        }
+    }""")
+
+    report = lab.probe(login, [n1], "--probes", "mtu", "--dial-timeout", "10")
+
+    assert "1500 bytes pass" in login.read(f"{report.dir}/results.jsonl")
+    assert (report.verdict, report.codes(), untested(report)) == ("ok", set(), [])

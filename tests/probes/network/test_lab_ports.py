@@ -84,8 +84,8 @@ def test_a_range_that_needs_root(lab):
 def test_each_target_gets_its_own_fate(lab):
     login = lab.host("login", eth0=f"{LOGIN}/24")
     db = lab.host("db", eth0=["10.1.0.5/24", "fd01::5/64"], dialback=False)
-    names = ("healthy", "walled", "unknown", "sixless")
-    healthy, walled, unknown, sixless = nodes = [
+    names = ("healthy", "walled", "unknown", "sixless", "astray")
+    healthy, walled, unknown, sixless, astray = nodes = [
         lab.host(name, eth0=[f"10.1.0.{number}/24", f"fd01::{number}/64"], dialback=False)
         for number, name in enumerate(names, 11)
     ]
@@ -94,6 +94,8 @@ def test_each_target_gets_its_own_fate(lab):
     db.block(source=walled, ports=5432)
     db.block(source=walled, ports=6379, how="reset")
     unknown.forgets(db)
+    astray.resolves(db, "127.0.1.1")
+    astray.listen(5432)
     sixless.resolves(db, "fd01::5", "10.1.0.5")
     sixless.write("/etc/host.conf", "multi on\n")
     sixless.write("/etc/gai.conf", "precedence ::/0 40\nprecedence ::ffff:0:0/96 10\n")
@@ -109,6 +111,7 @@ def test_each_target_gets_its_own_fate(lab):
         ("net.refused", "[fd01::5]:6379", "error", "walled"),
         ("dns.unresolved", "db:5432", "error", "unknown"),
         ("net.ipv6-broken", "db:5432", "warning", "sixless"),
+        ("dns.loopback", "db:5432", "error", "astray"),
     }
     assert "2 other nodes connect in" in said(report.finding("net.dropped", subject="db:5432"))
     assert "db:5432 is open to healthy,sixless." in report.json["notes"]
