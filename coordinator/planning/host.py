@@ -36,23 +36,22 @@ def _network_mounts() -> list[str]:
 
 
 def _login_folders(plan: Plan, home: str) -> Iterator[folders.Wanted]:
-    inbox = Path(plan.inbox)
-    marker = inbox / f"run-{plan.run}"
+    marker = Path(os.path.realpath(plan.inbox), f"run-{plan.run}")  # made later, with the run folder
+    device = next(parent for parent in marker.parents if os.path.exists(parent)).stat().st_dev
     paths = {home: folders.HOME}
     with contextlib.suppress(OSError):  # the working folder has been removed
-        if Path.cwd() != Path(home).resolve() or not home:
+        if not home or not os.path.samefile(home, "."):
             paths[os.getcwd()] = folders.WORK
     for path, role in paths.items():
-        if path not in ("", "/") and _travels(path):
-            with contextlib.suppress(OSError):
-                wanted = folders.Wanted(role, path, writable=os.access(path, os.W_OK))
-                if marker.resolve().is_relative_to(Path(path).resolve()) and _travels(plan.inbox):
-                    inside = marker.resolve().relative_to(Path(path).resolve())
-                    yield wanted._replace(marker=str(path / inside))
-                else:
-                    yield wanted._replace(inode=os.stat(path).st_ino % 2**62)
+        if path not in ("", "/") and _travels(path) and os.path.isdir(path):
+            real, status = os.path.realpath(path), os.stat(path)
+            holds_run = marker.is_relative_to(real) and status.st_dev == device and _travels(str(marker))
+            inside = str(marker.relative_to(real)) if holds_run else ""
+            yield folders.Wanted(
+                role, path, inside, status.st_ino % folders.LARGEST, os.access(path, os.W_OK)
+            )
     if _travels(plan.inbox):
-        yield folders.Wanted(folders.OUTPUT, plan.inbox, str(marker))
+        yield folders.Wanted(folders.OUTPUT, plan.inbox, marker.name)
 
 
 def _travels(path: str) -> bool:

@@ -15,6 +15,7 @@ SCRATCH, TMPDIR, TMP, OWN_HOME = "scratch", "TMPDIR", "/tmp", "own home"
 HOME, WORK, OUTPUT = "home", "work", "output"
 
 HUNG, UNTRIED = "hung", "untried"
+LARGEST = 2**62  # of the numbers that travel
 TRIAL_SIZE = 8192  # too large to be kept in an inode
 _WRITTEN_TO = (SCRATCH, TMPDIR, TMP, OUTPUT)  # of the others we only ask whether we may
 
@@ -22,7 +23,7 @@ _WRITTEN_TO = (SCRATCH, TMPDIR, TMP, OUTPUT)  # of the others we only ask whethe
 class Wanted(NamedTuple):
     role: str
     path: str
-    marker: str = ""  # a file of this run, somewhere inside
+    marker: str = ""  # a file of this run, relative to the folder and on the same filesystem
     inode: int = 0  # tells the folder from a namesake where there is no marker
     writable: bool = True  # on the login node
 
@@ -40,6 +41,7 @@ class Folder(NamedTuple):
     error: str = ""  # of reaching it: an errno's name, HUNG or UNTRIED
     mount: str = ""
     other: bool = False  # it is not the login node's folder of this name
+    marked: bool = False  # the marker told
     write_error: str = ""
     noexec: bool = False
     free_bytes: Optional[int] = None  # None where the filesystem keeps no count
@@ -94,21 +96,25 @@ def _own_folders() -> List[Wanted]:
 
 
 def examine(wanted: Wanted, mounts: List[mount_table.Mount]) -> Folder:
-    mount = mount_table.holder_of(os.path.realpath(wanted.path), mounts)
+    real = os.path.realpath(wanted.path)
+    mount = mount_table.holder_of(real, mounts)
     folder = Folder(wanted.role, wanted.path, mount=mount.point)
     try:
         status = os.stat(os.path.join(wanted.path, "."))
         room = os.statvfs(wanted.path)
     except OSError as error:
         return folder._replace(error=error_name(error))
-    if wanted.marker:
-        other = not os.path.exists(wanted.marker)
+    marker = os.path.join(real, wanted.marker)
+    marked = bool(wanted.marker) and mount_table.holder_of(marker, mounts) == mount
+    if marked:
+        other = not os.path.exists(marker)
     else:  # some network filesystems make their inode numbers up
-        other = bool(wanted.inode) and mount.local and wanted.inode != status.st_ino % 2**62
+        other = bool(wanted.inode) and mount.local and wanted.inode != status.st_ino % LARGEST
     folder = folder._replace(
         other=other,
-        free_bytes=min(room.f_bavail * room.f_frsize, 2**62) if room.f_blocks else None,
-        free_inodes=min(room.f_favail, 2**62) if room.f_files > 0 and room.f_favail >= 0 else None,
+        marked=marked,
+        free_bytes=min(room.f_bavail * room.f_frsize, LARGEST) if room.f_blocks else None,
+        free_inodes=min(room.f_favail, LARGEST) if room.f_files > 0 and room.f_favail >= 0 else None,
         mode=stat.S_IMODE(status.st_mode),
     )
     if other:

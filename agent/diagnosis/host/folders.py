@@ -49,8 +49,8 @@ def dead_mounts(observed: Observed) -> Iterator[Finding]:
     if seen:
         for folder in seen.folders:
             if folder.error in (HUNG, *mounts.DEAD):
-                # Through a link, a folder that hangs seems to lie on another mount than the dead one.
-                point = folder.mount if folder.mount not in ("", "/") else folder.path
+                # Its mount may be sound: a link in the path can lead to another.
+                point = folder.mount if folder.mount in lines else subject_of(folder)
                 lines.setdefault(point, [_silence(folder.error, seen.patience)])
                 lines[point].append(f"it holds {_NAMES[folder.role]}, {folder.path}")
                 needed.add(point)
@@ -99,12 +99,11 @@ def _no_home(folder: Folder, settings: folders.Settings) -> Finding:
 
 def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:
     expected = settings.scheduler in _SHARING_SCHEDULERS and folder.role != OUTPUT
-    marked = any(each.marker for each in settings.login if each.role == folder.role)
     if folder.other:
         what = "is not the one on the login node"
         proof = (
             "a file that was just made there is missing"
-            if marked
+            if folder.marked
             else "it is another folder, on a local disk"
         )
     else:
@@ -114,7 +113,7 @@ def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:
         WARNING if expected else INFO,
         f"{_NAMES[folder.role]}, {subject_of(folder)}, {what}",
         subject_of(folder),
-        LIKELY if folder.other and not marked else CONFIRMED,
+        LIKELY if folder.other and not folder.marked else CONFIRMED,
         evidence(proof),
     )
 

@@ -7,8 +7,8 @@ from agent.diagnosis.causes.node import NODE_DIFFERS, NODE_LIMIT, NODE_USER_UNKN
 from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.host.sizes import SCALES
 from agent.diagnosis.observed import Observed
-from probes.host import mounts, system
-from probes.host.limits import Limit
+from probes.host import mounts, procd, system
+from probes.host.limits import PROCESSES, Limit
 from probes.text import clip, listing
 
 _BUILD_THERE = "Build your programs on such a node, or run them in a container."
@@ -31,6 +31,8 @@ def rule(observed: Observed) -> Iterator[Finding]:
         )
     for name, scale in SCALES.items():
         limit, on_login = seen.limits.get(name), settings.login_limits.get(name)
+        if name == PROCESSES and _cannot_fork(observed):
+            continue
         if limit and limit.soft < scale.least:
             yield low_limit(name, limit, "is too low for ordinary programs", scale.least * 4)
         elif limit and on_login and scale.is_far_lower(limit.soft, on_login.soft):
@@ -38,6 +40,12 @@ def rule(observed: Observed) -> Iterator[Finding]:
             yield low_limit(name, limit, how, on_login.soft)._replace(severity=INFO)
     if settings.login:
         yield from _unlike_login(seen.platform, settings.login)
+
+
+def _cannot_fork(observed: Observed) -> bool:
+    """That finding gives the limit."""
+    seen = observed.get(procd.Observation)
+    return bool(seen and seen.fork)
 
 
 def login_mounts(observed: Observed) -> Iterator[Finding]:

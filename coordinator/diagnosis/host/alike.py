@@ -71,7 +71,7 @@ def _traits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
                     yield Finding(
                         NODE_DIFFERS,
                         WARNING if trait.harms(value, usual) else INFO,
-                        f"the {trait.name} differs from that of like nodes",
+                        f"the {trait.name} version differs from that of like nodes",
                         trait.name,
                         evidence=evidence(f"{value}, where {count(holders, 'like node')} have {usual}"),
                         nodes=(name,),

@@ -27,10 +27,11 @@ EXPECTED = {
     "nohome": {("node.user-unknown", "error")},
     "nouser": {("node.user-unknown", "error")},
     "noproc": {("procd.process-info", "error")},
-    "nofork": {("procd.fork-limit", "error"), ("node.limit", "warning")},
+    "nofork": {("procd.fork-limit", "error")},
     "fewfiles": {("node.limit", "warning")},
     "stopped": {("fs.hung", "warning")},
     "frozen": {("fs.hung", "error")},
+    "stoppedrun": {("fs.hung", "error")},
     "deadfuse": {("fs.hung", "warning")},
     "otheros": {("node.differs", "warning")},
     "nodata": {("node.differs", "warning")},
@@ -63,6 +64,7 @@ def stage(n):
     fuse(n.stopped, "/mnt/project").send_signal(signal.SIGSTOP)
     fuse(n.frozen, "/mnt/scratch", swallows=True)
     n.frozen.setenv(TMPDIR="/mnt/scratch/job")
+    fuse(n.stoppedrun, "/home/alice/runs").send_signal(signal.SIGSTOP)
     dead = fuse(n.deadfuse, "/mnt/dead")
     dead.kill()
     dead.wait()
@@ -76,8 +78,11 @@ def cluster(open_lab):
         for name, node in nodes.items():
             if name != "nodata":
                 node.tmpfs("/data")
+        login.run("mkdir", "runs", check=True)
         stage(SimpleNamespace(**nodes))
-        yield SimpleNamespace(report=lab.probe(login, nodes, *PROBES), login=login, **nodes)
+        yield SimpleNamespace(
+            report=lab.probe(login, nodes, *PROBES, "--dir", "runs/all"), login=login, **nodes
+        )
 
 
 @pytest.mark.parametrize("name", EXPECTED)
@@ -95,6 +100,7 @@ def test_each_node_has_its_own_fault_and_no_other(cluster, name):
         ("nofork", "procd.fork-limit", "ulimit -u is 1,"),
         ("stopped", "fs.hung", "no answer in 5 s"),
         ("frozen", "fs.hung", "it holds scratch, /mnt/scratch/job"),
+        ("stoppedrun", "fs.hung", "it holds the run folder"),
         ("deadfuse", "fs.hung", "not connected"),
         ("nodata", "node.differs", "/data"),
         ("fewfiles", "node.limit", "256"),
@@ -116,7 +122,7 @@ def test_the_limit_on_tmpdir_is_the_kernels(cluster):
     assert "too long" in cluster.toolong.run("python3", "-c", BIND).stderr
 
 
-@pytest.mark.parametrize("name", ["stopped", "frozen", "nofork", "noproc"])
+@pytest.mark.parametrize("name", ["stopped", "stoppedrun", "frozen", "nofork", "noproc"])
 def test_the_job_reports_and_ends_all_the_same(cluster, name):
     assert "network" in cluster.report.nodes[name]["via"]
     outputs = cluster.login.path(cluster.report.dir).glob("output/*.out")
@@ -185,6 +191,18 @@ def test_homes_that_no_node_has_are_a_warning_and_a_full_run_folder_an_error(lab
 
     assert about_node(report) == {("node.user-unknown", "warning"), ("fs.full", "error")}, report
     assert report.finding("fs.full")["subject"] == folder
+
+
+def test_a_namesake_of_the_working_folder_is_noticed_without_a_marker(lab):
+    login, nodes = hosts(lab, ["n1"])
+    login.tmpfs("/project")
+    nodes["n1"].root("mkdir", "/project")
+
+    report = lab.probe(login, nodes, "--probes", "folders", cwd="/project")
+
+    assert report.finding("fs.not-shared", subject="/project")["certainty"] == "likely"
+    assert report.finding("fs.not-shared", subject="/home/alice")["certainty"] == "confirmed"
+    assert report.verdict == "ok"
 
 
 def test_a_scratch_that_takes_no_pipe(lab):
