@@ -1,7 +1,8 @@
 """Tools whose processes connect to one another. For them, reaching the login node is only a hint."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 from agent.diagnosis.observed import Observed
 from coordinator.advice.route import Lines, Route, Setting, is_alone, local_end, locals_of, subnet
@@ -46,33 +47,52 @@ def _for_nccl(ends: Ends) -> Lines:
         yield Setting("export NCCL_SOCKET_FAMILY=AF_INET6")
 
 
+class _Network(NamedTuple):
+    ends: Ends
+    outcomes: Sequence[bool]  # of the dials between nodes
+    diallers: int
+
+
 def _advice(route: Route, settings_for: Callable[[Ends], Lines]) -> Lines:
-    dials = _peer_dials(route)
-    candidates = [route.node_ends, *(_ends_on(route, name) for name in sorted({name for _, name in dials}))]
-    tried = [
-        (ends, [worked for member, end in ends for worked in dials.get((id(member), end.interface), ())])
-        for ends in candidates
-        if ends and not any(is_loopback(end.address) for _, end in ends)
-    ]
     # One that passed between nodes, or else one that nothing speaks against.
-    ends, outcomes = min(tried, key=lambda pair: (not all(pair[1]), not pair[1]), default=((), []))
-    names = listing(sorted({end.interface for _, end in ends}))
-    if not ends:
+    network = min(
+        _networks(route), key=lambda each: (not all(each.outcomes), not each.outcomes), default=None
+    )
+    if network is None:
         yield "The run saw no network between nodes."
-    elif not all(outcomes):
+        return
+    ends, outcomes, diallers = network
+    names, connections = (
+        listing(sorted({end.interface for _, end in ends})),
+        count(len(outcomes), "connection"),
+    )
+    if not all(outcomes):
         yield (
-            f"Node-to-node TCP FAILED on {names}, in {outcomes.count(False)} of "
-            f"{count(len(outcomes), 'connection')}. To test another network, name the login node's address "
-            "on it: `coordinator run --address HOST --probes peers`"
+            f"Node-to-node TCP FAILED on {names}, in {outcomes.count(False)} of {connections}. To test "
+            "another network, name the login node's address on it: "
+            "`coordinator run --address HOST --probes peers`"
         )
-    else:
+        return
+    if outcomes:
+        yield f"Node-to-node TCP passed on {names}, in a sample of {connections}."
+    if diallers < len(ends):
+        others = f" from {count(len(ends) - diallers, 'other node')}" if diallers else ""
         yield (
-            f"Node-to-node TCP passed on {names}, in a sample of {count(len(outcomes), 'connection')}."
-            if outcomes
-            else f"Node-to-node traffic, which this tool needs, was NOT TESTED on {names}: it was only seen "
-            f"to reach the login node. To test it: `coordinator run --address {route.address} --probes peers`"
+            f"Node-to-node traffic, which this tool needs, was NOT TESTED on {names}{others}; it was only "
+            f"seen to reach the login node. To test it: `coordinator run --address {route.address} "
+            "--probes peers`"
         )
-        yield from settings_for(ends)
+    yield from settings_for(ends)
+
+
+def _networks(route: Route) -> Iterator[_Network]:
+    """The one that leads to the login node, and any other on which every node dialled a peer."""
+    dials = _peer_dials(route)
+    for ends in (route.node_ends, *(_ends_on(route, name) for name in sorted({name for _, name in dials}))):
+        by_node = list(filter(None, (dials.get((id(member), end.interface)) for member, end in ends)))
+        known = ends is route.node_ends or len(by_node) == len(ends)
+        if ends and known and not any(is_loopback(end.address) for _, end in ends):
+            yield _Network(ends, [worked for outcomes in by_node for worked in outcomes], len(by_node))
 
 
 def _peer_dials(route: Route) -> dict[tuple[int, str], list[bool]]:

@@ -128,4 +128,4 @@ def _about_inbound(route: Route) -> Lines:
     if failed := sum(not dial.worked for dial in dials):
         yield f"{need} THAT FAILED on {count(failed, 'node')}: ask the site to allow it."
     elif len(dials) < len(route.members):
-        yield f"{need} On this network that was not tested{' for all of them' if dials else ''}."
+        yield f"{need} On this network that was not tested{' on every node' if dials else ''}."

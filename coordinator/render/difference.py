@@ -1,6 +1,7 @@
 """The comparison of two runs, as text and as JSON."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -49,10 +50,9 @@ def as_text(comparison: Comparison, terminal: bool) -> str:
 
 
 def _headline(comparison: Comparison) -> str:
-    tallies = []
-    for kind in KINDS:
-        if names := {name for change in comparison.changes if change.kind == kind for name in change.nodes}:
-            tallies.append(f"{count(len(names), 'node')} {kind}")
+    gravest = {name: change.kind for change in reversed(comparison.changes) for name in change.nodes}
+    totals = Counter(gravest.values())
+    tallies = [f"{count(totals[kind], 'node')} {kind}" for kind in KINDS if totals[kind]]
     tally = ", ".join(tallies) or ("no node changed" if comparison.changes else "nothing changed")
     return f"{'REGRESSION' if comparison.regression else 'NO REGRESSION'}: {tally}"
 

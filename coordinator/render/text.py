@@ -151,7 +151,7 @@ class _Page:
             place = printable(shlex.quote(self._shown.survey.contents.place))
             yield f"Run folder: {place}"
             if self._report.recommended:
-                yield f"Settings to paste: report --for {'|'.join(TOOLS)}"
+                yield f"Settings: coordinator report --for {'|'.join(TOOLS)}"
 
     def _table(self, table: Table) -> list[str]:
         title = wrap(table.title, self._width)

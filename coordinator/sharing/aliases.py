@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
+from agent.diagnosis.causes import BY_CODE
 from coordinator import nodesets
 from probes.catalog import PROBES
 from probes.job.environment import CANARIES, HARMLESS
@@ -18,6 +19,8 @@ COMMON_WORDS = frozenset(
         *("http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY", "no_proxy", "NO_PROXY"),
         *("route", "export", "-v", "-V", "environment", "getenv", "--export", "inherited"),
         *("ok", "lost", "changed", "varies", "refused", "not sent"),
+        *("address", "outcome", "nodes", "untested"),
+        *BY_CODE,
         *CANARIES,
         *PROBES,
     }

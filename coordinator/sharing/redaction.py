@@ -18,7 +18,10 @@ from coordinator.sharing.aliases import Aliases
 from coordinator.sharing.comparing import Change, Comparison
 from probes.text import count
 
-_TABLE_TITLES = ("What reaches a worker, by each route for variables:",)
+_TABLE_TITLES = (
+    "What reaches a worker, by each route for variables:",
+    "The addresses that pilots were given",
+)
 _ERRORS = frozenset(errno.errorcode.values())
 
 

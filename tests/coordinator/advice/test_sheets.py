@@ -167,6 +167,24 @@ def test_mpi_advice_says_what_is_known_of_traffic_between_nodes(advice):
     assert in_effect(blocked) == ""
 
 
+def test_mpi_advice_takes_no_interface_that_only_some_nodes_tried(advice):
+    text = advice(nodes(healthy=2, ib_only=1), probes=("addresses", "peers"))("openmpi")
+
+    assert in_effect(text).endswith("=ib0")
+    assert "NOT TESTED on ib0" in remarks(text)
+
+
+def test_a_grouped_run_excludes_by_the_attribute(tmp_path):
+    def by_site(run):
+        jobs = [job._replace(group=site) for job, site in zip(run.jobs, ("East", "West"), strict=True)]
+        return run._replace(scheduler="condor", group_by="GLIDEIN_Site", jobs=jobs)
+
+    run = build(tmp_path, nodes(healthy=1, cut_off=1), edit_run=by_site)
+    text = command("report", run, "--for", "env").text
+
+    assert 'requirements = stringListIMember(TARGET.GLIDEIN_Site, "West") =!= true' in text
+
+
 def test_a_node_cannot_put_code_in_the_settings(advice, tmp_path):
     for_tool = advice(nodes(ib_only=1), edit=renaming("n1", "ib0", '";touch x;"\n'))
 

@@ -50,7 +50,13 @@ def test_aliases_agree_across_the_report_and_keep_it_useful(run):
     assert (group["nodes"], group["login_interface"]) == (["node1", "node2", "node3"], "ib0")
     assert [host for host, outcome in outcomes.items() if outcome == "ok"] == [group["address"]]
     assert report["tables"][0]["rows"][0][:2] == ["export", "ok"]
-    for kept in ("node[4-5]", "(private-ip1, eth0)", "ENETUNREACH", "Scheduler: shell"):
+    for kept in (
+        "node[4-5]",
+        "(private-ip1, eth0)",
+        "ENETUNREACH",
+        "What reaches a worker",
+        "Scheduler: shell",
+    ):
         assert kept in text
 
 
