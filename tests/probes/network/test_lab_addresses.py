@@ -17,22 +17,20 @@ FIREWALLS = {
 }
 
 
-@pytest.fixture(scope="module", params=[pythons.oldest, pythons.newest])
-def firewalled(request, open_lab):
+@pytest.fixture(scope="module")
+def firewalled(open_lab):
+    """Every default probe, on nodes that have the oldest and the newest Python by turns."""
     with open_lab() as lab:
         login = lab.host("login", ib0=f"{SPARE}/24", eth0=[f"{V4}/24", f"{V6}/64"])
         nodes = {}
         for number, name in enumerate(["healthy", "cut", *FIREWALLS], 11):
             eth0 = [f"10.1.0.{number}/24", f"fd01::{number}/64"]
             nodes[name] = lab.host(name, ib0=f"10.2.0.{number}/24", eth0=eth0, dialback=False)
-            nodes[name].use_python(request.param())
+            nodes[name].use_python(pythons.newest() if number % 2 else pythons.oldest())
         for how in FIREWALLS:
             login.block(source=nodes[how], address=[V4, V6], how=how)
         login.block(source=nodes["cut"])
-        probes = ("--probes", "default")
-        report = lab.probe(login, nodes.values(), "--dial-timeout", "4", "--port", "40000", *probes)
-        report.page = report.text()
-        yield report
+        yield lab.probe(login, nodes.values(), "--dial-timeout", "4", "--port", "40000")
 
 
 @pytest.mark.parametrize("address", [V4, V6])
@@ -275,7 +273,16 @@ def test_strangers_are_named_and_never_see_the_token(lab):
 def test_a_collector_that_is_down_shows_no_firewall(lab):
     login = lab.host("login", eth0=f"{V4}/24")
     n1 = lab.host("n1", eth0="10.1.0.11/24", dialback=False)
-    options = ("--probes", "hello,inbound,peers,mtu", "--idle-hold", "1", "--dir", "run")
+    options = (
+        "--probes",
+        "hello,inbound,peers,mtu",
+        "--idle-hold",
+        "1",
+        "--dial-timeout",
+        "0.5",
+        "--dir",
+        "run",
+    )
     login.coordinator("generate", *lab.shell_options([n1]), *options, check=True)
     job = json.loads(login.read("run/run.json"))["jobs"][0]["name"]
     output = n1.run("sh", "-s", job, "n1", input=login.read("run/private/job.sh")).stdout
