@@ -234,7 +234,7 @@ def _account(failure: _Failure, trials: list[_Trial]) -> str:
     )
     whose = "START clause " if failure.of_slot else ""
     return (
-        f"{whose}`{safe(failure.clause)}` fails on {failing} of {count(len(trials), 'slot')}"
+        f"{whose}`{safe(failure.clause)}` fails on {failing:,} of {count(len(trials), 'slot')}"
         + f": {why}" * bool(why)
     )
 

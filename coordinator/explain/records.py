@@ -48,9 +48,15 @@ _GUESS = re.compile(
     re.IGNORECASE,
 )
 _REPORT = re.compile(
-    r"\b(?:get|gets|got|getting|see|seeing|says?|gives?|shows?|prints?|with|error|message)\b", re.IGNORECASE
+    r"\b(?:get|gets|got|getting|see|seeing|says?|gives?|shows?|prints?|has|contains|with|error|message)\b",
+    re.IGNORECASE,
 )
 _OVER = re.compile(r"\b(?:(?:is|are|was) (?:now )?(?:gone|fixed|solved|ruled out)|went away|any ?more)\b")
+# A doubt or a condition earlier in the sentence does not reach past these.
+_FRESH_START = re.compile(
+    r", but\b"
+    r"|(?<![Ii]f )\b(?=(?:I|[Ww]e) (?:always |still |just |only |then )?(?:get|got|see|receive|keep)\b)"
+)
 _SENTENCE_END = re.compile(r"[.?!](?=\s|$)")
 _MARKS = re.compile(r"[:\[(]")  # programs put one before their complaint; people run on
 _CODE = re.compile(
@@ -128,7 +134,7 @@ def voice(record: Record, start: int, end: int) -> Voice:
         return Voice.NONE
     if _STARTS.match(text) and part == 0:
         return Voice.PROGRAM
-    before = _SENTENCE_END.split(text[max(start - 300, 0) : start])[-1].lstrip()
+    before = _FRESH_START.split(_SENTENCE_END.split(text[max(start - 300, 0) : start])[-1])[-1].lstrip()
     stop = _SENTENCE_END.search(text, end)
     after = text[end : stop.end() if stop else None][:300]
     line_start, line_end = record.span_of(part)[0], record.span_of(record.part_at(end - 1))[1]

@@ -25,7 +25,8 @@ from coordinator.explain.signatures import SIGNATURES
 from scripts.bench.figures import Figure
 
 GIGABYTE = 10**9
-HOSTILE_SIZE = 8_000
+LINE_SIZE = 8_000
+PAGE_SIZE = 100_000  # four times this is still one page, which readers see whole
 MOST_GROWTH = 2.0
 
 _LINES = (
@@ -137,13 +138,15 @@ def _hostile_kinds() -> Iterator[tuple[str, str]]:
 
 
 def _growth(opener: str, unit: str) -> float:
+    base = PAGE_SIZE if opener and unit in _UNITS and "\n" in unit else LINE_SIZE
+
     def cpu(size: int) -> float:
         text = opener + unit * (size // len(unit))
         start = time.process_time()
         explain_text(text, "hostile")
         return time.process_time() - start + 0.001  # below this, there is only noise
 
-    growth = cpu(4 * HOSTILE_SIZE) / cpu(HOSTILE_SIZE) / 4
+    growth = cpu(4 * base) / cpu(base) / 4
     if growth > MOST_GROWTH * 0.75:
-        growth = min(cpu(4 * HOSTILE_SIZE) for _ in range(3)) / min(cpu(HOSTILE_SIZE) for _ in range(3)) / 4
+        growth = min(cpu(4 * base) for _ in range(3)) / min(cpu(base) for _ in range(3)) / 4
     return growth

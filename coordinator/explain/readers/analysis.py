@@ -83,13 +83,13 @@ def _sections(page: Page) -> Iterator[tuple[str, int, int]]:
 
 def _parse(page: Page, job: str, start: int, end: int) -> _Analysis:
     analysis = _Analysis(job, [], {}, {}, {}, "\n".join(page.lines[start:end]))
-    old_layout = "Machines Matched" in analysis.text
+    has_heading, old_layout = "Matched" in analysis.text, "Machines Matched" in analysis.text
     for index in range(start, end):
         line = page.lines[index][:400]
         if step := _STEP.fullmatch(line) or (old_layout and _old_step(page, index)):
             advice = step.groupdict().get("advice") or ""
             clause = step["clause"].strip()
-            if references(clause) and ("Matched" in analysis.text or re.search("TARGET|target", clause)):
+            if references(clause) and (has_heading or re.search("TARGET|target", clause)):
                 analysis.steps.append(_Step(clause, int(step["matched"]), advice, page.quote(index)))
         elif attribute := _SLOT_ATTRIBUTE.fullmatch(line):
             analysis.slot[attribute[1].lower()] = attribute[2].strip()

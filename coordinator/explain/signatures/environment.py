@@ -161,7 +161,7 @@ SIGNATURES = (
         LIKELY,
         "the variable {variable} is not set in the job",
         "KeyError: {variable}",
-        near=r"environ|raise KeyError\(key\) from None",
+        near=r"environ|KeyError: '(?-i:(?:SLURM|PBS|OMPI|MASTER)_|(?:LOCAL_)?RANK'|WORLD_SIZE|HOME'|PATH')",
     ),
     sign(
         ENV_MISSING,
