@@ -1,6 +1,7 @@
 """The three ways home. Any one is enough, and each says what became of it."""
 
 import contextlib
+import functools
 import itertools
 import json
 import os
@@ -10,6 +11,7 @@ from typing import Any, Dict
 from agent.framing import frame
 from agent.patience import within
 from probes.context import WaysHome
+from probes.host.apart import CannotFork, apart
 from probes.network import channel
 from probes.network.dialer import jittered
 from probes.plan import Plan
@@ -34,7 +36,13 @@ def to_output(result: Dict[str, Any]) -> str:
 
 def to_inbox(result: Dict[str, Any], plan: Plan) -> str:
     late = "not written: the folder does not answer"
-    return within(INBOX_PATIENCE, lambda: write_to_inbox(result, plan, result["id"]), late)
+    write = functools.partial(write_to_inbox, result, plan, result["id"])
+    try:
+        return apart(write, str, INBOX_PATIENCE) or late
+    except CannotFork:
+        return within(INBOX_PATIENCE, write, late)
+    except RuntimeError as error:  # its process was killed
+        return f"not written: {error}"
 
 
 def write_to_inbox(result: Dict[str, Any], plan: Plan, name: str) -> str:

@@ -8,7 +8,7 @@ import click
 from coordinator.errors import BadInput
 
 # Of `run`: one file serves `generate` too, which passes over these.
-_RUN_ONLY = {"timeout", "detach", "format", "output"}
+_RUN_ONLY = {"timeout", "detach", "format", "output", "redact", "full"}
 
 
 def load(context: click.Context, _: click.Parameter, path: Path | None) -> None:

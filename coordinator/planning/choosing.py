@@ -27,13 +27,25 @@ def choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node]
     """`names` is None when the user named no node, and `listed` when the scheduler does not tell."""
     if options.group_by:
         return _by_group(options, listed or ())
+    odd = [node.host for node in listed or () if not nodesets.is_node_name(node.host)]
+    choice = _choose(options, names, [node for node in listed or () if nodesets.is_node_name(node.host)])
+    if odd and names is None:
+        left_out = (
+            f"Left out {count(len(odd), 'node')} whose name cannot be put in a job, such as "
+            f"{clip(odd[0], 60)!r}."
+        )
+        return choice._replace(note=f"{choice.note} {left_out}".strip())
+    return choice
+
+
+def _choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node]) -> Choice:
     if names is not None:
         nodes = _look_up(names, listed) if listed else [Node(name, name) for name in names]
         if options.count and options.count < len(nodes):
             chosen = _sample([node for node in nodes if _usable(node)] or nodes, options.count)
             return _placed(options, chosen, note=f"Sampled {len(chosen)} of the {len(nodes):,} named nodes.")
         return _placed(options, nodes)
-    offered = [node for node in listed or () if node.offered and nodesets.is_node_name(node.name)]
+    offered = [node for node in listed if node.offered]
     if not offered or (options.one_job and options.count):
         return _unplaced(options, "" if offered else "The scheduler lists no nodes, so it chose them itself.")
     offered.sort(key=lambda node: nodesets.natural_order(node.name))

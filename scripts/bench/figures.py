@@ -1,10 +1,9 @@
 """What a benchmark returns, and how whole processes are measured."""
 
-import os
-import subprocess
-import time
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import statistics
+import sys
+from collections.abc import Iterable
+from typing import NamedTuple
 
 
 class Figure(NamedTuple):
@@ -21,20 +20,28 @@ class Figure(NamedTuple):
 
 class Usage(NamedTuple):
     wall: float
-    cpu: float
-    megabytes: float  # the largest resident set of any one process
-    status: int
+    cpu: float  # with the children that it waited for
+    megabytes: float  # the peak of the largest process
+
+    @classmethod
+    def printed_by(cls, stderr: str) -> "Usage":
+        """Of a command that was started with METER."""
+        return cls(*map(float, stderr.splitlines()[-1].split()))
+
+    @classmethod
+    def median(cls, usages: Iterable["Usage"]) -> "Usage":
+        return cls(*map(statistics.median, zip(*usages, strict=True)))
 
 
-def usage_of(process: "subprocess.Popen[Any]", began: float) -> Usage:
-    """Wait for a process, and count it with the children that it waited for."""
-    _, status, used = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    return Usage(
-        time.monotonic() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, process.returncode
-    )
-
-
-def run_measured(command: Sequence[str], **options: Any) -> Usage:
-    began = time.monotonic()
-    return usage_of(subprocess.Popen(command, **{"stdout": subprocess.DEVNULL, **options}), began)
+# Goes before a command. It is a small process of its own, as a child inherits the peak memory of its parent.
+METER = (
+    sys.executable,
+    "-ISc",
+    """
+import os, sys, time
+began = time.monotonic()
+_, status, used = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(time.monotonic() - began, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024, file=sys.stderr)
+sys.exit(os.waitstatus_to_exitcode(status))
+""",
+)

@@ -19,6 +19,9 @@ STUCK_WAIT = 180.0
 _HOLD_CREATE_PROCESS, _HOLD_OUTPUT_TRANSFER, _HOLD_INPUT_TRANSFER, _HOLD_USER = 6, 12, 13, 23
 _HOLD_TRANSFER_LIMITS = (32, 33)
 _FAILING_CLAUSE = re.compile(r"^\[\d+\] 0 (.*)$", re.MULTILINE)
+_OUR_CLAUSE = re.compile(
+    r'TARGET\.Machine ==|regexp\("\^.*string\(TARGET'
+)  # fails only when a pilot has left
 _CONSUMABLE = re.compile(r"\b(Memory|Cpus|Disk|GPUs)\b", re.IGNORECASE)
 _PASSING_MOOD = re.compile(
     r"KeyboardIdle|ConsoleIdle|LoadAvg|time\(\)|Clock(Min|Day)|CurrentTime", re.IGNORECASE
@@ -92,7 +95,7 @@ def _unmatched(case: Case) -> Finding | None:
     node, analysis = case.node, case.fact("analysis")
     if case.job.phase != QUEUED or not analysis or (node and node.state != FREE):
         return None
-    clauses = [clause for clause in _FAILING_CLAUSE.findall(analysis) if "TARGET.Machine ==" not in clause]
+    clauses = [clause for clause in _FAILING_CLAUSE.findall(analysis) if not _OUR_CLAUSE.match(clause)]
     # What other jobs hold now, they will give back; and a pool's slots come and go.
     lasting = [c for c in clauses if not (_CONSUMABLE.search(c) and (node is None or node.loaded))]
     if lasting:

@@ -178,9 +178,11 @@ class Condor(Scheduler):
         if job.nodes:
             return f'TARGET.Machine == "{nodes[job.nodes[0]].host}"'
         if job.group:
-            # Octal escapes leave nothing for the submit language or the ClassAd parser to act on.
-            text = re.sub(r"[^\w .-]", lambda c: "".join(f"\\{b:03o}" for b in c[0].encode()), job.group)
-            return f'string(TARGET.{self.shape.group_by}) == "{text}"'
+            # A submit file has no way to quote every string, but a pattern has hexadecimal escapes.
+            pattern = "".join(
+                chr(byte) if bytes([byte]).isalnum() else f"\\x{byte:02x}" for byte in job.group.encode()
+            )
+            return f'regexp("^{pattern}\\z", string(TARGET.{self.shape.group_by}))'
         return "true"
 
     def _schedd(self) -> list[str]:

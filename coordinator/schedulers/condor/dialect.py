@@ -75,8 +75,8 @@ def seconds(walltime: str) -> int:
 
 
 def literal(text: str) -> str:
-    """Text that condor_submit will not take for a macro."""
-    return text.replace("$", "$(DOLLAR)")
+    """Text that is not taken for a macro, neither at submission ($) nor at the match ($$)."""
+    return re.sub(r"\$\$?", lambda signs: "$(DOLLAR)" if signs[0] == "$" else "$$(DOLLARDOLLAR)", text)
 
 
 def assignment(variable: tuple[str, str]) -> str:

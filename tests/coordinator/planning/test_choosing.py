@@ -111,3 +111,12 @@ def test_any_submit_file_gives_one_line_directives_or_is_refused(dialect, text):
     assert all(name.isidentifier() for name in Prelude(text).unused_assignments(""))
     with contextlib.suppress(BadInput):
         assert all("\n" not in directive.option + directive.value for directive in dialect.borrow(text))
+
+
+def test_a_listed_name_that_could_break_out_of_a_job_is_left_out_and_named():
+    hostile = 'n2." || true || "'
+
+    choice = choose(Options(nodes="all"), None, [*nodes("n1"), Node(hostile, hostile, "free")])
+
+    assert [job.nodes for job in choice.jobs] == [["n1"]]
+    assert repr(hostile) in choice.note

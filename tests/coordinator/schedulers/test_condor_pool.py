@@ -47,8 +47,10 @@ def test_the_main_job(condor):
     assert login.processes() == n1.processes() == {}
 
 
-def test_a_healthy_pool_needs_no_option_and_raises_no_alarm(condor):
-    report = condor.login.report("run", env={"PLANTED": "s3cr3t-value"})
+def test_a_healthy_pool_raises_no_alarm(condor):
+    report = condor.login.report(
+        "run", "--env", "ODD=$$(Name) $(x) 'a' \"b\"", env={"PLANTED": "s3cr3t-value"}
+    )
 
     assert (report.exit, report.verdict, alarms(report)) == (0, "ok", set()), report
     assert "0.25 node-hours" in report.stderr
@@ -128,7 +130,7 @@ def test_pilots_are_probed_and_reported_by_group(condor):
     report = condor.login.report("run", "--group-by", "GLIDEIN_Site", "--address", "10.1.0.1", *QUICK)
 
     assert report.states == {"East": "ok", sites[2]: "failed"}, report
-    assert report.findings[0]["nodes"] == [sites[2]]
+    assert report.finding("net.no-working-address")["nodes"] == [sites[2]]
     assert [group["nodes"] for group in report.recommended] == [["East"]]
 
 

@@ -32,6 +32,7 @@ EXPECTED = {
     "stopped": {("fs.hung", "warning")},
     "frozen": {("fs.hung", "error")},
     "stoppedrun": {("fs.hung", "error")},
+    "frozenrun": {("fs.hung", "error")},
     "deadfuse": {("fs.hung", "warning")},
     "otheros": {("node.differs", "warning")},
     "nodata": {("node.differs", "warning")},
@@ -65,6 +66,7 @@ def stage(n):
     fuse(n.frozen, "/mnt/scratch", swallows=True)
     n.frozen.setenv(TMPDIR="/mnt/scratch/job")
     fuse(n.stoppedrun, "/home/alice/runs").send_signal(signal.SIGSTOP)
+    fuse(n.frozenrun, "/home/alice/runs", swallows=True)
     dead = fuse(n.deadfuse, "/mnt/dead")
     dead.kill()
     dead.wait()
@@ -122,7 +124,7 @@ def test_the_limit_on_tmpdir_is_the_kernels(cluster):
     assert "too long" in cluster.toolong.run("python3", "-c", BIND).stderr
 
 
-@pytest.mark.parametrize("name", ["stopped", "stoppedrun", "frozen", "nofork", "noproc"])
+@pytest.mark.parametrize("name", ["stopped", "stoppedrun", "frozen", "frozenrun", "nofork", "noproc"])
 def test_the_job_reports_and_ends_all_the_same(cluster, name):
     assert "network" in cluster.report.nodes[name]["via"]
     outputs = cluster.login.path(cluster.report.dir).glob("output/*.out")
