@@ -17,6 +17,7 @@ from coordinator.errors import BadInput, StorageFailed
 from coordinator.planning.cluster import require_client
 from coordinator.runs import events
 from coordinator.runs.folder import RunFolder
+from coordinator.runs.history import History
 from coordinator.runs.owner import STALE_AFTER, live_owner
 from coordinator.runs.records import Run
 from coordinator.schedulers import adapter
@@ -53,11 +54,7 @@ async def conduct(folder: RunFolder, run: Run, timeout: float | None) -> None:
         else:
             await session.listen(say, every_port=history.began is None)
         now = time.time()
-        deadline = (
-            now + timeout
-            if timeout
-            else max(now + DEFAULT_TIMEOUT, history.began.deadline if history.began else 0)
-        )
+        deadline = now + timeout if timeout else _default_deadline(run, history, now)
         await session.recorder.record(events.Began(now, deadline))
         driver = Driver(session.recorder, scheduler, may_submit=not scheduler.elsewhere)
         async with progress.shown(session.recorder):
@@ -95,6 +92,12 @@ async def cancel(folder: RunFolder, run: Run) -> None:
         history = session.recorder.history
         if history.began and (history.finished is None or history.finished.left_behind):
             await Driver(session.recorder, _scheduler(folder, run), may_submit=False).wind_down(CANCELLED)
+
+
+def _default_deadline(run: Run, history: History, now: float) -> float:
+    """Longer where the probes themselves take long; and resuming never brings a deadline forward."""
+    patience = max(DEFAULT_TIMEOUT, DEFAULT_TIMEOUT / 2 + 2 * run.plan.time_limit)
+    return max(now + patience, history.began.deadline if history.began else 0)
 
 
 async def _drive(session: Session, driver: Driver, deadline: float) -> str:
