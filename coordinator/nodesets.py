@@ -1,8 +1,11 @@
 """Node sets such as n[001-128], in and out."""
 
+import functools
+import itertools
 import math
 import re
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 
 from coordinator.errors import BadInput
 from probes.text import clip, printable
@@ -10,6 +13,7 @@ from probes.text import clip, printable
 MOST_NODES = 200_000
 # Names end up in command lines, directives and ClassAds. These characters mean nothing in any of them.
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
+_NUMBER = re.compile(r"(\d+)")
 _LONG_NUMBER = re.compile(r"\d{10}")
 
 
@@ -47,16 +51,62 @@ def expand_lines(text: str) -> list[str]:
 def fold(names: Collection[str]) -> str:
     if len(names) == 1:
         return printable(next(iter(names)))
+    return _folded(frozenset(names))
+
+
+@functools.lru_cache(maxsize=32)  # a report names the same large sets again and again
+def _folded(names: frozenset[str]) -> str:
+    odd = []
+    by_pattern = defaultdict(list)
+    for name in names:
+        if is_node_name(name) and not _LONG_NUMBER.search(name):
+            parts = _NUMBER.split(name)
+            by_pattern["%s".join(parts[::2])].append(tuple(parts[1::2]))
+        else:  # a name that a node sent may hold anything, and is then shown as it is rather than parsed
+            odd.append(name)
+    folded = (_fold_alike(pattern, by_pattern[pattern]) for pattern in sorted(by_pattern))
+    return ",".join(filter(None, (*folded, *map(printable, sorted(odd)))))
+
+
+def _fold_alike(pattern: str, numbers: list[tuple[str, ...]]) -> str:
+    """Names that differ only in their numbers.
+
+    ClusterShell takes seconds over thousands, so it is left only the cases that have more than one answer.
+    """
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 
-    # A name that a node sent may hold anything, and is then shown as it is rather than parsed.
-    odd = {name for name in names if not is_node_name(name) or _LONG_NUMBER.search(name)}
-    folded = NodeSet(",".join(name for name in names if name not in odd), resolver=RESOLVER_NOGROUP)
-    return ",".join(filter(None, (str(folded), *map(printable, sorted(odd)))))
+    if len(numbers[0]) == 1:
+        return pattern % _ranges([number for (number,) in numbers])
+    if len(numbers[0]) == 2 and (blocks := _blocks(numbers)):
+        return ",".join(pattern % tuple(map(_ranges, block)) for block in blocks)
+    return str(NodeSet(",".join(pattern % each for each in numbers), resolver=RESOLVER_NOGROUP))
+
+
+def _blocks(numbers: list[tuple[str, ...]]) -> list[tuple[Sequence[str], Sequence[str]]]:
+    """Racks that have the same slots, the largest block first. Empty if a lone node could join the next rack."""
+    slots = defaultdict(list)
+    for rack, slot in sorted(numbers):
+        slots[rack].append(slot)
+    if any(these == following[:1] for these, following in itertools.pairwise(slots.values())):
+        return []
+    racks = defaultdict(list)
+    for rack in sorted(slots, key=len):
+        racks[tuple(slots[rack])].append(rack)
+    blocks = [(alike, sorted(held, key=len)) for held, alike in racks.items()]
+    return sorted(
+        blocks,
+        key=lambda block: (-math.prod(map(len, block)), [(-len(axis), axis[0], axis[-1]) for axis in block]),
+    )
+
+
+def _ranges(numbers: Sequence[str]) -> str:
+    from ClusterShell.RangeSet import RangeSet
+
+    return numbers[0] if len(numbers) == 1 else f"[{RangeSet(','.join(numbers))}]"
 
 
 def natural_order(name: str) -> list[str]:
-    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
+    return [part.zfill(20) if part.isdigit() else part for part in _NUMBER.split(name)]
 
 
 def _size_at_most(pattern: str) -> int:

@@ -2,10 +2,15 @@
 
 import bisect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from coordinator.runs.contents import Arrival, Contents
+from coordinator.runs.owner import Spell
+from probes.codec import CodecError, decode
+from probes.network import addresses, idle, mtu
+from probes.network.records import PORT
+from probes.result import Result
 
 CLOCK_SLACK = 2.0  # nodes that keep time are within this of the login node
 
@@ -20,16 +25,54 @@ class Hearing:
     def __init__(self, contents: Contents) -> None:
         self._ports = frozenset(contents.run.plan.ports)
         self._windows = _windows(contents)
-        crowded = sorted(contents.history.crowded)
-        self._crowded_until = [spell.time for spell in crowded]
-        self._crowded_since = [spell.since for spell in crowded]
+        crowded = [Spell(event.since, event.time) for event in contents.history.crowded]
+        self._crowded = _Spells(crowded)
+        known = [owner.overflows for owner in contents.owners if owner.ports]
+        self._overflows = _Spells(
+            spell for spells in known or [None] for spell in (crowded if spells is None else spells)
+        )
+        # A dial asks again after 1, 3, 7 s and so on. To look dropped, it must be unlucky first and last.
+        self._first_to_last = max(0.0, (contents.run.plan.dial_timeout - 1) / 2)
 
     def during(self, arrival: Arrival, submitted: float) -> tuple[frozenset[int], bool]:
-        """The ports that may have been shut while this agent ran, and whether the collector was crowded."""
+        """The ports that may have been shut while this agent ran, and whether a crowd may have misled it."""
         began, ended = _span(arrival, submitted)
         heard = next((w.ports for w in self._windows if w.since <= began and ended <= w.until), frozenset())
-        spell = bisect.bisect_left(self._crowded_until, began)
-        return self._ports - heard, spell < len(self._crowded_since) and self._crowded_since[spell] <= ended
+        # A collector that is merely slow still has its ports opened by the kernel, so it explains no drop.
+        crowded = self._overflows.extent(began, ended) >= self._first_to_last or (
+            self._crowded.extent(began, ended) >= 0 and _was_kept_waiting(arrival.result)
+        )
+        return self._ports - heard, crowded
+
+
+class _Spells:
+    def __init__(self, spells: Iterable[Spell]) -> None:
+        self._since: list[float] = []
+        self._until: list[float] = []
+        for since, until in sorted(spells):
+            self._since.append(since)
+            self._until.append(max([until, *self._until[-1:]]))
+
+    def extent(self, began: float, ended: float) -> float:
+        """From their first moment within this time to their last; negative if they have none."""
+        first, beyond = bisect.bisect_left(self._until, began), bisect.bisect_right(self._since, ended)
+        if first >= beyond:
+            return -1.0
+        return min(ended, self._until[beyond - 1]) - max(began, self._since[first])
+
+
+def _was_kept_waiting(result: Result) -> bool:
+    """Whether a connection opened and then failed."""
+    seen = result.observations
+    try:
+        dials = decode(addresses.Observation, seen.get("addresses", {"dials": []})).dials
+        return (
+            any(each.reached == PORT for dial in dials if not dial.worked for each in dial.attempts)
+            or any(path.vanishes for path in decode(mtu.Observation, seen.get("mtu", {})).paths)
+            or bool(decode(idle.Observation, seen.get("idle", {})).error)
+        )
+    except CodecError:
+        return True
 
 
 def _span(arrival: Arrival, submitted: float) -> tuple[float, float]:

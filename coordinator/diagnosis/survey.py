@@ -1,7 +1,9 @@
 """Joins requested nodes, jobs and results: what is known about each node."""
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 from agent.diagnosis.observed import Observed
 from coordinator.diagnosis.hearing import Hearing
@@ -9,6 +11,8 @@ from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Node, same_host
 from probes.result import Result
+
+T = TypeVar("T")
 
 
 @dataclass(slots=True)
@@ -51,9 +55,18 @@ class Survey:
                 unheard, crowded = hearing.during(arrival_, (sent and sent.tried) or self.run.created)
                 surveyed.observed = Observed(self.run.plan, arrival_.result, unheard, crowded)
         self._add_silent_unplaced_jobs()
+        self._answered = {name: node.observed for name, node in self.nodes.items() if node.observed}
+        self._known: dict[object, Any] = {}
 
-    def answered(self) -> dict[str, Observed]:
-        return {name: node.observed for name, node in self.nodes.items() if node.observed}
+    def answered(self) -> Mapping[str, Observed]:
+        return self._answered
+
+    def derived(self, compute: Callable[["Survey"], T]) -> T:
+        """`compute(self)`, worked out once for all the rules that need it."""
+        if compute not in self._known:
+            self._known[compute] = compute(self)
+        value: T = self._known[compute]
+        return value
 
     def _place(self, arrival: Arrival) -> None:
         result = arrival.result

@@ -14,7 +14,7 @@ from coordinator.errors import BadInput, StorageFailed
 from coordinator.runs import events
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.keys import CERTIFICATE_FILE, KEYS_FILE, Keys
-from coordinator.runs.owner import HEARTBEAT, Ownership
+from coordinator.runs.owner import HEARTBEAT, Ownership, Spell
 from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import Run
 
@@ -40,7 +40,7 @@ class Session:
         self._collector: Collector | None = None
         self._stop = trio.Event()
         self._reason = DONE
-        self._last_tick = time.time()
+        self._ticks = (time.time(), time.time())  # the last two
 
     async def listen(self, say: Callable[[str], None], every_port: bool) -> None:
         """Start the collector, and prove that it answers on each port."""
@@ -57,7 +57,7 @@ class Session:
         routes = Routes(
             self.recorder, keys, lambda: self.stop(CANCELLED), lambda e: self.on_storage_failure(e)
         )
-        self._collector = Collector(self.folder.private / CERTIFICATE_FILE, routes)
+        self._collector = Collector(self.folder.private / CERTIFICATE_FILE, self.run.plan.certificate, routes)
         self._nursery.start_soon(self._collector.serve, [sock for group in bound.values() for sock in group])
         await self._prove(list(bound))
         self._ownership.listening(list(bound))
@@ -97,13 +97,20 @@ class Session:
             await self.note_crowding()
 
     async def note_crowding(self) -> None:
-        now, previous = time.time(), self._last_tick
-        self._last_tick = now
-        if self._collector:
-            full_since = self._collector.admission.take_full_since()
-            if since := previous if now - previous > STALL else full_since:
-                with contextlib.suppress(StorageFailed):
-                    await self.recorder.record(events.Crowded(now, since))
+        now, (earlier, previous) = time.time(), self._ticks
+        self._ticks = (previous, now)
+        if (collector := self._collector) is None:
+            return
+        overflowed, crowded = collector.overflowed, collector.admission.crowded
+        collector.overflowed = collector.admission.crowded = False
+        # After a stall, a tick can come before the listeners have been looked at.
+        since = earlier if overflowed else previous
+        if overflowed:
+            self._ownership.overflowed(Spell(since, now))
+            await trio.to_thread.run_sync(self._ownership.beat)
+        if overflowed or crowded or now - previous > STALL:
+            with contextlib.suppress(StorageFailed):
+                await self.recorder.record(events.Crowded(now, since))
 
     def _fail(self, error: StorageFailed) -> None:
         self.failure = self.failure or error

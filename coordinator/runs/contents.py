@@ -1,7 +1,9 @@
 """Everything in a run folder, read without changing it. Diagnosis is a pure function of this."""
 
+import functools
 from dataclasses import dataclass
-from typing import NamedTuple
+from importlib import import_module
+from typing import Any, NamedTuple
 
 from coordinator.runs import harvest
 from coordinator.runs.events import Sighting
@@ -9,6 +11,7 @@ from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.history import History
 from coordinator.runs.owner import Owner, owners
 from coordinator.runs.records import Run
+from probes import catalog
 from probes.codec import CodecError, decode
 from probes.result import Result
 
@@ -66,8 +69,29 @@ def _add(arrivals: dict[str, Arrival], sighting: Sighting) -> None:
     # Moved to the end, so that of two results with one time the later in their file stays the later.
     arrival = arrivals.pop(sighting.id, None)
     if arrival is None:
-        arrival = Arrival(decode(Result, sighting.result), sighting.time, sighting.time, ())
+        arrival = Arrival(_decoded(sighting.result), sighting.time, sighting.time, ())
     if sighting.via not in arrival.via:
         arrival.via += (sighting.via,)
         arrival.last_seen = max(arrival.last_seen, sighting.time)
     arrivals[sighting.id] = arrival
+
+
+def _decoded(data: Any) -> Result:
+    """Records take a fraction of the memory of JSON, so each result is decoded before the next is read."""
+    result = decode(Result, data)
+    return result._replace(
+        observations={name: _observation(name, seen) for name, seen in result.observations.items()}
+    )
+
+
+def _observation(probe: str, data: Any) -> Any:
+    """What is unknown or malformed stays as it came, for diagnosis to judge."""
+    try:
+        return decode(_record_of(probe), data) if probe in catalog.PROBES else data
+    except CodecError:
+        return data
+
+
+@functools.cache
+def _record_of(probe: str) -> Any:
+    return import_module(catalog.load(probe).__module__).Observation

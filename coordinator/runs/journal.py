@@ -15,7 +15,13 @@ from coordinator.errors import StorageFailed
 @dataclass
 class _Batch:
     lines: list[bytes] = field(default_factory=list)
-    error: OSError | None = None
+    written: trio.Event = field(default_factory=trio.Event)
+    stored: bool = False
+    reason: str | None = None  # why not
+
+
+def as_line(record: Any) -> bytes:
+    return json.dumps(record, separators=(",", ":")).encode() + b"\n"
 
 
 class Journal:
@@ -24,20 +30,28 @@ class Journal:
         self._file = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o666)
         self.size = os.fstat(self._file).st_size
         self._torn = self.size > 0 and os.pread(self._file, 1, self.size - 1) != b"\n"
-        self._waiting = _Batch()
+        self._waiting: _Batch | None = None
         self._lock = trio.Lock()
 
     async def append(self, *records: Any) -> None:
-        """Return once the records are on disk. Those that arrive during one fsync share the next."""
-        batch = self._waiting
-        batch.lines.extend(json.dumps(record, separators=(",", ":")).encode() + b"\n" for record in records)
+        await self.append_lines(*map(as_line, records))
+
+    async def append_lines(self, *lines: bytes) -> None:
+        """Return once they are on disk. Those that arrive during one fsync share the next."""
         with trio.CancelScope(shield=True):
-            async with self._lock:
-                if batch is self._waiting:
-                    self._waiting = _Batch()
-                    await trio.to_thread.run_sync(self._write, batch)
-        if batch.error:
-            raise StorageFailed(f"cannot write {self._path}: {batch.error.strerror}") from batch.error
+            if batch := self._waiting:
+                batch.lines.extend(lines)
+                await batch.written.wait()
+            else:
+                batch = self._waiting = _Batch(list(lines))
+                try:
+                    async with self._lock:
+                        self._waiting = None
+                        await trio.to_thread.run_sync(self._write, batch)
+                finally:
+                    batch.written.set()
+        if not batch.stored:
+            raise StorageFailed(f"cannot write {self._path}: {batch.reason}")
 
     def close(self) -> None:
         os.close(self._file)
@@ -50,9 +64,11 @@ class Journal:
                 written = os.write(self._file, data)
                 data = data[written:]
             os.fsync(self._file)
+            batch.stored = True
         except OSError as error:
-            batch.error = error
+            batch.reason = error.strerror
             with contextlib.suppress(OSError):
                 os.ftruncate(self._file, self.size)
-        self._torn = batch.error is not None
-        self.size = os.fstat(self._file).st_size
+        self._torn = not batch.stored
+        with contextlib.suppress(OSError):  # a stale NFS handle fails this too
+            self.size = os.fstat(self._file).st_size

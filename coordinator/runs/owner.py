@@ -21,6 +21,12 @@ from probes.text import duration
 
 HEARTBEAT = 5.0
 STALE_AFTER = 90.0  # longer than NFS caches a file's attributes
+MOST_SPELLS = 100
+
+
+class Spell(NamedTuple):
+    since: float
+    until: float
 
 
 class Owner(NamedTuple):
@@ -31,6 +37,7 @@ class Owner(NamedTuple):
     heartbeat: float
     ports: Sequence[int] = ()  # on which its collector has listened since then
     released: bool = False
+    overflows: Sequence[Spell] | None = None  # when those ports may have dropped connections, if it is known
 
     @property
     def is_local(self) -> bool:
@@ -88,8 +95,15 @@ class Ownership:
             raise StorageFailed(f"cannot write run folder {folder}: {error.strerror}") from error
 
     def listening(self, ports: Sequence[int]) -> None:
-        self._owner = self._owner._replace(ports=ports, since=time.time())
+        self._owner = self._owner._replace(ports=ports, since=time.time(), overflows=())
         self.beat()
+
+    def overflowed(self, spell: Spell) -> None:
+        """Written by the next beat. Spells that touch, or are too many, become one."""
+        spells = list(self._owner.overflows or ())
+        if spells and (spell.since <= spells[-1].until or len(spells) >= MOST_SPELLS):
+            spell = Spell(spells.pop().since, spell.until)
+        self._owner = self._owner._replace(overflows=[*spells, spell])
 
     def beat(self) -> None:
         if _path(self._folder, self._number + 1).exists():

@@ -9,9 +9,9 @@ import trio
 from coordinator.errors import StorageFailed
 from coordinator.runs import harvest
 from coordinator.runs.contents import read_history
-from coordinator.runs.events import Event, Sighting
+from coordinator.runs.events import NETWORK, Event, Sighting
 from coordinator.runs.folder import RunFolder, read_lines
-from coordinator.runs.journal import Journal
+from coordinator.runs.journal import Journal, as_line
 from coordinator.runs.records import Run
 from probes.codec import encode
 
@@ -23,6 +23,7 @@ class Recorder:
         self.history = read_history(folder, run)
         self.results_by_job: Counter[str] = Counter()
         self.arrival = trio.Event()  # set by a new result; whoever waits on it replaces it
+        self._job_names = {job.name for job in run.jobs}
         self._ways: dict[str, tuple[str, ...]] = {}
         for line in read_lines(folder.results):
             try:
@@ -66,6 +67,17 @@ class Recorder:
             for sighting in new:
                 self._count(sighting)
 
+    async def store_posted(self, identifier: str, job: str, source: str, text: bytes) -> None:
+        """Like `store`, for a result that is still JSON text, and has been checked."""
+        sighting = Sighting(time.time(), identifier, NETWORK, source)
+        if identifier in self._ways:
+            await self.store(sighting)
+            return
+        # Valid JSON has line breaks only where a space will do.
+        before, _, after = as_line(sighting._asdict()).rpartition(b"null")
+        await self._results.append_lines(before + text.replace(b"\n", b" ").replace(b"\r", b" ") + after)
+        self._count(sighting._replace(result={"job": job}))
+
     async def harvest(self, jobs: Collection[str] | None = None) -> None:
         """Store what is in the inbox, and in the output of these jobs (by default, of all)."""
         run = self.run.plan.run
@@ -91,6 +103,7 @@ class Recorder:
         if sighting.id not in self._ways:
             if sighting.result is None:
                 return  # the line that carried it was lost
-            self.results_by_job[sighting.result.get("job", "")] += 1
+            job = sighting.result.get("job")
+            self.results_by_job[job if job in self._job_names else ""] += 1
             self.arrival.set()
         self._ways[sighting.id] = (*self._ways.get(sighting.id, ()), sighting.via)

@@ -10,6 +10,7 @@ import os
 import select
 import signal
 import time
+import warnings
 from typing import Any, Callable, Dict, Generic, List, Optional, Sequence, Type, TypeVar
 
 from probes.codec import decode, encode
@@ -22,6 +23,9 @@ LEAST_PATIENCE = 5.0  # a busy file server takes seconds
 HANDOVER = 0.2  # a process that is silent for this long leaves the remaining items to a new one
 MOST_PROCESSES = 16
 FORK_PAUSES = (0.05, 0.2)  # the other probes' threads count against the limit, and most end at once
+
+# Python warns that a child of a threaded process may deadlock. One that does is given up on like any other.
+warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning, __name__)
 
 
 class CannotFork(Exception):

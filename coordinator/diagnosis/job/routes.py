@@ -17,7 +17,7 @@ Spoiled = tuple[tuple[str, str | None], ...]
 
 
 def table(survey: Survey) -> Iterator[Table]:
-    groups = _alike_nodes(survey)
+    groups = survey.derived(_alike_nodes)
     rows = [
         [route, *(_cell(survey, groups, route, canary) for canary in CANARIES)] for route in _routes(survey)
     ]
@@ -28,7 +28,7 @@ def table(survey: Survey) -> Iterator[Table]:
 def rule(survey: Survey) -> Iterator[Finding]:
     routes = [route for route in _routes(survey) if route not in survey.history.refused_routes]
     sent = _sent(survey)
-    for spoiled, nodes in _alike_nodes(survey).items():
+    for spoiled, nodes in survey.derived(_alike_nodes).items():
         arrived = dict(spoiled)
         for route in routes:
             names = {canary: name for canary in CANARIES if (name := canary_name(route, canary)) in sent}

@@ -27,7 +27,10 @@ def explain(case: Case) -> Finding | None:
     if finding := aftermath(case):
         return finding
     if phase == QUEUED and _NEVER.search(reason):
-        fix = "Ask for what the partition allows, with --queue, --account, --walltime or --directive."
+        fix = (
+            "Ask for what the partition allows, with --queue, --account, --walltime or "
+            "--directive. If it takes only large jobs, use --one-job."
+        )
         return fault(
             causes.SCHED_NEVER_MATCHES, "the job can never run as it is", *case.said("reason"), fix=fix
         )

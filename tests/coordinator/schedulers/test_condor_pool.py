@@ -136,9 +136,8 @@ def test_pilots_are_probed_and_reported_by_group(condor):
 
 def test_a_job_limit_shrinks_the_window_and_a_banned_getenv_is_quoted(open_lab):
     with open_lab(Condor, config="MAX_JOBS_PER_OWNER = 1\nSUBMIT_ALLOW_GETENV = false") as condor:
-        limited = condor.login.report("run", "--nodes", "all", "--dial-timeout", "2")
-        wait_until(lambda: not condor.jobs(), "the schedd to let go of the last job")
         banned = condor.login.report("run", "--directive", "getenv = true")
+        limited = condor.login.report("run", "--nodes", "all", "--dial-timeout", "2")
 
         assert set(limited.states.values()) == {"ok"}, limited
         assert "1 job at a time" in " ".join(limited.json["notes"])

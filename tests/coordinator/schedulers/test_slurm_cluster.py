@@ -117,7 +117,7 @@ def test_one_job_takes_all_nodes_where_the_queue_demands_large_jobs(slurm):
     small = slurm.login.report("run", "--queue", "large", *QUICK)
     large = slurm.login.report("run", "--queue", "large", "--one-job", "--nodes", "all", *QUICK)
 
-    assert "PartitionNodeLimit" in evidence_of(small.finding("sched.never-matches"))
+    assert "--one-job" in small.finding("sched.never-matches")["fix"]
     assert large.states == {"n1": "ok", "n2": "ok", "n3": "failed"}, large
     assert large.finding("node.no-python")["nodes"] == ["n3"]
     assert len(events(slurm.login, large.dir, "Submitted")) == 1
