@@ -13,6 +13,7 @@ from agent.patience import within
 from probes.context import WaysHome
 from probes.host.apart import CannotFork, apart
 from probes.network import channel
+from probes.network.busy import Busy
 from probes.network.dialer import jittered
 from probes.plan import Plan
 
@@ -66,13 +67,18 @@ def to_collector(result: Dict[str, Any], plan: Plan, home: WaysHome, patience: f
     endpoints = list(home.verified) or list(home.silent)
     if not endpoints:
         return "no address works"
-    deadline = time.monotonic() + (patience if home.verified else min(patience, plan.dial_timeout))
+    began = time.monotonic()
+    deadline = began + (patience if home.verified else min(patience, plan.dial_timeout))
     pause = 0.2
     refusals = 0
     for endpoint in itertools.cycle(endpoints):
         try:
             timeout = max(0.5, min(plan.dial_timeout * 2, deadline - time.monotonic()))
             reply = channel.call(plan, endpoint, RESULTS_PATH, result, timeout)
+        except Busy as busy:  # it is there, so it is worth a longer wait
+            problem = str(busy)
+            deadline = began + 2 * patience
+            pause = max(0.2, min(busy.seconds, (deadline - time.monotonic()) / 3))
         except OSError as error:
             problem = str(error)
             refusals += isinstance(error, ConnectionRefusedError)

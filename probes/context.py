@@ -10,6 +10,7 @@ T = TypeVar("T")
 Log = Callable[[str], None]
 
 WRAP_UP = 1.0  # what a probe keeps of its time, to return what it has
+CROWD_PATIENCE = 140.0  # how much longer probes may take for a busy collector; within the default walltime
 
 
 class Endpoint(NamedTuple):
@@ -34,6 +35,10 @@ class WaysHome:
         self._known.set()
         self._complete.set()
 
+    @property
+    def complete(self) -> bool:
+        return self._complete.is_set()
+
     def first(self, timeout: float) -> Optional[Endpoint]:
         """Wait until one works or all have failed."""
         self._known.wait(timeout)
@@ -53,6 +58,8 @@ class Context:
         self.told = told  # what the job script passed on as NAME=VALUE words
         self.home = WaysHome()
         self._deadline = time.monotonic() + plan.time_limit
+        self._last_deadline = self._deadline + CROWD_PATIENCE
+        self.postponed_until = 0.0
         self._locks: Dict[Any, threading.Lock] = {}
         self._shared: Dict[Any, Any] = {}
 
@@ -63,6 +70,16 @@ class Context:
     def patience(self, wanted: float) -> float:
         """As much of `wanted` seconds as a probe can wait without counting as hung."""
         return max(0.01, min(wanted, self.remaining() - WRAP_UP))
+
+    def postpone(self, seconds: float) -> bool:
+        """Whether a probe may wait this long for a busy collector. If so, the deadline moves to suit."""
+        resumes = time.monotonic() + seconds
+        in_pilot = not self.told.get("job")  # where a worker may be waiting
+        if in_pilot or resumes + self.plan.dial_timeout + 2 * WRAP_UP > self._last_deadline:
+            return False
+        self.postponed_until = max(self.postponed_until, resumes)
+        self._deadline = min(self.postponed_until + self.plan.time_limit, self._last_deadline)
+        return True
 
     def shared(self, work: Callable[["Context"], T]) -> T:
         """`work(self)`, done once for all the probes that need it."""

@@ -5,21 +5,21 @@ from typing import Any, NamedTuple, TypeVar
 
 import trio
 
-from coordinator.collector.http import Refusal
+from coordinator.collector.http import Refusal, parse
 from probes.codec import CodecError, decode
 
 T = TypeVar("T")
 
 
 class Call(NamedTuple):
-    body: Any
+    body: bytes
     source: str  # the address from which the connection came
     destination: str  # and the one to which it came
     nursery: trio.Nursery  # for work that outlasts the connection
 
     def read(self, record: type[T]) -> T:
         try:
-            return decode(record, self.body)
+            return decode(record, parse(self.body))
         except CodecError as error:
             raise Refusal(400, str(error)) from error
 

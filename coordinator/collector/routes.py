@@ -8,10 +8,9 @@ from typing import Any
 from agent.delivery import RESULTS_PATH
 from agent.framing import LARGEST_RESULT
 from coordinator.collector.calls import Call, Route
-from coordinator.collector.http import Refusal
+from coordinator.collector.http import Refusal, parse
 from coordinator.collector.probing import ProbeRoutes
 from coordinator.errors import StorageFailed
-from coordinator.runs.events import NETWORK, Sighting
 from coordinator.runs.harvest import checked_result
 from coordinator.runs.keys import Keys
 from coordinator.runs.recorder import Recorder
@@ -22,6 +21,7 @@ CANCEL_PATH = "/v1/cancel"
 
 MOST_RESULTS = 200_000
 MOST_RESULT_BYTES = 2 << 30
+LONGEST_ID = 64  # every id is kept in memory
 
 
 class Routes:
@@ -62,18 +62,24 @@ class Routes:
 
     async def _add_result(self, call: Call) -> Any:
         recorder = self._recorder
-        try:
-            result = checked_result(call.body, recorder.run.plan.run)
-        except CodecError as error:
-            raise Refusal(400, str(error)) from error
         if recorder.result_count >= MOST_RESULTS or recorder.result_bytes >= MOST_RESULT_BYTES:
             raise Refusal(429, "the run's quota of results is spent")
+        identifier, job = self._identify(call.body)
         try:
-            await recorder.store(Sighting(time.time(), result.id, NETWORK, call.source, call.body))
+            await recorder.store_posted(identifier, job, call.source, call.body)
         except StorageFailed as error:
             self._on_storage_failure(error)
             raise Refusal(507, "the result could not be stored") from error
-        return {"stored": result.id}
+        return {"stored": identifier}
+
+    def _identify(self, body: bytes) -> tuple[str, str]:
+        try:
+            result = checked_result(parse(body), self._recorder.run.plan.run)
+        except CodecError as error:
+            raise Refusal(400, str(error)) from error
+        if len(result.id) > LONGEST_ID or not result.id.isascii():
+            raise Refusal(400, f"the id is not ASCII, or is longer than {LONGEST_ID} characters")
+        return result.id, result.job
 
     async def _status(self, call: Call) -> Any:
         return {"run": self._recorder.run.plan.run, "results": self._recorder.result_count}

@@ -1,88 +1,128 @@
-"""Accepts connections, and gives each a bounded share of time."""
+"""Accepts connections, and gives each a bounded share of time and memory."""
 
 import contextlib
 import socket
 import ssl
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import h11
 import trio
 
-from coordinator.collector.admission import Admission
-from coordinator.collector.calls import Call
-from coordinator.collector.http import Exchange, Refusal, header
+from coordinator.collector import sockets
+from coordinator.collector.admission import Admission, Standing
+from coordinator.collector.calls import Call, Route
+from coordinator.collector.http import Exchange, Refusal, announced_size, header
 from coordinator.collector.routes import Routes
+from coordinator.collector.stream import Stream
 
 HEAD_DEADLINE = 15.0  # for the handshake and a request's head
 BODY_DEADLINE = 30.0  # for its body, and again for the reply
 ACCEPT_PAUSE = 0.1
-LINGER = 0.5
+SMALL_BODY = 32 * 1024
+MOST_LARGE_BODIES = 16  # in memory at once; the others wait in the kernel
 
 
 class Collector:
-    def __init__(self, certificate: Path, routes: Routes) -> None:
-        self.admission = Admission()
+    def __init__(self, certificate: Path, digest: str, routes: Routes) -> None:
+        self.admission = Admission(digest)
+        self.overflowed = False  # the kernel may have dropped connections; whoever reads this resets it
         self._routes = routes
+        self._large_bodies = trio.CapacityLimiter(MOST_LARGE_BODIES)
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(certificate)
         self._tls.num_tickets = 0  # no agent resumes a session
 
-    async def serve(self, sockets: Sequence[socket.socket]) -> None:
+    async def serve(self, listeners: Sequence[socket.socket]) -> None:
         async with trio.open_nursery() as nursery:
-            for sock in sockets:
-                nursery.start_soon(self._accept, trio.socket.from_stdlib_socket(sock), nursery)
+            for listener in listeners:
+                nursery.start_soon(self._accept, listener, nursery)
 
-    async def _accept(self, listener: trio.socket.SocketType, nursery: trio.Nursery) -> None:
+    async def _accept(self, listener: socket.socket, nursery: trio.Nursery) -> None:
+        """Empty the kernel's queue at every look: once it is full, the collector looks like a firewall."""
+        longest_queue = sockets.longest_queue()
+        listener.setblocking(False)
         with listener:
             while True:
                 await trio.lowlevel.wait_readable(listener)
                 await self.admission.make_room()
-                try:
-                    sock, peer = await listener.accept()
-                except OSError:  # out of files, or a connection that was reset in the queue
-                    await trio.sleep(ACCEPT_PAUSE)
+                for _ in range(longest_queue):
+                    try:
+                        self._receive(*listener.accept(), nursery)
+                    except BlockingIOError:
+                        break
+                    except ConnectionError:  # reset in the queue
+                        continue
+                    except OSError:  # out of files
+                        self.admission.crowded = True
+                        await trio.sleep(ACCEPT_PAUSE)
                 else:
-                    call = Call(None, peer[0].partition("%")[0], sock.getsockname()[0], nursery)
-                    nursery.start_soon(self._attend, sock, call, self.admission.enter())
+                    self.overflowed = True
 
-    async def _attend(self, sock: trio.socket.SocketType, call: Call, scope: trio.CancelScope) -> None:
+    def _receive(self, sock: socket.socket, peer: Any, nursery: trio.Nursery) -> None:
+        if self.admission.has_room:
+            call = Call(b"", peer[0].partition("%")[0], sock.getsockname()[0], nursery)
+            nursery.start_soon(self._attend, sock, call, self.admission.enter())
+        else:
+            self.admission.turn_away(sock)
+
+    async def _attend(self, sock: socket.socket, call: Call, scope: trio.CancelScope) -> None:
+        admission = self.admission
         try:
-            with sock, scope, contextlib.suppress(OSError, trio.BrokenResourceError, h11.LocalProtocolError):
-                stream = trio.SSLStream(
-                    trio.SocketStream(sock), self._tls, server_side=True, https_compatible=True
-                )
-                exchange = Exchange(stream)
-                try:
-                    while await self._answer(exchange, call, scope):
-                        pass
-                except Refusal as refusal:
-                    await exchange.reply(refusal.status, {"error": str(refusal)}, closing=True)
-                    await _linger(sock)
+            with scope, contextlib.suppress(OSError, h11.LocalProtocolError):
+                scope.relative_deadline = HEAD_DEADLINE
+                admission.awaiting(scope, Standing.MUTE)
+                await trio.lowlevel.wait_readable(sock)
+                admission.serving(scope)
+                if not admission.line_is_long:
+                    await admission.take_turn()
+                    with contextlib.closing(Stream(sock, self._tls)) as stream:
+                        stream.answer_hello()
+                        admission.awaiting(scope, Standing.STRANGER)
+                        await self._converse(stream, call, scope)
         finally:
-            self.admission.leave(scope)
+            if sock.fileno() != -1:  # no stream took it over
+                admission.turn_away(sock)
+            admission.leave(scope)
+
+    async def _converse(self, stream: Stream, call: Call, scope: trio.CancelScope) -> None:
+        first = await stream.receive()
+        if not first:  # most agents only want to see the certificate
+            return
+        exchange = Exchange(stream, first)
+        try:
+            while await self._answer(exchange, call, scope):
+                scope.relative_deadline = HEAD_DEADLINE
+            return
+        except Refusal as refusal:
+            status, reason = refusal.status, str(refusal)  # the exception itself holds on to the body
+        self.admission.awaiting(scope, Standing.STRANGER)
+        await exchange.reply(status, {"error": reason}, closing=True)
+        await stream.linger()
 
     async def _answer(self, exchange: Exchange, call: Call, scope: trio.CancelScope) -> bool:
-        scope.relative_deadline = HEAD_DEADLINE
         request = await exchange.head()
         if request is None:
             return False
         route = self._routes.admit(request.method, request.target, header(request, b"authorization"))
-        self.admission.trust(scope)
+        is_large = announced_size(request, route.largest_body) > SMALL_BODY
+        self.admission.awaiting(scope, Standing.KNOWN)
         scope.relative_deadline = BODY_DEADLINE
-        body = await exchange.body(request, route.largest_body)
+        async with self._large_bodies if is_large else contextlib.nullcontext():
+            status, answer = await self._outcome(exchange, route, call, scope)
+        self.admission.awaiting(scope, Standing.KNOWN)
+        return await exchange.reply(status, answer)
+
+    async def _outcome(
+        self, exchange: Exchange, route: Route, call: Call, scope: trio.CancelScope
+    ) -> tuple[int, Any]:
+        body = await exchange.body(route.largest_body)
+        self.admission.serving(scope)
         scope.relative_deadline = BODY_DEADLINE + route.waits
         try:
-            answer = await route.answer(call._replace(body=body))
+            return 200, await route.answer(call._replace(body=body))
         except Refusal as refusal:
             if refusal.closing:
                 raise
-            return await exchange.reply(refusal.status, {"error": str(refusal)})
-        return await exchange.reply(200, answer)
-
-
-async def _linger(sock: trio.socket.SocketType) -> None:
-    """Closing with unread data sends a reset, which can destroy the refusal before the peer reads it."""
-    with trio.move_on_after(LINGER):
-        while await sock.recv(65536):
-            pass
+            return refusal.status, {"error": str(refusal)}

@@ -4,6 +4,7 @@ import errno
 import random
 import socket
 from collections.abc import Sequence
+from pathlib import Path
 
 from coordinator.errors import BadInput
 from probes.network.local import as_address, family_of, is_loopback
@@ -70,6 +71,14 @@ def bind(hosts: Sequence[str], port: int) -> list[socket.socket]:
             close(sockets)
             raise CannotListen(port, error) from error
     return sockets
+
+
+def longest_queue() -> int:
+    """How many connections the kernel keeps waiting for a listener before it drops them."""
+    try:
+        return max(1, min(BACKLOG, int(Path("/proc/sys/net/core/somaxconn").read_text())))
+    except (OSError, ValueError):
+        return 128
 
 
 def close(sockets: Sequence[socket.socket]) -> None:

@@ -39,7 +39,8 @@ class Journal:
     async def append_lines(self, *lines: bytes) -> None:
         """Return once they are on disk. Those that arrive during one fsync share the next."""
         with trio.CancelScope(shield=True):
-            if batch := self._waiting:
+            if self._waiting:
+                batch = self._waiting
                 batch.lines.extend(lines)
                 await batch.written.wait()
             else:

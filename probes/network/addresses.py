@@ -8,7 +8,7 @@ from probes.context import Context, Endpoint
 from probes.network import local
 from probes.network.dialer import dial_all
 from probes.network.loop import Loop
-from probes.network.records import PORT, Dial, LocalAddress, Lookup
+from probes.network.records import BUSY, PORT, Dial, LocalAddress, Lookup
 from probes.network.redial import with_second_opinions
 from probes.network.resolver import look_up
 from probes.text import duration
@@ -33,7 +33,7 @@ def observe(context: Context) -> Observation:
     lookups: List[Lookup] = []
     pace = PORT_PACE if len(plan.ports) > PORTS_AT_ONCE else 0.0
     try:
-        for outcome in dial_all(targets, plan.dial_timeout, plan.certificate, pace):
+        for outcome in dial_all(targets, plan.dial_timeout, plan.certificate, pace, context.postpone):
             if isinstance(outcome, Lookup):
                 lookups.append(outcome)
                 context.log(f"look up {outcome.name}: {outcome.error or ' '.join(outcome.addresses)}")
@@ -52,7 +52,7 @@ def _announce(context: Context, dial: Dial) -> None:
     endpoint = Endpoint(f"{dial.host}%{dial.interface}" if scoped else dial.host, dial.port)
     if dial.worked:
         context.home.add(endpoint)
-    elif dial.attempts[-1].reached == PORT and not dial.own:
+    elif dial.attempts[-1].error == BUSY or (dial.attempts[-1].reached == PORT and not dial.own):
         context.home.silent.append(endpoint)
     tries = ", ".join(f"{each.error or 'ok'} in {duration(each.seconds)}" for each in dial.attempts)
     context.log(f"dial {endpoint.host} port {endpoint.port}: {tries}")

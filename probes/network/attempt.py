@@ -7,6 +7,7 @@ import sys
 import time
 from typing import Generator, Optional, Tuple
 
+from probes.network.busy import Busy
 from probes.network.local import SAFE_SEGMENT, outgoing_socket, socket_address
 from probes.network.loop import WRITABLE, Wait
 from probes.network.records import NO_TLS, NOTHING, PORT, TIMEOUT, Attempt, Icmp
@@ -22,7 +23,8 @@ def attempt(
 ) -> Generator[Wait, bool, Attempt]:
     """Connect and, given a certificate's `digest`, check who answers. Nothing else is sent.
 
-    A port that has opened by `until` may take until `answer_by` to show its certificate.
+    A port that has opened by `until` may take until `answer_by` to show its certificate. Raises Busy if
+    the collector says that it is.
     """
     began = time.monotonic()
 
@@ -49,6 +51,8 @@ def attempt(
                 return opened
             reached, error = yield from _identify(sock, digest, max(until, answer_by))
             return opened._replace(reached=reached, error=error)
+    except Busy:
+        raise
     except OSError as failure:
         if failure.errno == errno.ENOTCONN:  # accepted, and reset before we could look
             return ended(PORT, "closed")

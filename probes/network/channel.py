@@ -3,10 +3,13 @@
 import contextlib
 import json
 import socket
-from typing import Any, BinaryIO, Iterator, NamedTuple, Type, TypeVar
+import time
+from typing import Any, BinaryIO, Callable, Iterator, NamedTuple, Type, TypeVar
 
 from probes.codec import CodecError, decode, encode
-from probes.context import Endpoint
+from probes.context import Context, Endpoint
+from probes.network.busy import Busy
+from probes.network.dialer import jittered
 from probes.network.local import SAFE_SEGMENT, outgoing_socket, socket_address
 from probes.plan import Plan
 
@@ -27,15 +30,31 @@ class Reply(NamedTuple):
 
 def call(plan: Plan, endpoint: Endpoint, path: str, body: Any, timeout: float) -> Reply:
     """POST a JSON value on a new connection. Every failure to get a reply is an OSError."""
-    with connect(plan, endpoint, timeout) as tls:
+    with _connect(plan, endpoint, timeout) as tls:
         return request(tls, plan, path, body)
 
 
-@contextlib.contextmanager
-def connect(plan: Plan, endpoint: Endpoint, timeout: float) -> Iterator[socket.socket]:
-    """A verified connection."""
-    with open_port(endpoint, timeout, SAFE_SEGMENT) as sock, verified(sock, plan) as tls:
-        yield tls
+def connect(context: Context, endpoint: Endpoint) -> socket.socket:
+    """A verified connection, for a probe."""
+    plan = context.plan
+    return through_a_crowd(context, lambda: _connect(plan, endpoint, context.patience(plan.dial_timeout)))
+
+
+def through_a_crowd(context: Context, work: Callable[[], T]) -> T:
+    """Come back when a busy collector says to, for as long as the agent can wait."""
+    while True:
+        try:
+            return work()
+        except Busy as busy:
+            pause = jittered(busy.seconds)
+            if not context.postpone(pause):
+                raise
+        time.sleep(pause)
+
+
+def _connect(plan: Plan, endpoint: Endpoint, timeout: float) -> socket.socket:
+    with open_port(endpoint, timeout, SAFE_SEGMENT) as sock:
+        return verified(sock, plan, timeout)
 
 
 @contextlib.contextmanager
@@ -47,16 +66,12 @@ def open_port(endpoint: Endpoint, timeout: float, segment: int) -> Iterator[sock
         yield sock
 
 
-@contextlib.contextmanager
-def verified(sock: socket.socket, plan: Plan) -> Iterator[socket.socket]:
+def verified(sock: socket.socket, plan: Plan, timeout: float) -> socket.socket:
     try:
-        from probes.network.pinning import client_context, is_pinned
+        from probes.network.pinning import secure
     except ImportError as error:
         raise OSError("this Python has no ssl module") from error
-    with client_context().wrap_socket(sock) as tls:
-        if not is_pinned(tls, plan.certificate):
-            raise OSError("the peer showed another certificate")
-        yield tls
+    return secure(sock, plan.certificate, timeout)
 
 
 def ask(tls: socket.socket, plan: Plan, path: str, question: Any, answer: Type[T]) -> T:

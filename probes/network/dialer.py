@@ -4,15 +4,17 @@ import contextlib
 import os
 import resource
 import time
-from typing import Dict, Generator, Iterator, List, Sequence, Tuple, Union
+from typing import Callable, Dict, Generator, Iterator, List, Optional, Sequence, Tuple, Union
 
 from probes.network import local
 from probes.network.attempt import attempt
+from probes.network.busy import Busy
 from probes.network.loop import Loop, Wait
-from probes.network.records import NO_TLS, STRANGER, TIMEOUT, Attempt, Dial, Lookup
+from probes.network.records import BUSY, NO_TLS, NOTHING, STRANGER, TIMEOUT, Attempt, Dial, Lookup
 from probes.network.resolver import look_up
 
 Outcome = Union[Dial, Lookup]
+Postpone = Callable[[float], bool]
 
 FIRST_BACKOFF = 0.1
 LONGEST_BACKOFF = 2.0
@@ -25,16 +27,21 @@ MOST_ADDRESSES_A_NAME = 16
 
 
 def dial_all(
-    targets: Sequence[Tuple[str, int]], timeout: float, digest: str = "", pace: float = 0.0
+    targets: Sequence[Tuple[str, int]],
+    timeout: float,
+    digest: str = "",
+    pace: float = 0.0,
+    postpone: Optional[Postpone] = None,
 ) -> Iterator[Outcome]:
     """Yield each look-up and dial of these (host, port) pairs as it ends; all end within `timeout`.
 
     Given the `digest` of a certificate, a dial works only if the peer shows it; else an open port will do.
     With a `pace`, each further port starts, and may end, that many seconds after the one before.
+    A dial that a busy collector turns away starts afresh after a wait, if `postpone` grants those seconds.
     """
     delays = {port: turn * pace for turn, port in enumerate(dict.fromkeys(port for _, port in targets))}
     with _enough_files(4 * len(targets)):
-        yield from _Dialer(timeout, digest, delays).run(targets)
+        yield from _Dialer(timeout, digest, delays, postpone).run(targets)
 
 
 def jittered(seconds: float) -> float:
@@ -43,7 +50,11 @@ def jittered(seconds: float) -> float:
 
 
 class _Dialer:
-    def __init__(self, timeout: float, digest: str, delays: Dict[int, float]) -> None:
+    def __init__(
+        self, timeout: float, digest: str, delays: Dict[int, float], postpone: Optional[Postpone]
+    ) -> None:
+        self._timeout = timeout
+        self._postpone = postpone
         self._delays = delays
         self._epoch = time.monotonic()
         self._deadline = self._epoch + timeout
@@ -94,17 +105,36 @@ class _Dialer:
     def _dial(self, address: str, port: int, scope: str) -> Generator[Wait, bool, Outcome]:
         host = f"{address}%{scope}" if scope else address
         source = local.source_for(host)
-        epoch, deadline = self._epoch + self._delays[port], self._deadline + self._delays[port]
-        if self._delays[port]:
-            yield Wait(epoch)
-        attempts = [(yield from attempt(host, port, self._digest, epoch, deadline))]
-        while (yield from self._back_off(attempts, deadline)):
-            until = min(deadline, time.monotonic() + SECOND_LOOK) if self._any_worked else deadline
-            attempts.append((yield from attempt(host, port, self._digest, epoch, until, deadline)))
+        attempts = yield from self._through_a_crowd(host, port)
         interface = scope or next((own.interface for own in self._local if own.address == source), "")
         own = source == address or local.is_loopback(address)
         no_neighbour = attempts[0].error == TIMEOUT and local.arp_unanswered(address)
         return Dial(address, port, attempts, source, interface, own, no_neighbour)
+
+    def _through_a_crowd(self, host: str, port: int) -> Generator[Wait, bool, List[Attempt]]:
+        epoch, deadline = self._epoch + self._delays[port], self._deadline + self._delays[port]
+        if self._delays[port]:
+            yield Wait(epoch)
+        while True:
+            try:
+                return (yield from self._attempts(host, port, epoch, deadline))
+            except Busy as busy:
+                pause = jittered(busy.seconds)
+            epoch = time.monotonic() + pause
+            if self._postpone and self._postpone(pause):
+                deadline = epoch + self._timeout
+            elif epoch + SECOND_LOOK > deadline:
+                return [Attempt(0.0, 0.0, NOTHING, BUSY)]
+            yield Wait(epoch)
+
+    def _attempts(
+        self, host: str, port: int, epoch: float, deadline: float
+    ) -> Generator[Wait, bool, List[Attempt]]:
+        attempts = [(yield from attempt(host, port, self._digest, epoch, deadline))]
+        while (yield from self._back_off(attempts, deadline)):
+            until = min(deadline, time.monotonic() + SECOND_LOOK) if self._any_worked else deadline
+            attempts.append((yield from attempt(host, port, self._digest, epoch, until, deadline)))
+        return attempts
 
     def _back_off(self, attempts: List[Attempt], deadline: float) -> Generator[Wait, bool, bool]:
         """Wait before another attempt, and say whether to make one."""

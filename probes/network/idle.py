@@ -34,7 +34,9 @@ def observe(context: Context) -> Observation:
 
 def _hold(context: Context, endpoint: Endpoint) -> Observation:
     plan = context.plan
-    with channel.connect(plan, endpoint, plan.dial_timeout) as tls:
+    with channel.connect(context, endpoint) as tls:
+        if context.remaining() < plan.settings_of(Settings).seconds + plan.dial_timeout:
+            return Observation("no time was left")
         before = channel.ask(tls, plan, HELLO_PATH, None, Hello)
         began = time.monotonic()
         try:
@@ -50,7 +52,7 @@ def _hold(context: Context, endpoint: Endpoint) -> Observation:
         except OSError as failure:
             error = TIMEOUT if isinstance(failure, socket.timeout) else failure.strerror or "closed"
             after = round(time.monotonic() - began, 1)
-    with channel.connect(plan, endpoint, context.patience(plan.dial_timeout)) as tls:
+    with channel.connect(context, endpoint) as tls:
         if channel.ask(tls, plan, HELLO_PATH, None, Hello).collector != before.collector:
             return Observation("the collector was restarted meanwhile")
     return Observation("", endpoint.host, error, after)

@@ -49,5 +49,5 @@ def _await(context: Context, visit: Visit, listener: Listener, endpoint: Endpoin
 
 def _outcome(context: Context, endpoint: Endpoint, door: Door) -> Optional[Attempt]:
     plan = context.plan
-    with channel.connect(plan, endpoint, context.patience(plan.dial_timeout)) as tls:
+    with channel.connect(context, endpoint) as tls:
         return channel.ask(tls, plan, protocol.DIAL_BACK_PATH, door, DialBack).attempt

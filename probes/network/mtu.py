@@ -89,6 +89,9 @@ class _Gauge:
 
     def _echo(self, size: int, patience: float) -> Optional[float]:
         """How long a full packet each way took; None if it stalled. Size 0 is the kernel's choice."""
+        return channel.through_a_crowd(self._context, lambda: self._echo_once(size, patience))
+
+    def _echo_once(self, size: int, patience: float) -> Optional[float]:
         context, plan = self._context, self._context.plan
         segment = size and size - self._headers
         with channel.open_port(self._endpoint, context.patience(plan.dial_timeout), segment) as sock:
@@ -96,10 +99,9 @@ class _Gauge:
                 self._mtu = sock.getsockopt(*_PATH_MTU[sock.family])
             if context.patience(patience) < patience:
                 raise OSError("no time was left")
-            sock.settimeout(patience)
             began = time.monotonic()
             try:
-                with channel.verified(sock, plan) as tls:
+                with channel.verified(sock, plan, patience) as tls:
                     channel.ask(tls, plan, ECHO_PATH, Echo("." * min(size or self._mtu, LARGEST_ECHO)), Echo)
             except socket.timeout:
                 return None

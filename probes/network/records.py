@@ -10,6 +10,7 @@ COLLECTOR = "collector"
 
 TIMEOUT = "timeout"
 NO_TLS = "no-tls"  # this Python was built without the ssl module
+BUSY = "collector busy"  # it turned the dial away for as long as the agent could wait
 
 ICMP_BURST = 5  # Linux sends one host six errors at once, and then one a second
 
@@ -24,7 +25,7 @@ class Attempt(NamedTuple):
     began: float  # seconds after dialling started
     seconds: float  # until the port opened, or else until the attempt failed
     reached: str
-    error: str = ""  # an errno's name, TIMEOUT, NO_TLS, or what TLS said
+    error: str = ""  # an errno's name, TIMEOUT, NO_TLS, BUSY, or what TLS said
     icmp: Optional[Icmp] = None
 
 

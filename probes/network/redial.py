@@ -4,9 +4,10 @@ import time
 from typing import Dict, List, Sequence
 
 from probes.network.attempt import attempt
+from probes.network.busy import Busy
 from probes.network.local import needs_scope
 from probes.network.loop import Loop
-from probes.network.records import ICMP_BURST, NOTHING, TIMEOUT, Attempt, Dial
+from probes.network.records import BUSY, ICMP_BURST, NOTHING, TIMEOUT, Attempt, Dial
 
 MOST_REDIALS = 3
 REFILL = 1.1  # after which the sender may send one more error
@@ -38,5 +39,9 @@ def with_second_opinions(dials: Sequence[Dial], digest: str) -> List[Dial]:
         loop: Loop[Attempt] = Loop()
         scoped = f"{host}%{dial.interface}" if needs_scope(host) else host
         loop.spawn(attempt(scoped, dial.port, digest, now, now + PATIENCE))
-        revised[silent[host]] = dial._replace(attempts=[*dial.attempts, *loop.run()], redialled=True)
+        try:
+            (again,) = loop.run()
+        except Busy:
+            again = Attempt(0.0, 0.0, NOTHING, BUSY)
+        revised[silent[host]] = dial._replace(attempts=[*dial.attempts, again], redialled=True)
     return revised

@@ -51,7 +51,7 @@ def pay_visit(context: Context) -> Visit:
     visit.endpoint = endpoint = endpoints[0]
     plan = context.plan
     try:
-        with channel.connect(plan, endpoint, context.patience(plan.dial_timeout)) as tls:
+        with channel.connect(context, endpoint) as tls:
             _greet(context, tls, visit)
             visit.undiallable = _why_undiallable(context, endpoint, visit)
             # Peers wait for one another, so the meeting comes last.
