@@ -5,6 +5,7 @@
 `python -m tests.synthetic`, as root, records that run again.
 """
 
+import copy
 import itertools
 import json
 import random
@@ -12,6 +13,7 @@ import re
 from collections import defaultdict
 from pathlib import Path
 
+from agent.framing import frame
 from coordinator.runs import events
 from coordinator.runs.contents import read_contents
 from coordinator.runs.folder import RunFolder, read_lines, write_record
@@ -31,6 +33,8 @@ KINDS = {
 }
 FIRST_HOST = 11  # the recorded nodes' addresses end in 11, 12...
 QUEUED = "queued"  # a further kind: its job was still waiting at the deadline
+PEERS = 2  # how many others a node dials
+SECONDS_A_NODE = 0.01  # jobs start one after another
 
 _PER_NODE = re.compile(r"recorded-[a-z-]+[a-z]|db[0-9a-f]{6}-\d+|(?<![\d.])(10\.[12])\.0\.(1\d)(?!\d)")
 
@@ -39,6 +43,31 @@ def nodes(**counts):
     """Names for so many nodes of each kind, in this order: {"n1": "healthy", ...}."""
     kinds = [kind for kind, number in counts.items() for _ in range(number)]
     return {f"n{number}": kind for number, kind in enumerate(kinds, 1)}
+
+
+def mixed(size):
+    """The arguments of `build` for a cluster where 6% of the nodes, anywhere, have one of eight faults."""
+    chance = random.Random(size)
+    names = [f"r{number // 40 + 1:03}n{number % 40 + 1:02}" for number in range(size)]
+    faults = itertools.cycle([*list(KINDS)[1:], QUEUED, _full_scratch, _slow_clock, _old_glibc])
+    fault_of = dict(zip(chance.sample(names, size * 6 // 100), faults, strict=False))
+    edits = {name: fault for name, fault in fault_of.items() if callable(fault)}
+    return {
+        "kinds": {name: "healthy" if name in edits else fault_of.get(name, "healthy") for name in names},
+        "edit": lambda name, result: name in edits and edits[name](result["observations"]),
+    }
+
+
+def _full_scratch(seen):
+    seen["folders"]["folders"][0].update(write_error="ENOSPC", free_bytes=0)
+
+
+def _slow_clock(seen):
+    seen["hello"]["clock_offset"] -= 3600
+
+
+def _old_glibc(seen):
+    seen["system"]["platform"].update(os="debian 11", glibc="2.31")
 
 
 def build(path, kinds, *, ports=None, probes=None, edit=None, edit_run=None):
@@ -62,6 +91,7 @@ def build(path, kinds, *, ports=None, probes=None, edit=None, edit_run=None):
         each.mkdir(parents=True)
     write_record(folder.manifest, edit_run(run) if edit_run else run)
     owner = decode(Owner, recorded["owner"])
+    owner = owner._replace(heartbeat=owner.heartbeat + len(jobs) * SECONDS_A_NODE)
     write_record(folder.owners / "1" / "owner.json", owner)
 
     templates = {kind: json.dumps(lines) for kind, lines in recorded["kinds"].items()}
@@ -76,54 +106,118 @@ def build(path, kinds, *, ports=None, probes=None, edit=None, edit_run=None):
         for number, (job, kind) in enumerate(zip(jobs, kinds.values(), strict=True)):
             if kind == QUEUED:
                 continue
-            lines = json.loads(_as_node(templates[kind], kind, job, number, peers[number]))
-            journal.writelines(json.dumps(event) + "\n" for event in lines["events"])
+            lines = json.loads(_as_node(templates[kind], kind, job, number, peers[number][0]))
+            for line in (*lines["events"], *lines["sightings"]):
+                line["time"] += number * SECONDS_A_NODE
+            identifier, framed = f"{chance.getrandbits(64):016x}", []
             for sighting in lines["sightings"]:
-                sighting["id"] = f"{number:016x}"
+                sighting["id"] = identifier
                 if result := sighting["result"]:
-                    _vary(result, sighting["id"], plan.probes, chance)
+                    result["id"] = identifier
+                    _place(result, number, peers[number])
+                    _vary(result, chance)
+                    result["observations"] = {
+                        name: seen for name, seen in result["observations"].items() if name in plan.probes
+                    }
+                    framed = frame(result)
                     if edit:
                         edit(job.nodes[0], result)
-                results.write(json.dumps(decode(events.Sighting, sighting)._asdict()) + "\n")
+                _append(results, sighting)
+            for event in lines["events"]:
+                if event["event"] == "OutputRead":
+                    event["size"] = _write_output(folder, event, framed)
+                _append(journal, event)
         _note(journal, events.Removed(owner.heartbeat, waiting))
         _note(journal, events.Finished(owner.heartbeat, "deadline" if waiting else "done"))
     return folder.path
 
 
+def _append(journal, line):
+    journal.write(json.dumps(line, separators=(",", ":")) + "\n")
+
+
 def _note(journal, event):
-    journal.write(json.dumps({"event": type(event).__name__, **encode(event)}) + "\n")
+    _append(journal, {"event": type(event).__name__, **encode(event)})
+
+
+def _write_output(folder, event, framed):
+    lines = [f"@dialback-note {kind} {text}" for kind, text in event["notes"]]
+    lines[1:1] = framed if event["file"].endswith(".out") else ()
+    return (folder.output / event["file"]).write_bytes("".join(f"{line}\n" for line in lines).encode())
 
 
 def _peers(kinds):
-    """By position, the node that each one dials: the next of its own kind."""
+    """By position, the nodes that each one dials: the next of its own kind."""
     alike = defaultdict(list)
     for number, kind in enumerate(kinds.values()):
         alike[kind].append(number)
-    return {a: b for ring in alike.values() for a, b in itertools.pairwise([*ring, ring[0]])}
+    return {
+        number: list(dict.fromkeys(ring[(at + step + 1) % len(ring)] for step in range(PEERS)))
+        for ring in alike.values()
+        for at, number in enumerate(ring)
+    }
+
+
+def _address(network, number):
+    return f"{network}.{1 + number // 250}.{1 + number % 250}"
+
+
+def _door(number):
+    return 32768 + number * 7919 % 28000
 
 
 def _as_node(template, kind, job, number, peer):
     def replacement(match):
         if match[1]:
-            whose = number if int(match[2]) == FIRST_HOST + list(KINDS).index(kind) else peer
-            return f"{match[1]}.{1 + whose // 250}.{1 + whose % 250}"
+            is_own = int(match[2]) == FIRST_HOST + list(KINDS).index(kind)
+            return _address(match[1], number if is_own else peer)
         return json.dumps(job.nodes[0])[1:-1] if match[0].startswith("recorded") else job.name
 
     return _PER_NODE.sub(replacement, template)
 
 
-def _vary(result, identifier, probes, chance):
-    result["id"] = identifier
-    result["observations"] = {name: seen for name, seen in result["observations"].items() if name in probes}
-    if peers := result["observations"].get("peers"):
-        door = peers["door"]
-        peers["dials"] = [
-            d | {"port": door["port"]} for d in peers["dials"][:1] if d["host"] != door["address"]
+def _place(result, number, peers):
+    """Give the node its turn, its ports and its neighbours."""
+    result["started"] += number * SECONDS_A_NODE
+    meeting, called_back = (result["observations"][probe] for probe in ("peers", "inbound"))
+    if called_back["dial"]:
+        called_back["dial"]["port"] = _door(number) + 1
+    if meeting["door"]:
+        meeting["door"]["port"] = _door(number)
+        meeting["dials"] = [
+            copy.deepcopy(dial)
+            | {"host": _address(dial["host"].rsplit(".", 2)[0], peer), "port": _door(peer)}
+            for dial in meeting["dials"][:1]
+            for peer in peers
+            if peer != number
         ]
-    for dial in result["observations"]["addresses"]["dials"]:
-        for attempt in dial["attempts"]:
-            if not attempt["error"]:
-                attempt["seconds"] = round(chance.lognormvariate(-7, 1), 5)
+
+
+def _vary(result, chance):
+    """No two nodes measure the same, or finish their probes in the same order."""
+
+    def near(value, digits):
+        return round(value * chance.uniform(0.5, 1), digits)
+
+    seen = result["observations"]
+    dials = [*seen["addresses"]["dials"], *seen["peers"]["dials"], *filter(None, [seen["inbound"]["dial"]])]
+    for attempt in (attempt for dial in dials for attempt in dial["attempts"]):
+        attempt["began"] = round(attempt["began"] + chance.uniform(0, 0.02), 3)
+        waited = attempt["seconds"] * (attempt["error"] == "timeout")
+        attempt["seconds"] = round(waited + chance.lognormvariate(-7, 1), 6)
+    for lookup in (*seen["addresses"]["lookups"], seen["addresses"]["own_name"]):
+        lookup["seconds"] = round(chance.lognormvariate(-6, 1), 4)
+    if not seen["hello"]["skipped"]:
+        seen["hello"].update(clock_offset=round(chance.gauss(0, 0.01), 3), round_trip=near(0.02, 4))
+    for folder in seen["folders"]["folders"]:
+        if folder["free_bytes"]:
+            folder.update(free_bytes=near(folder["free_bytes"], None), free_inodes=near(3e6, None))
+    processes = seen["system"]["limits"]["processes"]  # the kernel sets it from the memory that it finds
+    processes["soft"] = processes["hard"] = processes["hard"] - chance.randrange(64)
+    pace = chance.uniform(0.5, 1)
+    result["seconds"] = round(result["seconds"] * pace, 3)
+    result["log"] = [f"{float(line[:7]) * pace:7.3f}{line[7:]}" for line in result["log"]]
+    result["observations"] = dict(chance.sample(list(seen.items()), len(seen)))
 
 
 def record():
