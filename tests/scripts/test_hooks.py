@@ -50,7 +50,7 @@ def test_the_prologue_requeues_and_never_aborts(cases):
     done = [run_as_root("pbs/prologue.sh", *case, "7.login", "alice", "alice") for case in cases]
     assert [(each.returncode, each.stdout) for each in done] == [(2, ""), (0, ""), (0, ""), (0, "")]
     assert NONE_WORKS in done[1].stderr
-    assert "Checked as root" in done[1].stderr
+    assert done[1].stderr.count("as root") == 1
     assert done[2].stderr == ""
 
 
