@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from agent.diagnosis.causes import addresses, paths
 from agent.diagnosis.finding import ERROR, Cause
-from agent.diagnosis.report import UNTESTED, Recommendation, Report
+from agent.diagnosis.network.reach import reaches_of
+from agent.diagnosis.report import FAILED, UNTESTED, Recommendation, Report
 from coordinator import nodesets
 from coordinator.advice import TOOLS
 from coordinator.advice.excluding import exclusion, hosts_of
@@ -35,7 +36,7 @@ def sheet_for(tool: str, report: Report, survey: Survey) -> Sheet:
     groups = _without(report.recommended, faults)
     served = {name for group in groups for name in group.nodes}
     states = {name: node.state for name, node in (report.nodes or {}).items()}
-    untested = [name for name, state in states.items() if state == UNTESTED and name not in served]
+    untested = [name for name in _untested(states, survey) if name not in served]
     blocks = [list(_preface(report, survey, groups, faults, untested))]
     in_effect = False
     for group in groups:
@@ -55,6 +56,18 @@ def sheet_for(tool: str, report: Report, survey: Survey) -> Sheet:
         blocks.append(lines)
     text = "\n\n".join("\n".join(_written(block)) for block in blocks if block) + "\n"
     return Sheet(text, in_effect)
+
+
+def _untested(states: dict[str, str], survey: Survey) -> list[str]:
+    """A pilot may pass all its checks without having dialled the login node's addresses."""
+    dialled = {
+        each.label for each in survey.nodes.values() if each.observed and each.observed.derived(reaches_of)
+    }
+    return [
+        name
+        for name, state in states.items()
+        if state == UNTESTED or (state != FAILED and name not in dialled)
+    ]
 
 
 def _other_faults(report: Report, survey: Survey) -> dict[str, set[str]]:
@@ -84,6 +97,9 @@ def _preface(
 ) -> Lines:
     served = {name for group in groups for name in group.nodes}
     unserved = sorted((report.nodes or {}).keys() - served - set(untested) - faults.keys())
+    if not groups and untested and not unserved:
+        yield "No address of the login node was tested, so there is nothing to set."
+        return
     if not groups:
         yield "No address was seen to work, so there is nothing to set. `coordinator report` says why."
         return

@@ -194,6 +194,20 @@ def test_a_node_cannot_put_code_in_the_settings(advice, tmp_path):
     assert subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True).stdout == b"10.2.0.1\n"
 
 
+def test_a_pilot_that_dialled_nothing_is_not_tested(advice):
+    def n1_as_pilot(name, result):
+        if name == "n1":
+            result.update(job="", observations={})
+
+    among_others = advice(nodes(healthy=2), edit=n1_as_pilot)("env")
+    alone = advice(nodes(healthy=1), edit=n1_as_pilot)("env")
+
+    assert "Not tested, and so not excluded either: n1." in among_others
+    assert "Nothing was seen to work" not in among_others
+    assert "Leave these out" not in among_others
+    assert "No address of the login node was tested" in alone
+
+
 def test_nothing_is_set_where_nothing_worked(tmp_path):
     done = command("report", build(tmp_path, nodes(cut_off=1)), "--for", "parsl")
 
