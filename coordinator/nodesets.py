@@ -83,7 +83,7 @@ def _fold_alike(pattern: str, numbers: list[tuple[str, ...]]) -> str:
 
 
 def _blocks(numbers: list[tuple[str, ...]]) -> list[tuple[Sequence[str], Sequence[str]]]:
-    """Racks that have the same slots, the largest block first. Empty if a lone node could join the next rack."""
+    """Racks with the same slots, the largest block first. Empty if a lone node could join the next rack."""
     slots = defaultdict(list)
     for rack, slot in sorted(numbers):
         slots[rack].append(slot)
