@@ -5,12 +5,13 @@ str-keyed Mapping of those. A field added later needs a default, so that older J
 """
 
 import functools
-from typing import Any, Callable, Dict, Type, TypeVar, get_type_hints
+from typing import Any, Callable, Dict, Optional, Type, TypeVar, cast, get_type_hints
 
 T = TypeVar("T")
 Decoder = Callable[[Any], Any]
 
 _LARGEST = 1e19  # above every size and time; keeps NaN, infinity and absurd integers out of arithmetic
+_SMALLEST = -_LARGEST
 
 
 class CodecError(ValueError):
@@ -67,30 +68,47 @@ def _decoder(kind: Any) -> Decoder:
 
 def _number(types: Any) -> Decoder:
     def check(data: Any) -> Any:
-        return data if type(data) in types and -_LARGEST < data < _LARGEST else _refuse("a number", data)
+        return data if type(data) in types and _SMALLEST < data < _LARGEST else _refuse("a number", data)
 
     return check
 
 
 def _record(kind: Any) -> Decoder:
     hints = get_type_hints(kind)
-    fields = [(name, _decoder(hints[name])) for name in kind._fields]
+    fields = [
+        (name, _plain(hints[name]), hints[name] in (int, float), _decoder(hints[name]))
+        for name in kind._fields
+    ]
     defaults: Dict[str, Any] = getattr(kind, "_field_defaults", {})
+    new = tuple.__new__
 
     def build(data: Any) -> Any:
         if type(data) is not dict:
             _refuse("an object", data)
         values = []
-        try:
-            for name, field in fields:
-                values.append(field(data[name]) if name in data else defaults[name])
-        except KeyError:
-            raise CodecError(f"{kind.__name__}.{name} is missing") from None
-        except CodecError as error:
-            raise CodecError(f"{kind.__name__}.{name}: {error}") from None
-        return tuple.__new__(kind, values)
+        for name, plain, is_number, field in fields:
+            try:
+                value = data[name]
+                # A large run has millions of fields, and most are sound as they stand: they cost no call.
+                if type(value) is not plain or (is_number and not _SMALLEST < value < _LARGEST):
+                    value = field(value)
+            except KeyError:
+                if name not in defaults:
+                    raise CodecError(f"{kind.__name__}.{name} is missing") from None
+                value = defaults[name]
+            except CodecError as error:
+                raise CodecError(f"{kind.__name__}.{name}: {error}") from None
+            values.append(value)
+        return new(kind, values)
 
     return build
+
+
+def _plain(kind: Any) -> Optional[type]:
+    """The type of the JSON values that stand for themselves in such a field, if any do."""
+    if kind in (str, bool, int, float):
+        return cast(type, kind)
+    return type(None) if type(None) in getattr(kind, "__args__", ()) else None
 
 
 def _refuse(expected: str, data: Any) -> Any:

@@ -1,10 +1,14 @@
 """What a coordinator tells an agent to do."""
 
-from typing import Any, Mapping, NamedTuple, Sequence, Type, TypeVar
+from typing import Any, Dict, Mapping, NamedTuple, Sequence, Tuple, Type, TypeVar
 
 from probes.codec import decode
 
 T = TypeVar("T")
+
+_UNSET: Mapping[str, Any] = {}
+# By record, the JSON and what it decoded to. Rules ask for the same settings at every node of a run.
+_last_decoded: Dict[type, Tuple[Any, Any]] = {}
 
 
 class Address(NamedTuple):
@@ -30,7 +34,12 @@ class Plan(NamedTuple):
 
     def settings_of(self, record: Type[T]) -> T:
         """The settings of the probe whose module defines `record`."""
-        return decode(record, self.settings.get(probe_of(record), {}))
+        data = self.settings.get(probe_of(record), _UNSET)
+        last = _last_decoded.get(record)
+        if last is None or last[0] is not data:
+            last = _last_decoded[record] = (data, decode(record, data))
+        settings: T = last[1]
+        return settings
 
 
 def probe_of(record: type) -> str:

@@ -23,13 +23,7 @@ class Observed:
     def get(self, record: Type[T]) -> Optional[T]:
         """A probe's Observation; None if the probe did not run or did not finish."""
         if record not in self._known:
-            probe = probe_of(record)
-            data = self.result.observations.get(probe)
-            try:
-                self._known[record] = None if data is None else decode(record, data)
-            except CodecError as error:
-                self._known[record] = None
-                self.unreadable[probe] = str(error)
+            self._known[record] = self._decoded(record)
         observation: Optional[T] = self._known[record]
         return observation
 
@@ -39,3 +33,14 @@ class Observed:
             self._known[compute] = compute(self)
         value: T = self._known[compute]
         return value
+
+    def _decoded(self, record: Type[T]) -> Optional[T]:
+        probe = probe_of(record)
+        data = self.result.observations.get(probe)
+        if data is None or isinstance(data, record):  # a run folder is decoded as it is read
+            return data
+        try:
+            return decode(record, data)
+        except CodecError as error:
+            self.unreadable[probe] = str(error)
+            return None

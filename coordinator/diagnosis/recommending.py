@@ -1,5 +1,6 @@
 """The addresses to give to workers: only what was seen to work, in as few groups as cover the nodes."""
 
+import functools
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -49,8 +50,8 @@ def _alike_nodes(survey: Survey) -> dict[Paths, _Alike]:
         working = [reach for reach in reaches if reach.works and not reach.stalls]
         # A link-local address needs the node's own name for the link, so it cannot be pasted as it is.
         working = [reach for reach in working if not needs_scope(reach.address.host)] or working
-        paths = frozenset(
-            (reach.address.host, port, _interface(reach)) for reach in working for port in reach.open_ports
+        paths = _paths(
+            tuple([(reach.address.host, reach.open_ports, _interface(reach)) for reach in working])
         )
         if paths and surveyed.label in by_label:  # a group gets what works on all its nodes
             here = {path[:2] for path in paths}
@@ -65,6 +66,11 @@ def _alike_nodes(survey: Survey) -> dict[Paths, _Alike]:
         if paths:
             alike[paths].labels.append(label)
     return alike
+
+
+@functools.lru_cache(maxsize=1024)  # so that like nodes share one set
+def _paths(working: tuple[tuple[str, tuple[int, ...], str], ...]) -> Paths:
+    return frozenset((host, port, interface) for host, ports, interface in working for port in ports)
 
 
 def _recommendation(host: str, members: list[_Alike]) -> Recommendation:

@@ -1,5 +1,6 @@
 """What every format says in the same words."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -87,9 +88,14 @@ def hosts_of(nodes: Mapping[str, NodeReport]) -> list[str]:
 
 def cells(node: NodeReport, hosts: Sequence[str]) -> tuple[str, ...]:
     """A word for what became of each address, over all its ports."""
+    return _cells(tuple([(dial.host, dial.outcome) for dial in node.addresses]), tuple(hosts))
+
+
+@functools.lru_cache(maxsize=1024)  # most nodes fare alike
+def _cells(dials: tuple[tuple[str, str], ...], hosts: tuple[str, ...]) -> tuple[str, ...]:
     by_host = defaultdict(list)
-    for dial in node.addresses:
-        by_host[dial.host].append(dial.outcome)
+    for host, outcome in dials:
+        by_host[host].append(outcome)
     return tuple(_cell(by_host[host]) for host in hosts)
 
 

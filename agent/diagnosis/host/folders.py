@@ -34,10 +34,6 @@ _DENIED = ("EACCES", "EPERM")
 _SHARING_SCHEDULERS = ("pbs", "slurm")
 
 
-def settings_of(observed: Observed) -> folders.Settings:
-    return observed.plan.settings_of(folders.Settings)
-
-
 def dead_mounts(observed: Observed) -> Iterator[Finding]:
     """One finding a mount, whichever of the two probes met it."""
     table, seen = observed.get(mounts.Observation), observed.get(folders.Observation)
@@ -52,7 +48,7 @@ def dead_mounts(observed: Observed) -> Iterator[Finding]:
                 # Its mount may be sound: a link in the path can lead to another.
                 point = folder.mount if folder.mount in lines else subject_of(folder)
                 lines.setdefault(point, [_silence(folder.error, seen.patience)])
-                lines[point].append(f"it holds {_NAMES[folder.role]}, {folder.path}")
+                lines[point].append(f"it holds {_name(folder)}, {folder.path}")
                 needed.add(point)
     for point, texts in lines.items():
         severity = ERROR if point in needed else WARNING
@@ -68,7 +64,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
     seen = observed.get(folders.Observation)
     if seen is None:
         return
-    settings = observed.derived(settings_of)
+    settings = observed.plan.settings_of(folders.Settings)
     lost: List[str] = []  # folders whose fault explains that of any inside them
     for folder in seen.folders:
         if folder.error in (HUNG, UNTRIED, *mounts.DEAD) or any(within(folder.path, path) for path in lost):
@@ -111,7 +107,7 @@ def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:
     return Finding(
         causes.FS_NOT_SHARED,
         WARNING if expected else INFO,
-        f"{_NAMES[folder.role]}, {subject_of(folder)}, {what}",
+        f"{_name(folder)}, {subject_of(folder)}, {what}",
         subject_of(folder),
         LIKELY if folder.other and not folder.marked else CONFIRMED,
         evidence(proof),
@@ -208,9 +204,13 @@ def subject_of(folder: Folder) -> str:
     return os.path.dirname(folder.path) if folder.role == OUTPUT else folder.path
 
 
+def _name(folder: Folder) -> str:
+    return _NAMES.get(folder.role, "a folder")  # a later agent may know more roles
+
+
 def _title(folder: Folder) -> str:
     subject = subject_of(folder)
-    return subject if subject in (SCRATCH, TMPDIR, TMP) else f"{_NAMES[folder.role]}, {subject},"
+    return subject if subject in (SCRATCH, TMPDIR, TMP) else f"{_name(folder)}, {subject},"
 
 
 def _room(folder: Folder) -> str:

@@ -1,5 +1,6 @@
 """Findings about the user, the limits, and how the node differs from the login node."""
 
+import functools
 import re
 from typing import Iterator, Tuple
 
@@ -73,7 +74,12 @@ def numbers_in(version: str) -> Tuple[int, ...]:
     return tuple(int(digits) for digits in re.findall(r"[0-9]{1,9}", version))
 
 
-def _unlike_login(node: system.Platform, login: system.Platform) -> Iterator[Finding]:
+@functools.lru_cache(maxsize=64)  # a cluster has few platforms
+def _unlike_login(node: system.Platform, login: system.Platform) -> Tuple[Finding, ...]:
+    return tuple(_differences(node, login))
+
+
+def _differences(node: system.Platform, login: system.Platform) -> Iterator[Finding]:
     """All ordinary, and only what can stop a program that was built on the login node."""
 
     def differs(subject: str, summary: str, proof: str, fix: str = _BUILD_THERE) -> Finding:

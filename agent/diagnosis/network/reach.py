@@ -62,7 +62,7 @@ class Reach(NamedTuple):
     @property
     def open_ports(self) -> Tuple[int, ...]:
         ports = self.path.ports if self.path else {}
-        return tuple(sorted(port for port, fate in ports.items() if fate.outcome == OK))
+        return tuple(sorted([port for port, fate in ports.items() if fate.outcome == OK]))
 
     @property
     def label(self) -> str:
@@ -77,10 +77,11 @@ def reaches_of(observed: Observed) -> List[Reach]:
     dials = observation.dials
     # A port that was verified at any address was listening, whatever the run folder can vouch for.
     unheard = observed.unheard and observed.unheard - {dial.port for dial in dials if dial.worked}
-    fates = [
-        _with_doubts(fate, dial.port in unheard, observed.crowded)
-        for dial, fate in zip(dials, fates_of(dials, observed.plan.dial_timeout))
-    ]
+    fates = fates_of(dials, observed.plan.dial_timeout)
+    if unheard or observed.crowded:
+        fates = [
+            _with_doubts(fate, dial.port in unheard, observed.crowded) for dial, fate in zip(dials, fates)
+        ]
     paths = paths_of(dials, fates)
     for sizes in observed.derived(black_holes):
         if sizes.host in paths:

@@ -1,5 +1,6 @@
 """Compares each node with its like, and names the odd ones out."""
 
+import functools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
@@ -79,7 +80,8 @@ def _traits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
 
 
 def _instructions(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
-    held = {name: set(seen.platform.instructions.split()) for name, seen in systems.items()}
+    split = functools.cache(lambda words: frozenset(words.split()))
+    held = {name: split(seen.platform.instructions) for name, seen in systems.items()}
     for name, lacking in _lacking(held):
         summary = "the CPU lacks instructions that like nodes have"
         proof = evidence(f"no {listing(lacking)}, though the model is the same")
@@ -88,15 +90,17 @@ def _instructions(systems: Mapping[str, system.Observation]) -> Iterator[Finding
 
 def _mounts(group: Mapping[str, Observed]) -> Iterator[Finding]:
     tables = {name: node.get(mounts.Observation) for name, node in group.items()}
-    held = {name: set(table.lasting) for name, table in tables.items() if table and table.listed}
+    held = {name: frozenset(table.lasting) for name, table in tables.items() if table and table.listed}
     for name, lacking in _lacking(held):
         summary = "a filesystem that like nodes have is not mounted"
         proof = evidence(*(f"nothing is mounted at {point}" for point in lacking))
         yield Finding(NODE_DIFFERS, WARNING, summary, "mounts", evidence=proof, nodes=(name,))
 
 
-def _lacking(held: Mapping[str, set[str]]) -> Iterator[tuple[str, list[str]]]:
-    holders = Counter(item for items in held.values() for item in items)
+def _lacking(held: Mapping[str, frozenset[str]]) -> Iterator[tuple[str, list[str]]]:
+    holders: Counter[str] = Counter()
+    for items, nodes in Counter(held.values()).items():
+        holders.update(dict.fromkeys(items, nodes))
     usual = {item for item, number in holders.items() if _is_usual(number, len(held))}
     return ((name, sorted(usual - items)) for name, items in held.items() if not usual <= items)
 
@@ -105,8 +109,8 @@ def _limits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
     for what, scale in SCALES.items():
         limits = {name: seen.limits[what] for name, seen in systems.items() if what in seen.limits}
         ranked = sorted(limit.soft for limit in limits.values())
+        usual = ranked[len(ranked) // 2] if ranked else 0
         for name, limit in limits.items():
-            usual = ranked[len(ranked) // 2]
             if scale.is_far_lower(limit.soft, usual):
                 others = f"like nodes have {scale.show(usual)}"
                 finding = low_limit(what, limit, "is far lower than on like nodes", usual, others)

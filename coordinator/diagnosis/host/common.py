@@ -1,8 +1,8 @@
 """What the nodes of a finding have in common that the working nodes lack."""
 
+import functools
 import ipaddress
 import re
-from collections import Counter
 from collections.abc import Callable, Iterator
 
 from agent.diagnosis.finding import ERROR, INFO, Finding, evidence
@@ -12,6 +12,7 @@ from probes.network import addresses
 
 FEWEST = 2  # on each side: a single node has everything in common with itself
 _PRIVATE_TO_A_HOST = ("lo", "docker", "virbr", "br-", "veth", "cni", "podman")
+_WORD = re.compile(r"\D+|(?<=\D)\d+$")
 
 
 def _subnets(node: Surveyed) -> list[str]:
@@ -35,7 +36,7 @@ def _prefixes(node: Surveyed) -> list[str]:
     name = node.name.partition(".")[0]
     if not (node.node or node.observed):  # a job that never got a node
         return []
-    return [name[: word.end()] for word in re.finditer(r"\D+|(?<=\D)\d+$", name[:80])]
+    return [name[: word.end()] for word in _WORD.finditer(name[:80])]
 
 
 def _kernel(node: Surveyed) -> list[str]:
@@ -51,22 +52,17 @@ _FEATURES = (
 
 
 class _Feature:
-    """Counted once over the working nodes, so that each finding costs only its own nodes."""
+    """Read on demand: one node is enough to rule a value out, so most are never asked."""
 
     def __init__(self, survey: Survey, read: Callable[[Surveyed], list[str]], working: set[str]) -> None:
-        self._values = {name: dict.fromkeys(read(node)) for name, node in survey.nodes.items()}
+        self._values = functools.cache(lambda name: read(survey.nodes[name]) if name in survey.nodes else [])
         self._working = working
-        self._holders = Counter(value for name in working for value in self._values[name])
-        self._unknown = {name for name in working if not self._values[name]}
 
     def peculiar_to(self, failing: tuple[str, ...]) -> Iterator[str]:
-        counted = self._working.intersection(failing)  # nodes with a mere warning
-        if len(self._working) - len(counted) < FEWEST or not self._unknown <= counted:
-            return
-        for value in self._values.get(failing[0], ()):
-            if self._holders[value] == len(counted) and all(
-                value in self._values.get(name, ()) for name in failing
-            ):
+        others = self._working.difference(failing)  # a node with a mere warning is in both
+        for value in self._values(failing[0]) if len(others) >= FEWEST else ():
+            shared = all(value in values for values in map(self._values, failing))
+            if shared and all(values and value not in values for values in map(self._values, others)):
                 yield value
 
 

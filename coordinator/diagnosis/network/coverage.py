@@ -9,7 +9,7 @@ from agent.diagnosis.network.reach import COLLECTOR_BUSY, best_reach
 from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.report import UNTESTED
 from coordinator import nodesets
-from coordinator.diagnosis.network.inbound import fate_at
+from coordinator.diagnosis.network.inbound import fates_by_node
 from coordinator.diagnosis.network.peers import links_of
 from coordinator.diagnosis.survey import Survey, Surveyed
 from probes.network import hello, idle, inbound, mtu, peers, ports, visit
@@ -48,7 +48,7 @@ def passed(survey: Survey) -> Iterator[str]:
 
 def left_untested(survey: Survey) -> Iterator[str]:
     """Of nodes that connected. The others have a finding, which says more."""
-    paired = {name for link in links_of(survey) for name in (link.caller, link.called)}
+    paired = {name for link in survey.derived(links_of) for name in (link.caller, link.called)}
     gaps: dict[str, dict[str, list[str]]] = defaultdict(dict)
     for name, surveyed in survey.nodes.items():
         if surveyed.observed and surveyed.observed.derived(best_reach):
@@ -72,7 +72,7 @@ def asked_in_vain(survey: Survey) -> Iterator[Finding]:
     if not survey.run.plan.settings_of(inbound.Settings).asked:
         return
     for name, surveyed in survey.nodes.items():
-        fate = fate_at(survey, surveyed)
+        fate = survey.derived(fates_by_node).get(name)
         connected = surveyed.observed and surveyed.observed.derived(best_reach)
         settled = (*_NOT_APPLICABLE, visit.BEHIND_CCB, visit.BEHIND_NAT, visit.LINK_LOCAL)
         if connected and fate and fate.outcome == UNTESTED and fate.detail not in settled:
@@ -93,7 +93,7 @@ def _gaps(survey: Survey, surveyed: Surveyed, paired: set[str]) -> Iterator[tupl
     assert observed is not None
     if greeting := observed.get(hello.Observation):
         yield from ((check, greeting.skipped) for check in ("clock", "NAT"))
-    if (fate := fate_at(survey, surveyed)) and fate.outcome == UNTESTED:
+    if (fate := survey.derived(fates_by_node).get(surveyed.name)) and fate.outcome == UNTESTED:
         yield "dial-back", fate.detail
     if (meeting := observed.get(peers.Observation)) and surveyed.name not in paired and len(survey.nodes) > 1:
         yield "node-to-node paths", meeting.skipped or "its peers left no usable result"

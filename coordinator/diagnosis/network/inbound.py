@@ -17,8 +17,12 @@ def severity_of_block(asked: bool, some_pass: bool) -> str:
     return ERROR if asked else WARNING if some_pass else INFO
 
 
-def fate_at(survey: Survey, surveyed: Surveyed) -> Fate | None:
-    """None if the probe sent nothing, which another rule reports."""
+def fates_by_node(survey: Survey) -> dict[str, Fate]:
+    """Less the nodes whose probe sent nothing, which another rule reports."""
+    return {name: fate for name, node in survey.nodes.items() if (fate := _fate_at(survey, node))}
+
+
+def _fate_at(survey: Survey, surveyed: Surveyed) -> Fate | None:
     observed = surveyed.observed
     observation = observed.get(inbound.Observation) if observed else None
     if observed is None or observation is None:
@@ -33,7 +37,7 @@ def fate_at(survey: Survey, surveyed: Surveyed) -> Fate | None:
 
 def rule(survey: Survey) -> Iterator[Finding]:
     plan = survey.run.plan
-    fates = {name: fate for name, node in survey.nodes.items() if (fate := fate_at(survey, node))}
+    fates = survey.derived(fates_by_node)
     passed = sum(fate.outcome == OK for fate in fates.values())
     # The sites of one pool have policies of their own, so a node is compared only within its group.
     groups = {_group(survey.nodes[name]) for name, fate in fates.items() if fate.outcome == OK}

@@ -8,7 +8,7 @@ from agent.diagnosis.causes.paths import NET_PEER_BLOCKED
 from agent.diagnosis.finding import Finding, evidence
 from agent.diagnosis.network.fate import Fate, fate_of
 from agent.diagnosis.report import OK, UNTESTED
-from coordinator.diagnosis.network.inbound import fate_at, severity_of_block
+from coordinator.diagnosis.network.inbound import fates_by_node, severity_of_block
 from coordinator.diagnosis.survey import Survey
 from probes.network import peers
 from probes.network.protocol import Door, node_dial_timeout
@@ -43,7 +43,7 @@ def links_of(survey: Survey) -> list[Link]:
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
-    links = links_of(survey)
+    links = survey.derived(links_of)
     failed = [link for link in links if link.fate.outcome != OK]
     if not failed:
         return
@@ -67,7 +67,7 @@ def _suspects(survey: Survey, failed: list[Link]) -> set[str]:
     partners = defaultdict(set)
     shut = set()
     for link in failed:
-        inbound = fate_at(survey, survey.nodes[link.called])
+        inbound = survey.derived(fates_by_node).get(link.called)
         if inbound and inbound.outcome not in (OK, UNTESTED):
             shut.add(link.called)
         else:
