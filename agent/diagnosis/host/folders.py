@@ -9,6 +9,7 @@ from agent.diagnosis.causes.own import PROBE_FAILED
 from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, WARNING, Finding, evidence
 from agent.diagnosis.host.sizes import in_bytes
 from agent.diagnosis.observed import Observed
+from agent.diagnosis.pilot.notes import notes_root
 from probes.host import folders, mounts
 from probes.host.files import within
 from probes.host.folders import HOME, HUNG, OUTPUT, OWN_HOME, SCRATCH, TMP, TMPDIR, UNTRIED, WORK, Folder
@@ -31,6 +32,7 @@ _NAMES = {
 _ESSENTIAL = (SCRATCH, TMPDIR, OUTPUT)  # a job can do without the others
 _ABSENT = ("ENOENT", "ENOTDIR")
 _DENIED = ("EACCES", "EPERM")
+_SILENT = (HUNG, *mounts.DEAD)
 _SHARING_SCHEDULERS = ("pbs", "slurm")
 
 
@@ -44,7 +46,7 @@ def dead_mounts(observed: Observed) -> Iterator[Finding]:
     needed = set()
     if seen:
         for folder in seen.folders:
-            if folder.error in (HUNG, *mounts.DEAD):
+            if folder.error in _SILENT:
                 # Its mount may be sound: a link in the path can lead to another.
                 point = folder.mount if folder.mount in lines else subject_of(folder)
                 lines.setdefault(point, [_silence(folder.error, seen.patience)])
@@ -67,7 +69,8 @@ def rule(observed: Observed) -> Iterator[Finding]:
     settings = observed.plan.settings_of(folders.Settings)
     lost: List[str] = []  # folders whose fault explains that of any inside them
     for folder in seen.folders:
-        if folder.error in (HUNG, UNTRIED, *mounts.DEAD) or any(within(folder.path, path) for path in lost):
+        explained = lost and any(within(folder.path, path) for path in lost)
+        if explained or folder.error in _SILENT or folder.error == UNTRIED:
             continue
         if folder.role == OWN_HOME:
             if folder.error in _ABSENT:
@@ -83,7 +86,10 @@ def rule(observed: Observed) -> Iterator[Finding]:
         if folder.noexec and folder.role != OUTPUT:
             yield _noexec(folder)
     yield from _long_tmpdir(seen)
-    yield from _untested(seen, settings)
+    yield from _untested(seen)
+    if seen.root and not settings.login_is_root and not notes_root(observed):
+        summary = "a user's permissions, quota and home folder are untested, as the agent ran as root"
+        yield Finding(causes.NODE_AS_ROOT, INFO, summary)
 
 
 def _no_home(folder: Folder, settings: folders.Settings) -> Finding:
@@ -185,16 +191,13 @@ def _long_tmpdir(seen: folders.Observation) -> Iterator[Finding]:
         )
 
 
-def _untested(seen: folders.Observation, settings: folders.Settings) -> Iterator[Finding]:
+def _untested(seen: folders.Observation) -> Iterator[Finding]:
     untried = [
         f"no process was left to ask about {each.path}" for each in seen.folders if each.error == UNTRIED
     ]
     if untried:
         summary = "some folders are untested"
         yield Finding(PROBE_FAILED, WARNING, summary, "folders", evidence=evidence(*untried), untested=True)
-    if seen.root and not settings.login_is_root:
-        summary = "a user's permissions, quota and home folder are untested, as the agent ran as root"
-        yield Finding(causes.NODE_AS_ROOT, INFO, summary)
 
 
 def subject_of(folder: Folder) -> str:

@@ -5,8 +5,19 @@ from typing import Iterator
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.addresses import UNVERIFIED, outcomes
 from agent.diagnosis.report import OK
+from probes.pilot import inheritance
+
+AS_ROOT = "Checked as root, so the permissions, limits and environment of users are untested."
 
 
 def notes_on(observed: Observed) -> Iterator[str]:
     if any(each.outcome == OK for each in outcomes(observed)):
         yield UNVERIFIED
+    if notes_root(observed):
+        yield AS_ROOT
+
+
+def notes_root(observed: Observed) -> bool:
+    """A pilot says so in a note, as the one line that a hook prints has no room for a harmless finding."""
+    inherited = observed.get(inheritance.Observation)
+    return inherited is not None and inherited.root

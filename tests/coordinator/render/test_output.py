@@ -43,6 +43,19 @@ def test_json_has_the_documented_keys(run):
     assert report["findings"][1]["parent"] == report["findings"][0]["id"]
 
 
+def test_that_an_agent_ran_as_root_is_said_once(tmp_path):
+    def as_root(name, result):
+        result["observations"]["folders"]["root"] = True
+        if name == "n1":  # a pilot
+            result["observations"]["inheritance"] = {"root": True}
+
+    run = build(tmp_path, nodes(healthy=2), edit=as_root)
+    report = json.loads(command("report", run, "--format", "json").text)
+
+    assert [each["nodes"] for each in report["findings"] if each["code"] == "node.as-root"] == [["n2"]]
+    assert [note.partition(":")[0] for note in report["notes"] if "as root" in note] == ["n1"]
+
+
 def test_junit_has_a_test_for_each_node(run):
     done = command("report", run, "--format", "junit")
     suite = ElementTree.fromstring(done.text).find("testsuite")
