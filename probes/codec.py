@@ -5,7 +5,7 @@ str-keyed Mapping of those. A field added later needs a default, so that older J
 """
 
 import functools
-from typing import Any, Callable, Dict, Optional, Type, TypeVar, cast, get_type_hints
+from typing import Any, Callable, Dict, Type, TypeVar, get_type_hints
 
 T = TypeVar("T")
 Decoder = Callable[[Any], Any]
@@ -63,7 +63,19 @@ def _decoder(kind: Any) -> Decoder:
             if type(data) is dict
             else _refuse("an object", data)
         )
-    return lambda data: tuple(map(item, data)) if type(data) is list else _refuse("a list", data)
+    return _sequence(item)
+
+
+def _sequence(item: Decoder) -> Decoder:
+    def build(data: Any) -> Any:
+        if type(data) is not list:
+            _refuse("a list", data)
+        items = []
+        for each in data:  # quicker than `map`, which enters the interpreter anew for each item
+            items.append(item(each))
+        return tuple(items)
+
+    return build
 
 
 def _number(types: Any) -> Decoder:
@@ -104,10 +116,10 @@ def _record(kind: Any) -> Decoder:
     return build
 
 
-def _plain(kind: Any) -> Optional[type]:
+def _plain(kind: Any) -> Any:
     """The type of the JSON values that stand for themselves in such a field, if any do."""
     if kind in (str, bool, int, float):
-        return cast(type, kind)
+        return kind
     return type(None) if type(None) in getattr(kind, "__args__", ()) else None
 
 

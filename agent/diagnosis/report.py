@@ -72,13 +72,21 @@ def to_json(report: Report) -> Dict[str, Any]:
     document = {"format": JSON_FORMAT, "verdict": report.verdict, "findings": findings}
     if report.nodes is not None:
         document["nodes"] = {
-            name: {"state": node.state, "via": node.via, "addresses": [a._asdict() for a in node.addresses]}
+            name: {"state": node.state, "via": node.via, "addresses": _outcomes(node)}
             for name, node in report.nodes.items()
         }
         document["recommended"] = [group._asdict() for group in report.recommended]
     document["notes"] = list(report.notes)
     document["tables"] = [table._asdict() for table in report.tables]
     return document
+
+
+def _outcomes(node: NodeReport) -> List[Dict[str, Any]]:
+    """Spelt out, as `_asdict` is slow for so many."""
+    return [
+        {"host": host, "port": port, "outcome": outcome, "seconds": seconds}
+        for host, port, outcome, seconds in node.addresses
+    ]
 
 
 def _flatten(findings: Sequence[Finding], parent: Optional[str], into: List[Dict[str, Any]]) -> None:

@@ -96,7 +96,6 @@ def without_gc() -> Iterator[None]:
     try:
         yield
     finally:
-        gc.freeze()  # or the first search would still go through them all
         gc.enable()
 
 

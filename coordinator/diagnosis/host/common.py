@@ -59,10 +59,13 @@ class _Feature:
         self._working = working
 
     def peculiar_to(self, failing: tuple[str, ...]) -> Iterator[str]:
-        others = self._working.difference(failing)  # a node with a mere warning is in both
-        for value in self._values(failing[0]) if len(others) >= FEWEST else ():
-            shared = all(value in values for values in map(self._values, failing))
-            if shared and all(values and value not in values for values in map(self._values, others)):
+        counted = self._working.intersection(failing)  # nodes with a mere warning
+        if len(self._working) - len(counted) < FEWEST:
+            return
+        for value in self._values(failing[0]):
+            theirs = (self._values(name) for name in self._working if name not in counted)
+            shared = all(value in self._values(name) for name in failing)
+            if shared and all(values and value not in values for values in theirs):
                 yield value
 
 
