@@ -67,7 +67,9 @@ def main() -> int:
         return _complain(str(error), EXIT_BAD_INPUT)
     except click.Abort:
         return _complain("interrupted", EXIT_INTERRUPTED)
-    except Exception:
+    except (Exception, BaseExceptionGroup) as error:
+        if isinstance(error, BaseExceptionGroup) and error.subgroup(KeyboardInterrupt):  # as trio wraps it
+            return _complain("interrupted", EXIT_INTERRUPTED)
         traceback.print_exc()
         return _complain("this is a fault of dialback itself; please report it", EXIT_OWN_FAULT)
 

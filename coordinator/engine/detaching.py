@@ -23,6 +23,15 @@ def detach(folder: RunFolder, run: Run, timeout: float | None) -> bool:
             stderr=log,
             start_new_session=True,
         )
+    try:
+        return _await_first_answer(child, folder, run)
+    except KeyboardInterrupt:
+        child.terminate()  # it removes whatever it has submitted
+        child.wait()
+        raise
+
+
+def _await_first_answer(child: "subprocess.Popen[bytes]", folder: RunFolder, run: Run) -> bool:
     began = time.time()
     while child.poll() is None:
         history = read_history(folder, run)

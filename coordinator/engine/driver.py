@@ -54,7 +54,9 @@ class Driver:
         with contextlib.suppress(StorageFailed):
             await returns.collect(self._recorder)
             await self._recorder.harvest()
-            await self._recorder.record(events.Finished(time.time(), reason, left_behind))
+            await self._recorder.record(
+                events.Finished(time.time(), reason, [*left_behind, *self._history.in_doubt])
+            )
 
     async def _step(self) -> bool:
         try:

@@ -13,7 +13,7 @@ from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.commands import SchedulerRefuses
 
 SETTLING_TIME = 5.0  # a submit command that outlived its coordinator, or its timeout, may still get through
-MOST_NODE_REFUSALS = 3  # with no job accepted yet, more than this are the job's fault and not the nodes'
+MOST_NODE_REFUSALS = 3  # for one kind of node
 MOST_UNPLACED_JOBS = 16
 LONGEST_BURST = 5.0  # of submissions, before the jobs already sent are looked at
 UNKNOWN_ID = "unknown"
@@ -28,6 +28,7 @@ class Submitter:
         self._window = self._history.limited.window if self._history.limited else scheduler.pace.window
         self._batch = scheduler.pace.batch
         scheduler.refused_routes = tuple(self._history.refused_routes)
+        self._refused_once: set[str] = set()
         self._proved = any(job.id for job in self._history.jobs.values())
 
     async def fill_window(self) -> bool:
@@ -85,8 +86,12 @@ class Submitter:
         unsent = [job for job in self._history.jobs.values() if job.unsent]
         if self._proved and kind == refusals.LIMIT:
             await self._shrink(len(batch), live, words)
-        elif self._proved or (kind == refusals.NODE and self._refusals() + 1 < MOST_NODE_REFUSALS):
-            await self._refuse(batch, words)
+        elif kind == refusals.NODE:
+            await self._refuse(self._sharing_its_fate(batch[0]), words)
+        elif self._proved:
+            # Jobs like it were accepted, so this may have been a passing fault.
+            await self._refuse([job for job in batch if job.job.name in self._refused_once], words)
+            self._refused_once.update(_names(batch))
         elif not await self._concede(unsent, kind, words):
             await self._refuse(unsent, words)
 
@@ -127,10 +132,19 @@ class Submitter:
         return without_node[:1] + without_routes + without_node[1:] if kind == refusals.PLACEMENT else []
 
     async def _refuse(self, jobs: list[JobHistory], words: str) -> None:
-        await self._recorder.record(events.Refused(time.time(), _names(jobs), words))
+        if jobs:
+            await self._recorder.record(events.Refused(time.time(), _names(jobs), words))
 
-    def _refusals(self) -> int:
-        return sum(bool(job.refusal) for job in self._history.jobs.values())
+    def _sharing_its_fate(self, refused: JobHistory) -> list[JobHistory]:
+        """The job; and the rest for its kind of node, once it is plain that no such node will do."""
+        alike = [job for job in self._history.jobs.values() if self._kind(job) == self._kind(refused)]
+        is_plain = sum(bool(job.refusal) for job in alike) + 1 >= MOST_NODE_REFUSALS and not any(
+            job.id for job in alike
+        )
+        return [job for job in alike if job.unsent] if is_plain else [refused]
+
+    def _kind(self, job: JobHistory) -> list[tuple[str, str]]:
+        return [(self._history.nodes[name].kind, self._history.nodes[name].queue) for name in job.job.nodes]
 
 
 def _names(jobs: list[JobHistory]) -> list[str]:

@@ -49,15 +49,17 @@ def _choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node
     if not offered or (options.one_job and options.count):
         return _unplaced(options, "" if offered else "The scheduler lists no nodes, so it chose them itself.")
     offered.sort(key=lambda node: nodesets.natural_order(node.name))
-    usable = list(filter(_usable, offered))
+    # A sample that avoided busy and offline nodes would flatter the coverage.
+    fair = options.min_coverage is not None
+    usable = offered if fair else list(filter(_usable, offered))
     if (options.nodes and not options.count) or not usable:
         return _placed(options, offered)
     kinds = len({node.kind for node in usable})
-    chosen = _sample(usable, options.count or max(SAMPLE_SIZE, kinds))
+    chosen = _sample(usable, options.count or max(SAMPLE_SIZE, kinds), free_first=not fair)
     covered = len({node.kind for node in chosen})
     note = (
         f"Sampled {len(chosen):,} of {count(len(offered), 'node')}, covering {covered} of "
-        f"{count(kinds, 'kind')} in service. `--nodes all` probes every one."
+        f"{count(kinds, 'kind')}. `--nodes all` probes every one."
     )
     return _placed(options, chosen, sampled=True, note=note if len(chosen) < len(offered) else "")
 
@@ -86,14 +88,16 @@ def _look_up(names: Sequence[str], listed: Sequence[Node]) -> list[Node]:
     return list(nodes.values())
 
 
-def _sample(nodes: Sequence[Node], size: int) -> list[Node]:
+def _sample(nodes: Sequence[Node], size: int, free_first: bool = True) -> list[Node]:
     """Each kind in turn, the commonest first; within a kind, free nodes first and far apart."""
     by_kind = defaultdict(list)
     for node in nodes:
         by_kind[node.kind].append(node)
     turns = {}
     for position, alike in enumerate(sorted(by_kind.values(), key=len, reverse=True)):
-        for turn, node in enumerate(sorted(_spread(alike), key=lambda node: node.state != FREE)):
+        for turn, node in enumerate(
+            sorted(_spread(alike), key=lambda node: free_first and node.state != FREE)
+        ):
             turns[node.name] = (turn, position)
     chosen = set(sorted(turns, key=turns.__getitem__)[:size])
     return [node for node in nodes if node.name in chosen]

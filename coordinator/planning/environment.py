@@ -12,11 +12,17 @@ from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.shape import EXPORT, Shape
 from probes.codec import encode
 from probes.job.environment import CANARIES, HARMLESS, Settings, Wanted, canary_name, digest
-from probes.job.versions import Versions, versions
+from probes.job.versions import versions
 from probes.plan import Plan
 
 PROBE = "environment"
 IMPORT_TIME = 60.0  # large packages on a shared filesystem
+# Where the user's own job inherits these, its set-up lines and imports rely on them. None holds a secret.
+_SOFTWARE = re.compile(
+    r"PYTHON(PATH|HOME|USERBASE|NOUSERSITE)|VIRTUAL_ENV|CONDA_(PREFIX|EXE|DEFAULT_ENV|SHLVL|PYTHON_EXE)|SPACK_ROOT"
+    r"|MODULE(PATH|SHOME|S_CMD)\w*|LOADEDMODULES|_LMFILES_|_*LMOD_\w+|_ModuleTable\w+|BASH_ENV"
+    r"|BASH_FUNC_(_?module\w*|ml|switchml|_*conda\w*|_?spack\w*)(%%|\(\))"
+)
 
 
 def is_asked_for(options: Options) -> bool:
@@ -27,62 +33,70 @@ def amend(plan: Plan, shape: Shape, options: Options, kind: type[Scheduler]) -> 
     if PROBE not in plan.probes:
         return plan, shape
     prelude = read_prelude(options.prelude)
-    named = _named(options.env)
-    typed = {name: value for name, value in named.items() if value is not None and not prelude.assigns(name)}
+    named = [_wanted(plan, name, typed, prelude) for name, typed in _named(options.env).items()]
+    named, shape = _routed(named, shape, prelude, kind)
+    known = {variable.name for variable in named}
+    assigned = [name for name in prelude.unused_assignments(options.wrap) if name not in known]
+    wanted = [*named, *(Wanted(name, named=False, line=prelude.harmless_line(name)) for name in assigned)]
 
-    # Where the user's directives choose a route, their variables take that one and no other.
-    chosen = kind.chosen_route(shape)
-    routes = (EXPORT, *kind.routes(shape))
-    carried = {route: _canaries(route, kind) for route in routes}
-    usual = "" if chosen else next(iter(routes[1:]), EXPORT)
-    if usual:
-        carried[usual] = typed | carried[usual]
-    lets_through = bool(chosen) or kind.inherits_by_default
+    has_set_up = bool(prelude.text or options.wrap or options.imports)
+    needed = [*filter(_SOFTWARE.fullmatch, os.environ), *prelude.reads(options.wrap)] if has_set_up else []
     shape = shape._replace(
-        carried=carried,
-        passed=[name for name in named if lets_through],
-        typed=typed if chosen else {},
+        passed=[name for name in (*known, *needed) if kind.route_of(shape, name)],
+        watched=[variable.name for variable in wanted],
         prelude=prelude.text,
         prelude_shell=prelude.shell,
         wrap=_wrap(options.wrap),
     )
 
-    def route_of(name: str) -> str:
-        if prelude.assigns(name):
-            return "the prelude"
-        if name in typed:
-            return chosen or usual
-        return chosen or "inheritance" if lets_through and name in os.environ else ""
-
-    wanted = [
-        Wanted(
-            name,
-            _expected(plan, name, value, prelude),
-            value,
-            route_of(name),
-            True,
-            prelude.harmless_line(name),
-        )
-        for name, value in named.items()
-    ] + [
-        Wanted(name, named=False, line=prelude.harmless_line(name))
-        for name in prelude.unused_assignments(options.wrap)
-        if name not in named
-    ]
-    inherited = [*(HARMLESS if lets_through else ()), *named]
+    inherited = {name: os.getenv(name, "") for name in HARMLESS if kind.route_of(shape, name)}
+    inherited |= {variable.name: variable.typed or os.getenv(variable.name, "") for variable in named}
+    imports = _modules(options.imports)
     settings = Settings(
-        canaries=[name for sent in carried.values() for name in sent if name not in typed],
+        canaries=[name for sent in shape.carried.values() for name in sent if name not in known],
         wanted=wanted,
-        login_paths=_login_paths(plan, {name: typed.get(name) or os.getenv(name, "") for name in inherited}),
+        login_paths=_login_paths(plan, inherited),
         prelude=bool(prelude.text),
-        imports=_modules(options.imports),
+        imports=imports,
         python=options.python,
+        # Of the Python on PATH, which is the user's; dialback may well be installed in another.
+        login_versions=versions("", imports, IMPORT_TIME) if imports or prelude.text else None,
     )
-    if settings.imports or settings.prelude:
-        settings = settings._replace(login_versions=_login_versions(settings))
-    time_limit = plan.time_limit + IMPORT_TIME * bool(settings.imports)
-    plan = plan._replace(settings={**plan.settings, PROBE: encode(settings)}, time_limit=time_limit)
-    return plan, shape._replace(watched=[variable.name for variable in wanted])
+    time_limit = plan.time_limit + IMPORT_TIME * bool(imports)
+    return plan._replace(settings={**plan.settings, PROBE: encode(settings)}, time_limit=time_limit), shape
+
+
+def _wanted(plan: Plan, name: str, typed: str | None, prelude: Prelude) -> Wanted:
+    # A prelude that sets a variable has the last word on its value, unless the user typed one.
+    value = typed if typed is not None or prelude.assigns(name) else os.getenv(name)
+    expected = "" if value is None else digest(plan.token, os.fsencode(value))
+    return Wanted(name, expected, typed, line=prelude.harmless_line(name))
+
+
+def _routed(
+    named: list[Wanted], shape: Shape, prelude: Prelude, kind: type[Scheduler]
+) -> tuple[list[Wanted], Shape]:
+    """A variable takes the way that the user's own job gives it; failing that, a typed value is sent."""
+    carried = {route: _canaries(route, kind) for route in (EXPORT, *kind.routes(shape))}
+    fallback: dict[str, dict[str, str]] = {}
+    picked_up = {}
+    routed = []
+    for variable in named:
+        name, typed = variable.name, variable.typed
+        route = kind.route_of(shape, name)
+        if prelude.assigns(name):
+            route = "the prelude"
+        elif typed is None:
+            route = route if name in os.environ else ""
+        elif route:
+            picked_up[name] = typed
+        else:
+            route = kind.usual_route(shape, typed)
+            carried[route] = {name: typed} | carried[route]
+            if route != EXPORT:
+                fallback.setdefault(canary_name(route, "space"), {})[name] = typed
+        routed.append(variable._replace(route=route))
+    return routed, shape._replace(carried=carried, typed=picked_up, fallback=fallback)
 
 
 def _named(words: tuple[str, ...]) -> dict[str, str | None]:
@@ -93,12 +107,6 @@ def _named(words: tuple[str, ...]) -> dict[str, str | None]:
             raise BadInput(f"--env {name!r} is not the name of a variable")
         named[name.strip()] = value if has_value else None
     return named
-
-
-def _expected(plan: Plan, name: str, typed: str | None, prelude: Prelude) -> str:
-    """A prelude that sets a variable has the last word on its value, unless the user typed one."""
-    value = typed if typed is not None or prelude.assigns(name) else os.getenv(name)
-    return "" if value is None else digest(plan.token, os.fsencode(value))
 
 
 def _canaries(route: str, kind: type[Scheduler]) -> dict[str, str]:
@@ -134,8 +142,3 @@ def _wrap(command: str) -> str:
     except ValueError as error:
         raise BadInput(f"--wrap {command!r}: {error}") from error
     return command.strip()
-
-
-def _login_versions(settings: Settings) -> Versions:
-    """Of the Python on PATH, which is the user's; dialback may well be installed in another."""
-    return versions("", settings.imports, IMPORT_TIME)

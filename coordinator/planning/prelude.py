@@ -24,9 +24,12 @@ class Prelude(NamedTuple):
     def assigns(self, name: str) -> bool:
         return any(found[2] == name for found in _ASSIGNMENT.finditer(self._code))
 
+    def reads(self, also_in: str) -> set[str]:
+        return set(re.findall(r"\$\{?[#!]?(\w+)", f"{self._code} {also_in}"))
+
     def unused_assignments(self, also_used_in: str) -> list[str]:
         """Names that can only be meant for a worker, as the script itself never reads them."""
-        used = set(re.findall(r"\$\{?[#!]?(\w+)", self._code + also_used_in))
+        used = self.reads(also_used_in)
         bare = (found[2] for found in _ASSIGNMENT.finditer(self._code) if not found[1])
         return [name for name in dict.fromkeys(bare) if name.isupper() and name not in used | _SHELLS_OWN]
 

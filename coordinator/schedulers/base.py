@@ -1,9 +1,9 @@
 """What the rest of the coordinator asks of a scheduler."""
 
 import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
+from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from coordinator.runs.folder import RunFolder
@@ -11,11 +11,10 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.commands import Reply, harmless_environment, run_command
 from coordinator.schedulers.script import Payload
-from coordinator.schedulers.shape import Dialect, Shape
+from coordinator.schedulers.shape import EXPORT, Dialect, Shape
 
 SCRIPT_FILE = "job.sh"
 
-_VARIABLE = re.compile(r"\b[A-Za-z_]\w*\b(?!=)")
 _PASS_BY_NAME = ("-v", "export", "getenv")
 
 
@@ -39,7 +38,6 @@ class Scheduler(ABC):
     client: ClassVar[str] = ""  # the command without which it cannot be used; empty if it has no queue
     dialect: ClassVar[Dialect | None] = None
     pace: ClassVar[Pace]
-    inherits_by_default: ClassVar[bool] = False  # a job gets the submitter's environment without asking
     withheld_canaries: ClassVar[Sequence[str]] = ()  # those that would disturb the scheduler
     transfers_by_default: ClassVar[bool] = False
 
@@ -56,9 +54,14 @@ class Scheduler(ABC):
         return ()
 
     @classmethod
-    def chosen_route(cls, shape: Shape) -> str:
-        """The route that the user's directives take, if any."""
+    def route_of(cls, shape: Shape, name: str) -> str:
+        """The route by which the user's own job would get this variable, if any."""
         return ""
+
+    @classmethod
+    def usual_route(cls, shape: Shape, value: str) -> str:
+        """The route for a value that dialback is asked to send."""
+        return EXPORT
 
     @classmethod
     def transfer_obstacle(cls, shape: Shape) -> str:
@@ -107,7 +110,7 @@ class Scheduler(ABC):
         mentioned = {
             word
             for directive in self.shape.directives
-            for word in _VARIABLE.findall(directive.value)
+            for word in directive.variables
             if directive.kind in _PASS_BY_NAME or f"$ENV({word}" in directive.value
         }
         named = {name: os.environ[name] for name in (*self.shape.passed, *mentioned) if name in os.environ}
@@ -116,10 +119,10 @@ class Scheduler(ABC):
     async def _ask(self, *words: str) -> Reply:
         return await run_command(words, self.shape.command_timeout)
 
-    async def _offer(self, words: Sequence[str], env: Mapping[str, str], stdin: str = "") -> str:
-        reply = await run_command(
-            words, self.shape.command_timeout, stdin=stdin, cwd=self.folder.path, env=env
-        )
+    async def _offer(
+        self, words: Sequence[str], env: Mapping[str, str], stdin: str = "", cwd: Path | None = None
+    ) -> str:
+        reply = await run_command(words, self.shape.command_timeout, stdin=stdin, cwd=cwd, env=env)
         return reply.checked()
 
 

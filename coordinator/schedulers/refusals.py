@@ -25,7 +25,8 @@ _MEANINGS = [
     (
         r"cannot connect to|can't connect to|failed to connect|unable to contact|connection refused"
         r"|socket timed out|can't find address|communication error|failed to fetch ads|no answer in"
-        r"|end of file|unable to communicate|zero bytes were transmitted|backup in standby",
+        r"|end of file|"
+        r"unexpected message|unable to communicate|zero bytes were transmitted|backup in standby",
         Meaning(DOWN),
     ),
     (

@@ -1,5 +1,6 @@
 """The shape of a run's jobs. It is kept in private/, as a user's directives may hold secrets."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
@@ -12,6 +13,7 @@ WALLTIME = "walltime"
 NODES = "nodes"
 
 EXPORT = "export"  # the route for variables that every scheduler has: a line in the job script
+INHERITANCE = "inheritance"
 INBOUND_FILE = "transfer.in"
 
 
@@ -19,6 +21,11 @@ class Directive(NamedTuple):
     kind: str  # a later directive replaces an earlier one of its kind
     option: str
     value: str
+
+    @property
+    def variables(self) -> list[str]:
+        """The words of its value that could be the name of a variable."""
+        return re.findall(r"[A-Za-z_]\w*", self.value)
 
 
 class Shape(NamedTuple):
@@ -32,6 +39,7 @@ class Shape(NamedTuple):
     carried: Mapping[str, Mapping[str, str]] = {}  # the variables that dialback sends, by route
     passed: Sequence[str] = ()  # the user's variables that a job may inherit
     typed: Mapping[str, str] = {}  # set for the submit command, for the user's own route to pick up
+    fallback: Mapping[str, Mapping[str, str]] = {}  # exported by the script if this canary has not arrived
     watched: Sequence[str] = ()  # the job's shell says which of these it has
     prelude: str = ""
     prelude_shell: Sequence[str] = ("/bin/sh",)
@@ -44,6 +52,9 @@ class Shape(NamedTuple):
     def value(self, kind: str) -> str:
         found = self.find(kind)
         return found.value if found else ""
+
+    def lists(self, kind: str, name: str) -> bool:
+        return any(name in directive.variables for directive in self.directives if directive.kind == kind)
 
 
 class Dialect(Protocol):

@@ -20,7 +20,7 @@ from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
 from coordinator.schedulers.commands import SchedulerRefuses
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import Shape
+from coordinator.schedulers.shape import INHERITANCE, Shape
 
 GRACE = 3.0  # between SIGTERM and SIGKILL
 
@@ -121,7 +121,10 @@ class Shell(Scheduler):
 
 class Local(Shell):
     title = "this machine"
-    inherits_by_default = True
+
+    @classmethod
+    def route_of(cls, shape: Shape, name: str) -> str:
+        return INHERITANCE
 
     def _command(self, job: Job) -> list[str]:
         return ["/bin/sh", "-s"]

@@ -3,13 +3,19 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from agent.diagnosis.causes.jobs import SCHED_NODE_OFFLINE
-from agent.diagnosis.finding import ERROR, Finding
+from agent.diagnosis.causes.jobs import (
+    SCHED_NEVER_MATCHES,
+    SCHED_NODE_OFFLINE,
+    SCHED_START_FAILED,
+    SCHED_UNREACHABLE,
+)
+from agent.diagnosis.finding import ERROR, INFO, Finding
 from coordinator.diagnosis.silence import condor, nodes, output, pbs, shell, slurm, waiting
 from coordinator.diagnosis.silence.case import Case
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import History, JobHistory
 from coordinator.runs.records import Run
+from coordinator.schedulers.refusals import NODE, meaning_of
 
 if TYPE_CHECKING:
     from coordinator.diagnosis.survey import Survey, Surveyed
@@ -22,6 +28,14 @@ def rule(survey: "Survey") -> Iterator[Finding]:
     reached = {surveyed.label for surveyed in survey.nodes.values() if surveyed.observed}
     for name, surveyed in survey.nodes.items():
         finding = _finding_for(survey, surveyed)
+        if finding and survey.run.sampled and reached and _is_ruled_out(finding, surveyed):
+            summary = "was sampled, but is not a node that this job can use"
+            finding = finding._replace(
+                severity=INFO,
+                summary=summary,
+                fix="Nothing, unless your job should run there.",
+                untested=False,
+            )
         # One pilot of a group that answers is enough; the others may stay busy.
         if finding and not (finding.untested and not surveyed.observed and surveyed.label in reached):
             yield finding._replace(nodes=(name,))
@@ -31,11 +45,13 @@ def is_hopeless(run: Run, history: History, job: JobHistory) -> bool:
     """Whether waiting longer for this job is pointless."""
     node = history.nodes[job.job.nodes[0]] if len(job.job.nodes) == 1 else None
     finding = _explain(Case(run, history, job, node))
-    return (
-        (finding.severity == ERROR and not finding.untested)
-        or finding.cause == SCHED_NODE_OFFLINE
-        or nodes.has_left(node)
-    )
+    is_fault = finding.severity == ERROR and finding.cause != SCHED_UNREACHABLE
+    return is_fault or finding.cause == SCHED_NODE_OFFLINE or nodes.has_left(node)
+
+
+def _is_ruled_out(finding: Finding, surveyed: "Surveyed") -> bool:
+    refusal = surveyed.job.refusal if surveyed.job else ""
+    return finding.cause == SCHED_NEVER_MATCHES or (bool(refusal) and meaning_of(refusal).kind == NODE)
 
 
 def _finding_for(survey: "Survey", surveyed: "Surveyed") -> Finding | None:
@@ -55,10 +71,13 @@ def _finding_for(survey: "Survey", surveyed: "Surveyed") -> Finding | None:
 def _explain(case: Case) -> Finding:
     """The most direct witness speaks first."""
     never_ran = case.job.phase != ENDED and not case.started
-    return (
+    finding = (
         waiting.refused(case)
         or output.explain(case)
         or _DIALECTS.get(case.run.scheduler, shell).explain(case)
         or (nodes.unavailable(case.node, case.run.scheduler) if never_ran else None)
         or waiting.explain(case)
     )
+    if case.job.job.size > 1 and finding.cause in (SCHED_NEVER_MATCHES, SCHED_START_FAILED):
+        return finding._replace(untested=True)  # any one of its nodes may be to blame
+    return output.stuck_in_prelude(case, finding) or finding

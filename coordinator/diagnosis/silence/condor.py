@@ -4,6 +4,7 @@ import re
 
 from agent.diagnosis.causes import jobs as causes
 from agent.diagnosis.causes.node import NODE_USER_UNKNOWN
+from agent.diagnosis.causes.own import RUN_NO_RESULT
 from agent.diagnosis.causes.transfer import TRANSFER_LIMIT, TRANSFER_STAGEOUT_FAILED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.silence.case import Case, fault, untested
@@ -17,6 +18,7 @@ SUSPICIOUS_WAIT = 20.0
 STUCK_WAIT = 180.0
 
 _HOLD_CREATE_PROCESS, _HOLD_OUTPUT_TRANSFER, _HOLD_INPUT_TRANSFER, _HOLD_USER = 6, 12, 13, 23
+_HOLD_BY_REQUEST = 1
 _HOLD_TRANSFER_LIMITS = (32, 33)
 _FAILING_CLAUSE = re.compile(r"^\[\d+\] 0 (.*)$", re.MULTILINE)
 _OUR_CLAUSE = re.compile(
@@ -29,13 +31,17 @@ _PASSING_MOOD = re.compile(
 
 
 def explain(case: Case) -> Finding | None:
+    if case.job.phase == HELD and case.number("hold_code") == _HOLD_BY_REQUEST:
+        summary, fix = "someone put the job on hold", "Release it, or run again."
+        return untested(RUN_NO_RESULT, INFO, summary, *case.said("hold"), fix=fix)
     return aftermath(case) or _false_starts(case) or _stuck(case) or _unmatched(case)
 
 
 def aftermath(case: Case) -> Finding | None:
     if "EnteredCurrentStatus" in case.fact("aborted") and case.number("starts"):
         return killed_at("walltime", f"the limit was {duration(case.run.walltime)}")
-    return _held(case) if case.job.phase == HELD else None
+    is_by_request = case.number("hold_code") == _HOLD_BY_REQUEST
+    return _held(case) if case.job.phase == HELD and not is_by_request else None
 
 
 def _held(case: Case) -> Finding:

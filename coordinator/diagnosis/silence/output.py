@@ -7,9 +7,10 @@ from agent.diagnosis.causes.jobs import JOB_KILLED
 from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
 from agent.diagnosis.finding import LIKELY, Finding
 from coordinator.diagnosis.silence.case import LAST_LINES, Case, fault
-from coordinator.runs.events import ENDED
+from coordinator.runs.events import RUNNING
 from coordinator.runs.harvest import PRELUDE
 from coordinator.runs.records import same_host
+from probes.text import duration
 
 _KILLED = re.compile(r"PBS: job killed: (\w+)")
 _NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job\.sh: No such file")
@@ -18,11 +19,22 @@ _NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job
 def explain(case: Case) -> Finding | None:
     if (why := case.note("no-python")) is not None:
         return fault(NODE_NO_PYTHON, "has no usable Python", why, *_prelude_lines(case))
-    is_over = case.job.phase == ENDED or case.age > 2 * case.run.plan.time_limit
-    if case.note("prelude-begin") is not None and case.note("prelude-end") is None and is_over:
-        fix = "Look for a line that waits: for a terminal, a lock, or a filesystem that hangs."
-        return fault(ENV_PRELUDE_FAILED, "the set-up lines never finish", *_prelude_lines(case), fix=fix)
     return killed(case) or _script_out_of_reach(case)
+
+
+def stuck_in_prelude(case: Case, otherwise: Finding) -> Finding | None:
+    """Only if it had its full time: a job that someone removed may have been about to go on."""
+    timed_out = otherwise.cause == JOB_KILLED and otherwise.subject == "walltime"
+    overdue = case.job.phase == RUNNING and case.age > case.run.walltime
+    if (
+        case.note("prelude-begin") is None
+        or case.note("prelude-end") is not None
+        or not (timed_out or overdue)
+    ):
+        return None
+    fix = "Look for a line that waits: for a terminal, a lock, or a filesystem that hangs."
+    allowed = f"the job was allowed {duration(case.run.walltime)}"
+    return fault(ENV_PRELUDE_FAILED, "the set-up lines never finish", allowed, *_prelude_lines(case), fix=fix)
 
 
 def _prelude_lines(case: Case) -> list[str]:

@@ -48,9 +48,7 @@ def _not_started(case: Case) -> Finding | None:
         return None
     if case.job.job.size > 1:
         fix = "One node can hold up the whole job. Run again without --one-job to learn which."
-        return fault(causes.SCHED_START_FAILED, "the one job does not start", *words, fix=fix)._replace(
-            untested=True
-        )
+        return fault(causes.SCHED_START_FAILED, "the one job does not start", *words, fix=fix)
     if status == _BAD_USER:
         return fault(NODE_USER_UNKNOWN, f"has no user {case.run.login.user}", *words)
     if any("chdir to home" in line.lower() for line in case.printed):

@@ -39,7 +39,7 @@ def explain(case: Case) -> Finding | None:
     failed = phase == ENDED and (state in ("FAILED", "NODE_FAIL", "BOOT_FAIL") or drained)
     if not case.started and (failed or (phase == HELD and "fail" in reason.lower())):
         node = f"the node: {case.node.words}" if case.node and ":" in case.node.words else ""
-        finding = fault(
+        return fault(
             causes.SCHED_START_FAILED,
             "the job fails to start",
             *words,
@@ -47,7 +47,6 @@ def explain(case: Case) -> Finding | None:
             *case.last_lines(),
             fix=_SLURMD_LOG,
         )
-        return finding._replace(untested=case.job.job.size > 1)  # any one of its nodes may be to blame
     if state == "COMPLETED" and not case.job.outputs:
         return fault(
             FS_NOT_SHARED,

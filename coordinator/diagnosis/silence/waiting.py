@@ -1,14 +1,20 @@
 """Jobs that were refused, never sent, still waiting, or that ended with nothing to say why."""
 
+import re
+
 from agent.diagnosis.causes import jobs as causes
 from agent.diagnosis.causes.own import RUN_NO_RESULT
 from agent.diagnosis.finding import ERROR, INFO, LIKELY, POSSIBLE, WARNING, Finding
 from coordinator.diagnosis.silence.case import Case, fault, untested
 from coordinator.runs.events import ENDED, HELD, QUEUED
-from coordinator.runs.records import BUSY
+from coordinator.runs.records import BUSY, FREE
 from coordinator.schedulers import refusals
 from probes.text import duration
 
+_REMOVED = re.compile(r"state: (CANCELLED|PREEMPTED)|exit_status: 271|terminated by|aborted: ")
+_IDLE = (
+    "The node is idle, so either it is being kept for a larger job, or it has less than this job asks for."
+)
 _WAIT_LONGER = "Wait longer: raise --timeout, and add --detach for a long queue."
 
 
@@ -29,6 +35,11 @@ def explain(case: Case) -> Finding:
     if history.outage:
         summary = "the scheduler's server does not answer"
         return untested(causes.SCHED_UNREACHABLE, ERROR, summary, f"the scheduler says: {history.outage}")
+    if job.job.name in history.in_doubt and history.finished:
+        summary = "the scheduler never said whether it took the job"
+        return untested(
+            causes.SCHED_UNREACHABLE, ERROR, summary, fix="When it answers again, run `coordinator cancel`."
+        )
     if not job.id:
         return _unsent(case)
     reasons = case.said("comment", "reason", "rejected")
@@ -47,7 +58,9 @@ def explain(case: Case) -> Finding:
             if case.node and case.node.state == BUSY
             else "the job is still queued"
         )
-        return untested(causes.SCHED_BUSY, INFO, summary, *reasons, state)
+        is_idle = case.node is not None and case.node.state == FREE and not case.node.loaded
+        fix = _IDLE if is_idle and "Insufficient" in case.fact("comment") else ""
+        return untested(causes.SCHED_BUSY, INFO, summary, *reasons, state, fix=fix)
     waited = f"it had been running for {duration(round(case.age))}"
     if case.age > 2 * case.run.plan.time_limit:
         return untested(
@@ -73,8 +86,10 @@ def _unsent(case: Case) -> Finding:
 
 
 def _ended(case: Case) -> Finding:
-    ending = case.said("state", "exit", "exit_status", "signal", "comment", "tracejob")
+    ending = case.said("state", "exit", "exit_status", "signal", "aborted", "comment", "tracejob")
     status = case.note("exit")
+    if _REMOVED.search(" ".join(ending)):
+        return untested(RUN_NO_RESULT, WARNING, "someone else ended the job", *ending, fix="Run it again.")
     if any(output.cut for output in case.outputs):
         summary = "the job's output is cut short, and its result came no other way"
         return untested(

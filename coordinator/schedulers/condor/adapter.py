@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from itertools import islice
 from typing import ClassVar
 
@@ -14,7 +15,7 @@ from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_
 from coordinator.schedulers.condor import dialect, slots
 from coordinator.schedulers.condor.userlog import UserLog
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import INBOUND_FILE, Dialect, Directive, Shape, merged
+from coordinator.schedulers.shape import EXPORT, INBOUND_FILE, Dialect, Directive, Shape, merged
 from probes.job.transfer import outbound_name
 from probes.text import clip
 
@@ -55,8 +56,20 @@ class Condor(Scheduler):
         return ("getenv",) if is_old else ("environment", "getenv")
 
     @classmethod
-    def chosen_route(cls, shape: Shape) -> str:
-        return " and ".join(route for route in ("environment", "getenv") if shape.find(route))
+    def route_of(cls, shape: Shape, name: str) -> str:
+        if shape.lists("environment", name):
+            return "environment"
+        getenv = shape.value("getenv").lower()
+        patterns = ["*"] if getenv in dialect.TRUE else getenv.replace(",", " ").split()
+        return "getenv" if any(fnmatchcase(name.lower(), pattern) for pattern in patterns) else ""
+
+    @classmethod
+    def usual_route(cls, shape: Shape, value: str) -> str:
+        return (
+            "environment"
+            if "environment" in cls.routes(shape) and dialect.assignment(("A", value))
+            else EXPORT
+        )
 
     @classmethod
     def transfer_obstacle(cls, shape: Shape) -> str:
@@ -83,7 +96,7 @@ class Condor(Scheduler):
         inherits_all = self.shape.value("getenv").lower() in dialect.TRUE
         description = "\n".join([commands, *self._route_lines(inherits_all), self._queue(jobs, nodes), ""])
         env = self._environment(inherits_all, self._carried("getenv"))
-        reply = await self._offer(["condor_submit", "-terse", "-"], env, description)
+        reply = await self._offer(["condor_submit", "-terse", "-"], env, description, self.folder.path)
         first = re.search(r"^(\d+)\.(\d+) - ", reply, re.MULTILINE)
         if not first:
             raise SchedulerDown(f"condor_submit gave no job id: {clip(reply, 200)}")

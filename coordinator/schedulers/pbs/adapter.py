@@ -17,6 +17,7 @@ from coordinator.schedulers.commands import Reply, SchedulerDown, in_batches
 from coordinator.schedulers.pbs import dialect, replies
 from coordinator.schedulers.script import Payload, render
 from coordinator.schedulers.shape import (
+    EXPORT,
     INBOUND_FILE,
     NODES,
     QUEUE,
@@ -55,8 +56,12 @@ class Pbs(Scheduler):
         return ("-v",) if shape.find("-v") and not shape.find("-V") else ("-v", "-V")
 
     @classmethod
-    def chosen_route(cls, shape: Shape) -> str:
-        return " and ".join(route for route in ("-v", "-V") if shape.find(route))
+    def route_of(cls, shape: Shape, name: str) -> str:
+        return "-v" if shape.lists("-v", name) else "-V" if shape.find("-V") else ""
+
+    @classmethod
+    def usual_route(cls, shape: Shape, value: str) -> str:
+        return EXPORT if "'" in value or value.count('"') % 2 else "-v"  # qsub refuses a lone quote
 
     @classmethod
     def transfer_obstacle(cls, shape: Shape) -> str:

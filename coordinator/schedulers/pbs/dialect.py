@@ -10,7 +10,7 @@ from coordinator.schedulers.shape import ACCOUNT, NODES, QUEUE, WALLTIME, Direct
 _FLAGS = {"-V", "-h", "-I", "-X", "-z", "-f", "-G", "-n", "-x"}
 _KINDS = {"-q": QUEUE, "-A": ACCOUNT, "-l walltime": WALLTIME, "-l select": NODES, "-l nodes": NODES}
 # A result could not be traced to its job with these.
-_OURS = {"-N", "-o", "-e", "-J", "-t", "-I", "-z"}
+_OURS = {"-N", "-o", "-e", "-J", "-t", "-I", "-z", "-R"}
 _BORROWED = {QUEUE, ACCOUNT, "-P", "-v", "-V", "-W group_list"}
 _NOT_BORROWED = {
     "-l cput",
@@ -29,7 +29,8 @@ JOB_WIDE = {"-l ncpus", "-l mem", "-l vmem", "-l ngpus", "-l procs", "-l arch"}
 def parse(line: str) -> list[Directive]:
     directives = list(_read(line))
     for directive in directives:
-        if directive.kind in _OURS:
+        keeps_output = directive.kind == "-k" and not set(directive.value) & set("dn")
+        if directive.kind in _OURS or keeps_output:
             raise BadInput(
                 f"--directive {line!r} would break the probe job: dialback handles {directive.kind}"
             )

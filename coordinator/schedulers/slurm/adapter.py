@@ -6,17 +6,37 @@ import shutil
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
-from coordinator.schedulers.commands import SchedulerDown, in_batches
+from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import NODES, QUEUE, WALLTIME, Dialect, Directive, Shape, clock, merged
+from coordinator.schedulers.shape import (
+    ACCOUNT,
+    INHERITANCE,
+    NODES,
+    QUEUE,
+    WALLTIME,
+    Dialect,
+    Directive,
+    Shape,
+    clock,
+    merged,
+)
 from coordinator.schedulers.slurm import dialect, replies
 from probes.text import clip
 
 MOST_LOOKS = 20  # calls of scontrol in one inspection
+PROBE_MEMORY = "256M"
+# sbatch prefers these variables to the directives of their kinds.
+_OUTRANKING = {
+    QUEUE: "SBATCH_PARTITION",
+    ACCOUNT: "SBATCH_ACCOUNT",
+    "qos": "SBATCH_QOS",
+    "reservation": "SBATCH_RESERVATION",
+}
 
 
 class Slurm(Scheduler):
@@ -24,18 +44,20 @@ class Slurm(Scheduler):
     client = "sbatch"
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
-    inherits_by_default = True
+    _may_ask_for_memory = True
 
     @classmethod
     def routes(cls, shape: Shape) -> Sequence[str]:
         return ("inherited",) if shape.find("export") else ("inherited", "--export")
 
     @classmethod
-    def chosen_route(cls, shape: Shape) -> str:
-        return "--export" if shape.find("export") else ""
+    def route_of(cls, shape: Shape, name: str) -> str:
+        if shape.lists("export", name):
+            return "--export"
+        return INHERITANCE if shape.lists("export", "ALL") or not shape.find("export") else ""
 
     async def list_nodes(self) -> list[Node] | None:
-        listing = (await self._ask("sinfo", "-h", "-N", "-o", replies.NODE_FORMAT)).raise_if_down()
+        listing = (await self._ask("sinfo", "-h", "-a", "-N", "-o", replies.NODE_FORMAT)).raise_if_down()
         return (
             replies.nodes_of(listing.out, self.shape.value(QUEUE) or os.getenv("SBATCH_PARTITION", ""))
             or None
@@ -46,6 +68,8 @@ class Slurm(Scheduler):
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         size = max((job.size for job in jobs), default=1)
+        if size > 1 and not self.shape.one_job:
+            raise BadInput(f"a job of {size} nodes would probe only its first; add --one-job")
         options = {"job-name": f"db{self.run}", NODES: str(size), "output": "/dev/null", "no-requeue": ""}
         generated = [Directive(name, f"--{name}", value) for name, value in options.items()]
         generated.append(Directive(WALLTIME, "--time", clock(self.shape.walltime)))
@@ -62,10 +86,25 @@ class Slurm(Scheduler):
 
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         (job,) = jobs
+        # Where memory is counted, a job that asks for none takes it all, and cannot share a node.
+        shares = len(job.nodes) == 1 and nodes[job.nodes[0]].loaded and not self.shape.find("mem")
+        if shares and self._may_ask_for_memory:
+            try:
+                return await self._sbatch(job, nodes, [f"--mem={PROBE_MEMORY}"])
+            except SchedulerRefuses as refusal:
+                if "mem" not in str(refusal).lower():
+                    raise
+                self._may_ask_for_memory = False
+        return await self._sbatch(job, nodes, [])
+
+    async def _sbatch(self, job: Job, nodes: Mapping[str, Node], options: Sequence[str]) -> dict[str, str]:
         listed = [f"{name}={value}" for name, value in self._carried("--export").items()]
         routes = ["--export=" + ",".join(["ALL", *listed])] if listed else []
         env = self._environment(inherited=True, canaries=self._carried("inherited"))
-        reply = await self._offer(self._submission(job, nodes, routes), env)
+        for kind, variable in _OUTRANKING.items():
+            if self.shape.find(kind):
+                env.pop(variable, None)
+        reply = await self._offer(self._submission(job, nodes, [*options, *routes]), env)
         identifiers = re.findall(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?$", reply, re.MULTILINE)
         if not identifiers:
             raise SchedulerDown(f"sbatch gave no job id: {clip(reply, 200)}")
@@ -103,9 +142,9 @@ class Slurm(Scheduler):
             raise SchedulerDown(reply.words)
         return replies.jobs_of(reply.raise_if_down().out)
 
-    def _submission(self, job: Job, nodes: Mapping[str, Node], routes: Sequence[str] = ()) -> list[str]:
+    def _submission(self, job: Job, nodes: Mapping[str, Node], options: Sequence[str] = ()) -> list[str]:
         words = ["sbatch", "--parsable", f"--job-name={job.name}"]
         if job.nodes:
             words.append("--nodelist=" + ",".join(nodes[name].host for name in job.nodes))
             words += [f"--partition={queue}"] if (queue := nodes[job.nodes[0]].queue) else []
-        return [*words, *routes, str(self.folder.private / SCRIPT_FILE)]
+        return [*words, *options, str(self.folder.private / SCRIPT_FILE)]

@@ -133,3 +133,31 @@ async def test_polls_back_off_to_minutes_and_winding_down_removes_the_jobs(new_r
     assert max(pauses) >= 120
     assert len(pauses) < 45
     assert scheduler.queue == set()
+
+
+async def test_a_passing_refusal_loses_no_node(new_run):
+    scheduler = Scripted(mishaps={2: SchedulerRefuses("sbatch: error: something unheard of")})
+
+    await Driver(new_run(5)(), scheduler, may_submit=True).drive()
+
+    assert Counter(scheduler.accepted.values()) == {1: 5}
+
+
+async def test_a_job_whose_fate_is_unknown_at_the_end_is_named_and_removed_later(new_run, monkeypatch):
+    scheduler, reopen = Scripted(mishaps={1: Killed()}, ends=False), new_run(1)
+    recorder = reopen()
+    driver = Driver(recorder, scheduler, may_submit=True)
+    with pytest.raises(Killed):
+        await driver.drive()
+
+    async def no_answer():
+        raise SchedulerDown("squeue gave no answer in 60 s")
+
+    with monkeypatch.context() as outage:
+        outage.setattr(scheduler, "find", no_answer)
+        await driver.wind_down("interrupted")
+    assert recorder.history.finished.left_behind == ["job-n0"]
+
+    await Driver(reopen(), scheduler, may_submit=False).wind_down("cancelled")
+
+    assert (scheduler.queue, reopen().history.finished.left_behind) == (set(), ())

@@ -120,3 +120,11 @@ def test_a_listed_name_that_could_break_out_of_a_job_is_left_out_and_named():
 
     assert [job.nodes for job in choice.jobs] == [["n1"]]
     assert repr(hostile) in choice.note
+
+
+def test_a_sample_that_is_held_to_a_coverage_avoids_no_node():
+    listed = nodes("n[01-30]", state="offline") + nodes("n[31-40]")
+
+    choice = choose(Options(min_coverage=80), None, listed)
+
+    assert (len(choice.nodes), len(choice.jobs)) == (8, 2)

@@ -105,6 +105,16 @@ def test_a_requirement_that_no_slot_meets_is_named(condor):
     assert "HasTape" in evidence_of(report.finding("sched.never-matches"))
 
 
+def test_typed_values_join_the_users_own_route_or_take_the_script(condor):
+    own = ("--directive", 'environment = "A=1"', "--directive", "getenv = false")
+    typed = ("--env", "A=1", "--env", "B=2", "--env", "LINES=a\nb", "--env", "UNSENT")
+
+    report = condor.login.report("run", "--nodes", "n1", *QUICK, *own, *typed, env={"UNSENT": "x"})
+
+    (missing,) = report.matching(severity="error")
+    assert (missing["subject"], evidence_of(missing)) == ("UNSENT", "nothing in the job sends or sets it")
+
+
 def test_ctrl_c_removes_only_this_runs_jobs_and_still_reports(condor):
     occupy(condor, "n2")
     others = condor.jobs()

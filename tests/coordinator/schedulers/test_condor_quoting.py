@@ -24,7 +24,7 @@ from coordinator.schedulers.script import Payload
 from coordinator.schedulers.shape import Shape
 
 class Dry(Condor):
-    async def _offer(self, words, env, stdin=""):
+    async def _offer(self, words, env, stdin, cwd):
         await super()._offer(["condor_submit", "-dry-run", "ad", "-"], env, stdin)
         return "1.0 - 1.0"
 

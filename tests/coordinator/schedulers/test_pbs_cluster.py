@@ -100,7 +100,7 @@ def test_refusals_limits_and_requests_that_can_never_run(pbs):
 
 def test_a_site_that_bans_a_route_or_naming_a_host_does_not_cost_the_run(pbs):
     refuse_jobs(pbs, '"DIALBACK_LIST_COMMA" in job.Variable_List', "no variables, please")
-    no_route = pbs.login.report("run", "--nodes", "n1")
+    no_route = pbs.login.report("run", "--nodes", "n1", "--env", "A=plain", "--env", "B=it's")
     pbs.qmgr("delete hook site")
     refuse_jobs(pbs, '"host=" in str(job.Resource_List["select"])', "rejected by site policy")
     no_host = pbs.login.report("run", "--nodes", "n3", *QUICK)

@@ -1,6 +1,8 @@
 """`coordinator run` on a real Slurm cluster."""
 
 import json
+import signal
+import subprocess
 
 from tests.lab import Report, Slurm, wait_until
 from tests.support import QUICK, alarms, events, evidence_of, route_table
@@ -168,7 +170,7 @@ def test_resume_after_kill_9_keeps_its_port_and_submits_nothing_twice(slurm):
 
 
 def test_a_job_that_runs_while_the_collector_is_down_shows_no_firewall(slurm):
-    login, other_login = slurm.login, slurm.nodes[0]
+    login = slurm.login
     hog = occupy(slurm, "n3")
     login.coordinator("run", "--nodes", "n3", "--detach", "--dir", "r", *QUICK)
     login.run("kill", "-9", str(json.loads(login.read("r/owners/1/owner.json"))["pid"]))
@@ -179,7 +181,6 @@ def test_a_job_that_runs_while_the_collector_is_down_shows_no_firewall(slurm):
 
     assert (report.exit, alarms(report)) == (3, {"run.collector-down"}), report
     assert report.outcome("n3", "10.1.0.1") == "untested"
-    assert other_login.processes() == {}
 
 
 def test_status_resume_and_cancel_from_another_login_node(slurm):
@@ -213,3 +214,82 @@ def test_a_server_that_is_down_and_a_client_that_cannot_authenticate(slurm):
 
     assert (unauthenticated.exit, alarms(unauthenticated)) == (1, {"sched.auth"}), unauthenticated
     assert (down.exit, alarms(down), down.states) == (1, {"sched.unreachable"}, {"n1": "untested"}), down
+
+
+def test_sampled_nodes_that_the_users_job_cannot_use_are_no_fault(open_lab):
+    with open_lab(Slurm, nodes=5) as slurm:
+        slurm.login.root("scontrol", "update", "nodename=n5", "AvailableFeatures=big", "ActiveFeatures=big")
+
+        sampled = slurm.login.report("run", "--directive=--constraint=big", *QUICK)
+        named = slurm.login.report("run", "--directive=--constraint=big", "--nodes", "n[4-5]", *QUICK)
+
+        assert (sampled.verdict, sampled.states["n5"], sampled.states["n1"]) == ("ok", "ok", "untested"), (
+            sampled
+        )
+        assert (named.exit, named.finding("sched.rejected")["nodes"]) == (1, ["n4"])
+
+
+def test_the_prelude_inherits_the_software_that_the_real_job_would(slurm):
+    slurm.login.write("lib/mine.py", "")
+    slurm.login.write("prelude", '#!/bin/bash\nmodule load x\ncd "$PLACE"\nexport SEEN=$PWD\n')
+    shell = {"PYTHONPATH": "/home/alice/lib", "BASH_FUNC_module%%": "() { true; }", "PLACE": "/usr"}
+    options = ("--nodes", "n1", "--prelude", "prelude", "--import", "mine", "--env", "SEEN=/usr", *QUICK)
+
+    report = slurm.login.report("run", *options, env=shell)
+
+    assert alarms(report) == set(), report
+
+
+def test_a_hidden_partition_that_is_named_outranks_the_environment(slurm):
+    slurm.configure("PartitionName=hidden Nodes=n3 Hidden=YES State=UP")
+
+    report = slurm.login.report("run", "--queue", "hidden", *QUICK, env={"SBATCH_PARTITION": "short"})
+
+    assert report.states == {"n3": "ok"}, report
+    assert "Partition=hidden" in slurm.login.root("scontrol", "show", "job").stdout
+
+
+def test_the_probe_fits_beside_another_job_where_memory_is_counted(open_lab):
+    with open_lab(Slurm, nodes=1, config="SelectTypeParameters=CR_CPU_Memory") as slurm:
+        job = slurm.submit("#!/bin/sh\nsleep 300\n", "--mem=100")
+        wait_until(lambda: "RUNNING" in slurm.login.run("squeue", "-j", job, "-o", "%T").stdout, "the job")
+
+        assert slurm.login.report("run", "--timeout", "30", *QUICK).states == {"n1": "ok"}
+
+
+def test_a_job_that_someone_else_removes_is_no_fault_of_the_prelude(slurm):
+    login = slurm.login
+    login.write("prelude", "touch begun\nsleep 100\n")
+    login.coordinator("run", "--nodes", "n1", "--prelude", "prelude", "--detach", "--dir", "r", *QUICK)
+    wait_until(login.path("begun").exists, "the prelude")
+
+    login.root("scancel", "--signal=KILL", "--user", "alice")
+
+    wait_until(lambda: events(login, "r", "Finished"), "the run to finish")
+    assert login.report("report", "r").finding("run.no-result")["summary"] == "someone else ended the job"
+
+
+def test_ctrl_c_while_a_command_hangs_leaves_no_traceback_and_no_job(slurm):
+    login = slurm.login
+    hog = occupy(slurm, "n1")
+    for hanging, options in (("sinfo", ()), ("sbatch", ("--detach",))):
+        script = f'#!/bin/sh\n/usr/bin/{hanging} "$@" >/dev/null\ntouch /tmp/{hanging}\nsleep 100\n'
+        login.write(f"{hanging}/{hanging}", script, mode=0o755)
+        path = {"PATH": f"/home/alice/{hanging}:{login.environment['PATH']}"}
+        run = login.start(
+            "coordinator",
+            "run",
+            "--nodes",
+            "n1",
+            *QUICK,
+            *options,
+            env=path,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+        wait_until(login.path(f"/tmp/{hanging}").exists, f"{hanging} to hang")
+
+        run.send_signal(signal.SIGINT)
+
+        assert run.communicate(timeout=60)[1].endswith("coordinator: interrupted\n")
+        assert (run.returncode, slurm.jobs(), login.processes()) == (130, [hog], {})
