@@ -78,7 +78,7 @@ def to_collector(result: Dict[str, Any], plan: Plan, home: WaysHome, patience: f
         except Busy as busy:  # it is there, so it is worth a longer wait
             problem = str(busy)
             deadline = began + 2 * patience
-            pause = max(0.2, min(busy.seconds, (deadline - time.monotonic()) / 3))
+            pause = max(0.2, min(max(pause, busy.seconds), (deadline - time.monotonic()) / 3))
         except OSError as error:
             problem = str(error)
             refusals += isinstance(error, ConnectionRefusedError)

@@ -1,4 +1,4 @@
-"""How many connections the collector holds, which give way, and when the others may come back."""
+"""How many connections the collector holds, which give way, and which are turned away."""
 
 import contextlib
 import enum
@@ -8,22 +8,21 @@ import time
 
 import trio
 
+from coordinator.collector.booking import Bookings
 from probes.network import busy
 
 MOST_CONNECTIONS = 800
 SPARE_FILES = 200  # for journals, listeners, dials to nodes and scheduler commands
 HANDSHAKES_A_TURN = 16  # so that the listeners are soon looked at again
 LONGEST_LINE = 256  # of connections that wait for their handshake
-SLOT = 0.001  # about what a connection costs; those that are turned away are spread out by it
-SHORTEST_WAIT = 0.2
 
 
 class Standing(enum.Enum):
     """Of a connection whose peer is awaited. The value is how long that may last when room is needed."""
 
     MUTE = 0.0  # it has sent nothing
-    STRANGER = 2.0  # it has shown no token
-    KNOWN = 5.0
+    STRANGER = 5.0  # it has shown no token
+    KNOWN = 10.0
 
 
 class Admission:
@@ -35,7 +34,7 @@ class Admission:
         self._awaited: dict[Standing, dict[trio.CancelScope, float]] = {each: {} for each in Standing}
         self._turns = trio.Semaphore(HANDSHAKES_A_TURN)
         self._line = 0
-        self._booked_until = 0.0
+        self._bookings = Bookings()
         self.crowded = False  # somebody who may be an agent was not served; whoever reads this resets it
 
     @property
@@ -85,16 +84,16 @@ class Admission:
         try:
             await self._turns.acquire()
             self._turns.release()
+            self._bookings.served()
         finally:
             self._line -= 1
 
     def turn_away(self, sock: socket.socket) -> None:
         now = time.monotonic()
-        wait = min(max(self._booked_until - now, SHORTEST_WAIT), busy.LONGEST_WAIT)
         with sock:
             with contextlib.suppress(OSError):
                 if sock.recv(4096, socket.MSG_DONTWAIT):  # a flood of mute connections delays nobody
-                    self._booked_until = min(max(self._booked_until, now) + SLOT, now + busy.LONGEST_WAIT)
+                    self._bookings.book(now)
                     self.crowded = True
             with contextlib.suppress(OSError):
-                sock.send(busy.notice(self._digest, wait), socket.MSG_DONTWAIT)
+                sock.send(busy.notice(self._digest, self._bookings.wait(now)), socket.MSG_DONTWAIT)

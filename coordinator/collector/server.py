@@ -32,6 +32,7 @@ class Collector:
         self._large_bodies = trio.CapacityLimiter(MOST_LARGE_BODIES)
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(certificate)
+        self._tls.set_ecdh_curve("prime256v1")  # what agents offer; another would cost a round trip
         self._tls.num_tickets = 0  # no agent resumes a session
 
     async def serve(self, listeners: Sequence[socket.socket]) -> None:

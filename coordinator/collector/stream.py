@@ -1,4 +1,4 @@
-"""TLS straight on a non-blocking socket. trio.SSLStream copies through memory, at twice the cost."""
+"""TLS straight on a non-blocking socket. trio.SSLStream adds copies, locks and rounds of the event loop."""
 
 import contextlib
 import socket

@@ -5,12 +5,11 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from agent.diagnosis.observed import Observed
 from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.owner import Spell
-from probes.codec import CodecError, decode
 from probes.network import addresses, idle, mtu
 from probes.network.records import PORT
-from probes.result import Result
 
 CLOCK_SLACK = 2.0  # nodes that keep time are within this of the login node
 
@@ -23,6 +22,7 @@ class _Window(NamedTuple):
 
 class Hearing:
     def __init__(self, contents: Contents) -> None:
+        self._plan = contents.run.plan
         self._ports = frozenset(contents.run.plan.ports)
         self._windows = _windows(contents)
         crowded = [Spell(event.since, event.time) for event in contents.history.crowded]
@@ -40,7 +40,8 @@ class Hearing:
         heard = next((w.ports for w in self._windows if w.since <= began and ended <= w.until), frozenset())
         # A collector that is merely slow still has its ports opened by the kernel, so it explains no drop.
         crowded = self._overflows.extent(began, ended) >= self._first_to_last or (
-            self._crowded.extent(began, ended) >= 0 and _was_kept_waiting(arrival.result)
+            self._crowded.extent(began, ended) >= 0
+            and _was_kept_waiting(Observed(self._plan, arrival.result))
         )
         return self._ports - heard, crowded
 
@@ -61,18 +62,16 @@ class _Spells:
         return min(ended, self._until[beyond - 1]) - max(began, self._since[first])
 
 
-def _was_kept_waiting(result: Result) -> bool:
+def _was_kept_waiting(observed: Observed) -> bool:
     """Whether a connection opened and then failed."""
-    seen = result.observations
-    try:
-        dials = decode(addresses.Observation, seen.get("addresses", {"dials": []})).dials
-        return (
-            any(each.reached == PORT for dial in dials if not dial.worked for each in dial.attempts)
-            or any(path.vanishes for path in decode(mtu.Observation, seen.get("mtu", {})).paths)
-            or bool(decode(idle.Observation, seen.get("idle", {})).error)
-        )
-    except CodecError:
-        return True
+    dialled, sizes = observed.get(addresses.Observation), observed.get(mtu.Observation)
+    hold = observed.get(idle.Observation)
+    failed = [dial for dial in dialled.dials if not dial.worked] if dialled else []
+    return bool(
+        any(attempt.reached == PORT for dial in failed for attempt in dial.attempts)
+        or (sizes and any(path.vanishes for path in sizes.paths))
+        or (hold and hold.error)
+    )
 
 
 def _span(arrival: Arrival, submitted: float) -> tuple[float, float]:

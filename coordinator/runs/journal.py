@@ -36,8 +36,11 @@ class Journal:
     async def append(self, *records: Any) -> None:
         await self.append_lines(*map(as_line, records))
 
-    async def append_lines(self, *lines: bytes) -> None:
-        """Return once they are on disk. Those that arrive during one fsync share the next."""
+    async def append_lines(self, *lines: bytes, gather: float = 0.0) -> None:
+        """Return once they are on disk. Those that arrive during one fsync share the next.
+
+        With `gather`, the first of a batch waits that long for company.
+        """
         with trio.CancelScope(shield=True):
             if self._waiting:
                 batch = self._waiting
@@ -46,6 +49,8 @@ class Journal:
             else:
                 batch = self._waiting = _Batch(list(lines))
                 try:
+                    if gather:
+                        await trio.sleep(gather)
                     async with self._lock:
                         self._waiting = None
                         await trio.to_thread.run_sync(self._write, batch)

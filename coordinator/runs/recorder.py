@@ -15,6 +15,8 @@ from coordinator.runs.journal import Journal, as_line
 from coordinator.runs.records import Run
 from probes.codec import encode
 
+GATHER = 0.02  # seconds; a burst then costs a shared filesystem at most 50 fsyncs a second
+
 
 class Recorder:
     def __init__(self, folder: RunFolder, run: Run) -> None:
@@ -75,7 +77,8 @@ class Recorder:
             return
         # Valid JSON has line breaks only where a space will do.
         before, _, after = as_line(sighting._asdict()).rpartition(b"null")
-        await self._results.append_lines(before + text.replace(b"\n", b" ").replace(b"\r", b" ") + after)
+        line = before + text.replace(b"\n", b" ").replace(b"\r", b" ") + after
+        await self._results.append_lines(line, gather=GATHER)
         self._count(sighting._replace(result={"job": job}))
 
     async def harvest(self, jobs: Collection[str] | None = None) -> None:

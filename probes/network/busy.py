@@ -1,4 +1,4 @@
-"""What a crowded collector says in place of a handshake, which would cost it twenty times as much.
+"""What a crowded collector says in place of a handshake, which would cost it far more.
 
 So its queue in the kernel stays short, and an agent can tell a crowd from a firewall. The notice is not
 signed, and need not be: it makes an agent wait for a bounded time, and proves no address.

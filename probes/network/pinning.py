@@ -20,6 +20,9 @@ def client_context() -> ssl.SSLContext:
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     context.check_hostname = False
     context.verify_mode = ssl.CERT_NONE
+    # With the default, X25519, a handshake can cost the collector several times as much.
+    with contextlib.suppress(AttributeError, ValueError, ssl.SSLError):
+        context.set_ecdh_curve("prime256v1")
     return context
 
 

@@ -1,0 +1,116 @@
+"""A collector with no room: agents wait for it, and no firewall is blamed or excused by mistake."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from coordinator.collector.booking import Bookings
+from probes.network import busy
+from tests.lab import pythons, wait_until
+from tests.support import alarms, events
+
+PORT = 40000
+# It takes every place, with handshakes that never end, until its input does.
+CROWD = f"""
+import socket, sys
+held = []
+for _ in range(100):
+    held.append(socket.create_connection(("127.0.0.1", {PORT})))
+    held[-1].sendall(b"\\x16")
+print(flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_crowd_is_spread_out_at_the_pace_at_which_it_is_served():
+    def wait_after_a_crowd(served_a_second):
+        bookings = Bookings()
+        for second in range(1, 9):
+            for _ in range(served_a_second):
+                bookings.served()
+            bookings.book(second)
+        for _ in range(1000):
+            bookings.book(8)
+        return bookings.wait(8)
+
+    assert wait_after_a_crowd(1000) == pytest.approx(1.2, abs=0.1)
+    assert wait_after_a_crowd(100) == pytest.approx(10.2, abs=0.1)
+    assert wait_after_a_crowd(0) == pytest.approx(busy.LONGEST_WAIT, abs=0.1)
+
+
+def test_a_notice_counts_only_from_the_run_s_collector_and_for_a_bounded_time():
+    busy.raise_if_notice(busy.notice(64 * "b", 1), 64 * "a")
+    with pytest.raises(busy.Busy) as raised:
+        busy.raise_if_notice(busy.notice(64 * "a", 86400), 64 * "a")
+    assert raised.value.seconds == busy.LONGEST_WAIT
+
+
+@pytest.fixture
+def hosts(lab):
+    names = ("login", "n1", "n2")
+    return [lab.host(name, eth0=f"10.1.0.{number}/24") for number, name in enumerate(names, 1)]
+
+
+def serve(lab, login, nodes, *command):
+    options = ("--port", PORT, "--probes", "hello,mtu", "--dir", "run")
+    login.coordinator("generate", *lab.shell_options(nodes), *options, check=True)
+    server = login.start(*command, "serve", "run")
+    assert "Collecting" in server.stderr.readline()
+    return server
+
+
+def start_agent(login, node):
+    node.write("job.sh", login.read("run/private/job.sh"))
+    return node.start("sh", "job.sh", "by-hand", node.name)
+
+
+def report_with_output_of(login, server, agents):
+    for number, agent in enumerate(agents):
+        login.write(f"run/output/by-hand-{number}.out", agent.communicate()[0])
+    server.terminate()
+    server.wait()
+    return login.report("report", "run")
+
+
+def test_an_agent_outwaits_a_crowd_that_hides_no_firewall(lab, hosts):
+    login, n1, n2 = hosts
+    n1.use_python(pythons.oldest())
+    login.block(source=n2)
+    for_good = (
+        "from coordinator.collector import admission, server; admission.Standing.STRANGER._value_ = 600"
+    )
+    lasting = f"{for_good}; server.HEAD_DEADLINE = 600; from coordinator.cli import main; main()"
+    server = serve(lab, login, [n1, n2], "prlimit", "--nofile=64", sys.executable, "-c", lasting)
+
+    crowd = login.start("python3", "-c", CROWD, stdin=subprocess.PIPE)
+    crowd.stdout.readline()
+    agents = [start_agent(login, n1)]
+    wait_until(lambda: len(events(login, "run", "Crowded")) >= 6, "more crowding than a dial's timeout")
+    agents.append(start_agent(login, n2))
+    wait_until(lambda: agents[1].poll() == 0, "the firewalled agent")
+    assert login.read("run/results.jsonl") == ""
+    crowd.communicate()
+    report = report_with_output_of(login, server, agents)
+
+    assert (report.states["n1"], report.nodes["n1"]["via"]) == ("ok", ["network", "output"]), report
+    assert "Untested" not in report.stdout
+    assert report.outcome(n2, login.address) == "net.dropped"
+
+
+def test_a_queue_that_overflows_is_not_taken_for_a_firewall(lab, hosts):
+    login, n1, _ = hosts
+    login.sysctl("net.core.somaxconn", 2)
+    server = serve(lab, login, [n1], "coordinator")
+    server.send_signal(signal.SIGSTOP)
+    wait_until(lambda: n1.dial(login.address, PORT) == "timeout", "a full queue")
+    agent = start_agent(login, n1)
+    agent.wait()
+    server.send_signal(signal.SIGCONT)
+    wait_until(lambda: events(login, "run", "Crowded"), "the collector to notice")
+
+    report = report_with_output_of(login, server, [agent])
+
+    assert report.outcome(n1, login.address) == "untested"
+    assert alarms(report) == {"run.collector-down"}
