@@ -122,7 +122,8 @@ class Watcher:
             return
         known = self._history.nodes
         names = [name for job in jobs for name in job.job.nodes]
-        if names and (listed := await self._scheduler.list_nodes()) is not None:
+        # An empty list is what a collector gives just after a restart, so it shows no node to have vanished.
+        if names and (listed := await self._scheduler.list_nodes()):
             by_host = {node.host: node for node in listed}
             current = [by_host.get(known[name].host, known[name]._replace(state=ABSENT)) for name in names]
             renamed = (node._replace(name=name) for name, node in zip(names, current, strict=True))

@@ -70,17 +70,23 @@ def _held(case: Case) -> Finding:
 def _false_starts(case: Case) -> Finding | None:
     exceptions, evictions = case.number("shadow_exceptions"), case.number("evictions")
     tries = max(exceptions, evictions, case.number("shadow_starts") - 1)
-    if case.number("starts") or tries < 1:
+    # A starter that fails logs the job as executing first. With no error, those evictions may be pre-emptions.
+    is_failure = bool(case.fact("error")) or not case.number("starts")
+    if tries < (1 if is_failure else FALSE_STARTS + 1):
         return None
     log, ending = ("StartLog", "a shadow exception") if exceptions else ("StarterLog", "an eviction")
+    fix = f"Keep jobs off the node, and ask the site for its {log} and ProcLog. "
+    if "ProcD" in case.fact("error"):
+        fix += "They say why its ProcD cannot start, and `coordinator explain` reads them."
+    else:
+        fix += "A ProcD that cannot start looks just like this, and only those logs can tell."
     return fault(
         causes.SCHED_START_FAILED,
-        "the job is matched and never starts",
-        f"{count(tries, 'attempt')} ended in {ending}, with the job never executed",
-        *case.said("error", "vacated"),
-        certainty=CONFIRMED if tries >= FALSE_STARTS else POSSIBLE,
-        fix=f"Ask the site for the node's {log} and ProcLog. A ProcD that cannot start looks just like "
-        'this ("unable to spawn the ProcD"), and only those logs can tell.',
+        "the job is matched again and again, and never runs",
+        f"{count(tries, 'attempt')} ended in {ending}",
+        *(case.said("error") or case.said("vacated")),
+        certainty=CONFIRMED if is_failure and tries >= FALSE_STARTS else POSSIBLE,
+        fix=fix,
     )
 
 
@@ -110,7 +116,14 @@ def _unmatched(case: Case) -> Finding | None:
             "Change or drop that requirement. `coordinator explain` on your submit file "
             "names the nearest slot."
         )
-        return fault(causes.SCHED_NEVER_MATCHES, "the job's requirements rule it out", *texts, fix=fix)
+        certainty = CONFIRMED if node else POSSIBLE  # a pilot that meets them may yet come
+        return fault(
+            causes.SCHED_NEVER_MATCHES,
+            "the job's requirements rule it out",
+            *texts,
+            certainty=certainty,
+            fix=fix,
+        )
     if node is None or clauses:
         return None
     if _counted(analysis, r"reject your job") and not _counted(analysis, r"(are able|match and)"):

@@ -209,3 +209,20 @@ def test_a_node_set_in_which_no_node_exists_is_bad_input(condor):
         "coordinator: the scheduler knows no node of gpu[1-4]; it has n[1-3]\n",
     )
     assert not condor.login.path("r").exists()
+
+
+def test_a_procd_that_fails_in_the_master_or_the_starter(condor):
+    healthy, master, starter = condor.nodes
+    condor.configure(healthy, "NETWORK_HOSTNAME = n1.cluster.test", wait=False)
+    condor.configure(master, "PROCD = /nowhere/condor_procd", wait=False)
+    condor.configure(starter, "MASTER.USE_PROCD = false\nSTARTD.USE_PROCD = false\nSTARTER.PROCD = /nowhere")
+    wait_until(lambda: condor.machines() == {"n1.cluster.test", "n3"}, "the pool to settle")
+
+    report = condor.login.report("run", "--nodes", "n[1-3]", "--timeout", "90", *QUICK)
+
+    assert report.states == {"n1": "ok", "n2": "failed", "n3": "failed"}, report
+    assert "MasterLog" in report.finding("sched.node-absent", node=master)["fix"]
+    evicted = report.finding("sched.start-failed", node=starter)
+    assert "StarterLog" in evicted["fix"]
+    assert "unable to spawn the ProcD" in evidence_of(evicted)
+    assert condor.jobs() == []
