@@ -134,6 +134,7 @@ class Case:
     def _read_settings(self, page: Page) -> None:
         every, submit_files = settings.read(page)
         self.add(settings.unsafe(every))
+        self.add(settings.environments(every, submit_files))
         configured = [setting.evidence for setting in every if setting.name in ("VM_TYPE", "VM_MEMORY")]
         self.vm_settings = configured[:2] or self.vm_settings
         for submit in submit_files[:MOST_JOBS]:

@@ -19,6 +19,7 @@ class Clue(NamedTuple):
     severity: str = ERROR
     fix: str = ""
     rivals: tuple[Cause, ...] = ()  # other causes that would leave the same trace
+    behind: tuple[Cause, ...] = ()  # causes that may have led to this one
     details: tuple[Finding, ...] = ()
     node: str = ""
     job: str = ""
@@ -39,7 +40,8 @@ class Signature(NamedTuple):
     phrases: tuple[str, ...]
     fix: str
     severity: str
-    rivals: tuple[Cause, ...]
+    rivals: tuple[Cause, ...]  # other causes that would leave the same message
+    behind: tuple[Cause, ...]  # the message is plain, but one of these may have led to it
     near: re.Pattern[str] | None  # must be in the lines around
     unless: re.Pattern[str] | None  # must not be
 
@@ -52,15 +54,19 @@ def sign(
     fix: str = "",
     severity: str = ERROR,
     rivals: tuple[Cause, ...] = (),
+    behind: tuple[Cause, ...] = (),
     near: str = "",
     unless: str = "",
 ) -> Signature:
     assert certainty == POSSIBLE or not rivals, "a cause with rivals is no more than possible"
-    return Signature(cause, certainty, summary, phrases, fix, severity, rivals, _any(near), _any(unless))
+    return Signature(
+        cause, certainty, summary, phrases, fix, severity, rivals, behind, _any(near), _any(unless)
+    )
 
 
 def _any(pattern: str) -> re.Pattern[str] | None:
-    return re.compile(pattern, re.IGNORECASE) if pattern else None
+    """A space stands for a line break too, since mail wraps anywhere."""
+    return re.compile(pattern.replace(" ", r"\s"), re.IGNORECASE) if pattern else None
 
 
 def fill(template: str, fields: Mapping[str, str]) -> str:

@@ -15,7 +15,7 @@ from agent.diagnosis.causes.jobs import (
 from agent.diagnosis.causes.node import VM_NOT_ADVERTISED
 from agent.diagnosis.causes.own import LOG_HARMLESS
 from agent.diagnosis.causes.transfer import TRANSFER_OUTPUT_MISSING
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
+from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Cause, Finding
 from agent.diagnosis.ranking import rank
 from agent.diagnosis.report import FAILED, INCOMPLETE, Report, verdict_of
 from coordinator.explain import jobs
@@ -24,6 +24,7 @@ from coordinator.explain.clues import Clue
 from coordinator.explain.context import same_job, seconds_between
 from coordinator.explain.joining import Group, join
 from coordinator.explain.next_step import next_step
+from coordinator.explain.sprung import sprung
 from probes.text import count
 
 _MOST_EVIDENCE = 8
@@ -89,7 +90,7 @@ def _in_the_light_of(case: Case, clues: list[Clue], clue: Clue) -> Clue:
     if clue.cause is VM_NOT_ADVERTISED and case.vm_settings:
         summary = f"{clue.summary}, though its configuration sets them"
         return clue._replace(summary=summary, evidence=(*clue.evidence[:6], *case.vm_settings))
-    return clue
+    return sprung(clue, clues) if len(case.own_jobs) <= 1 else clue  # or whose script is it?
 
 
 def _masking_matters(case: Case, clue: Clue) -> bool:
@@ -136,21 +137,15 @@ def _findings(case: Case, groups: list[Group]) -> list[Finding]:
 
 
 def _finding(case: Case, group: Group) -> Finding:
-    lead = group.lead
+    lead = group.lead._replace(behind=()) if group.parent else group.lead
     nodes = tuple(sorted({clue.node for clue in group.clues if clue.node}))
     evidence = {item.text: item for clue in reversed(group.clues) for item in reversed(clue.evidence)}
     shown = list(
         dict.fromkeys(item for clue in group.clues for item in clue.evidence if item is evidence[item.text])
     )
-    rivals = [
-        Finding(
-            rival,
-            lead.severity,
-            f"or else: {_lowered(rival.title)}",
-            certainty=POSSIBLE,
-            fix=next_step(lead._replace(cause=rival, fix=""), nodes),
-        )
-        for rival in lead.rivals
+    candidates = [
+        *(_candidate("or else", cause, lead, nodes) for cause in lead.rivals),
+        *(_candidate("perhaps because", cause, lead, nodes) for cause in lead.behind),
     ]
     one_of_several = (
         len(case.own_jobs) > 1 and not group.parent and {c.job for c in group.clues} == {lead.job} != {""}
@@ -164,9 +159,14 @@ def _finding(case: Case, group: Group) -> Finding:
         tuple(shown[: min(max(len(lead.evidence), 1 if lead.severity == INFO else 4), _MOST_EVIDENCE + 2)]),
         next_step(lead, nodes),
         nodes,
-        (*lead.details, *rivals, *_findings(case, group.children)),
+        (*lead.details, *candidates, *_findings(case, group.children)),
         untested=lead.cause is SCHED_BUSY,
     )
+
+
+def _candidate(link: str, cause: Cause, clue: Clue, nodes: tuple[str, ...]) -> Finding:
+    fix = next_step(clue._replace(cause=cause, certainty=POSSIBLE, fix=""), nodes)
+    return Finding(cause, clue.severity, f"{link}: {_lowered(cause.title)}", certainty=POSSIBLE, fix=fix)
 
 
 def _lowered(title: str) -> str:

@@ -5,9 +5,12 @@ import re
 from typing import NamedTuple
 
 from agent.diagnosis.causes import addresses, jobs, paths
-from agent.diagnosis.finding import LIKELY, POSSIBLE
+from agent.diagnosis.causes.own import LOG_HARMLESS
+from agent.diagnosis.finding import INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import NEARBY, Page
+from coordinator.explain.readers.listings import loopback_names
+from coordinator.explain.records import PROMPT, is_prose
 
 FAILED_DIALS = (
     addresses.NET_REFUSED,
@@ -34,6 +37,10 @@ _FORMS = tuple(
         rf"(?i:\bto|\bat|host|address|trying):? [<(\['\"]?({_IPV4}|localhost)()",
     )
 )
+_CONNECTED = re.compile(
+    rf"(?:has connected|Registered) to:? {{1,30}}(?:\w{{3}}://|\[)({_HOST})\]?:(\d{{1,5}})"
+)
+_AT_A_PROMPT = re.compile(PROMPT)
 _ABOUT_DIALLING = re.compile(r"connect|trying|dial|remote|peer|address|url", re.IGNORECASE)
 _WORKER = re.compile(r"worker|nanny|c10d|gloo|nccl|\brank|executor|interchange|engine|slot\d", re.IGNORECASE)
 
@@ -86,6 +93,23 @@ def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
     endpoint = endpoint_in(clue.evidence[0].text) or endpoint_in(message) or _nearby(page, index)
     if endpoint is None:
         return [clue]
+    if _connects_later(page, index, endpoint):
+        summary = f"the failed connection to {endpoint} was tried again, and then worked"
+        return [Clue(LOG_HARMLESS, LIKELY, summary, clue.evidence, severity=INFO)]
+    if (listed := loopback_names(page).get(endpoint.host.split(".")[0])) is not None:
+        summary = f"{endpoint} cannot be reached, and that name leads to a loopback address"
+        evidence = (page.quote(listed), *clue.evidence)
+        return [Clue(addresses.DNS_LOOPBACK, LIKELY, summary, evidence, job=clue.job, time=clue.time)]
+    if clue.cause is paths.NET_INBOUND_BLOCKED and endpoint.host == "127.0.0.1":
+        summary = f"the node announced {endpoint}, a loopback address, which only suits a pool of one host"
+        return [
+            clue._replace(
+                cause=addresses.NET_OWN_ADDRESS,
+                certainty=POSSIBLE,
+                summary=summary,
+                rivals=(addresses.DNS_LOOPBACK,),
+            )
+        ]
     if clue.cause in _ABOUT_A_DIAL:
         telling = _telling(clue._replace(subject=str(endpoint), summary=f"{endpoint} was dialled"), endpoint)
         return [clue, telling] if telling else [clue]
@@ -100,6 +124,16 @@ def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
             cause=paths.NET_IPV6_BROKEN, certainty=POSSIBLE, summary=summary, rivals=(clue.cause,), fix=""
         )
     return [clue._replace(options=endpoint.as_options)]
+
+
+def _connects_later(page: Page, index: int, endpoint: Endpoint) -> bool:
+    """Workers often start before their server. In a person's own test, the success may be another host's."""
+    for line in (line[:500] for line in page.lines[index + 1 : index + 3 * NEARBY]):
+        if is_prose(line) or _AT_A_PROMPT.match(line):
+            break
+        if (success := _CONNECTED.search(line)) and Endpoint(*success.groups()) == endpoint:
+            return True
+    return False
 
 
 def _nearby(page: Page, index: int) -> Endpoint | None:

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY
+from agent.diagnosis.causes.addresses import NET_REFUSED
+from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCHED_UNREACHABLE
 from agent.diagnosis.causes.own import LOG_HARMLESS
 from agent.diagnosis.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, SEVERITIES
 from coordinator.explain.clues import Clue
@@ -33,17 +34,22 @@ _FOLLOWS_FROM: dict[str, tuple[str, ...]] = {
         "script.crlf",
         "env.prelude",
         "env.missing",
+        "env.mangled",
+        "env.not-exported",
         "node.no-python",
         "fs.noexec",
         "fs.not-shared",
+        "node.user-unknown",
     ),
-    "job.killed": ("transfer.out-of-memory",),
-    "env.version-mismatch": ("env.prelude", "env.leaked"),
-    "env.prelude-failed": ("script.crlf",),
+    "job.killed": ("transfer.out-of-memory", "script.late-directive"),
+    "env.missing": ("env.not-exported", "env.mangled"),
+    "env.version-mismatch": ("env.prelude", "env.leaked", "env.not-exported", "env.mangled"),
+    "env.prelude-failed": ("script.crlf", "env.mangled"),
+    "net.no-working-address": ("net.proxy", "net.interface", "env.", "job.cannot-exec"),
     "node.no-python": ("script.crlf", "env.prelude"),
     "fs.not-shared": ("script.crlf", "node.user-unknown"),
     "fs.not-writable": ("fs.full", "procd.", "cgroup.", "env.leaked"),
-    "sched.start-failed": (*_BEFORE_START, "job.cannot-exec", "transfer.input", "net.", "vm."),
+    "sched.start-failed": (*_BEFORE_START, "job.cannot-exec", "transfer.input", "net.", "vm.", "env."),
     "sched.rejected": (
         "script.",
         "job.cannot-exec",
@@ -72,10 +78,13 @@ _FOLLOWS_FROM: dict[str, tuple[str, ...]] = {
         "job.cannot-exec",
         "env.",
         "port.",
+        "node.",
+        "fs.",
+        "sched.auth",
     ),
     "net.idle-dropped": ("job.killed", *_DIAL),
     "net.own-address": ("net.no-working", "dns.loopback"),
-    "net.inbound-blocked": ("net.own-address", "dns.loopback"),
+    "net.inbound-blocked": ("net.own-address", "dns."),
     "net.port-range": ("port.cannot-bind",),
     **dict.fromkeys(
         _DIAL,
@@ -171,6 +180,10 @@ def _narrows(clue: Clue, doubt: Clue) -> bool:
 
 def _explains(cause: Group, effect: Group) -> bool:
     first, second = cause.lead, effect.lead
+    if second.cause is SCHED_UNREACHABLE and _blocks_the_path(first):
+        return _together(cause, effect)
+    if first.cause is SCHED_UNREACHABLE and _blocks_the_path(second):
+        return False
     if first.cause is second.cause or not first.cause.code.startswith(
         _FOLLOWS_FROM.get(second.cause.code, ())
     ):
@@ -180,6 +193,11 @@ def _explains(cause: Group, effect: Group) -> bool:
     if first.certainty == POSSIBLE != second.certainty and second.cause.code not in _MERE_SYMPTOMS:
         return False
     return _together(cause, effect)
+
+
+def _blocks_the_path(clue: Clue) -> bool:
+    """A refusal is what a stopped server gives. Any other failed dial is a fault on the way to it."""
+    return clue.cause.code in _DIAL and NET_REFUSED not in (clue.cause, *clue.rivals)
 
 
 def _together(one: Group, other: Group) -> bool:

@@ -23,7 +23,7 @@ _ALWAYS = (TRANSFER_TRUNCATED, TRANSFER_OUT_OF_MEMORY)
 
 def next_step(clue: Clue, nodes: tuple[str, ...]) -> str:
     """The clue's fix, followed by the run that would confirm it where it is in doubt."""
-    if clue.certainty != POSSIBLE and clue.cause not in _ALWAYS:
+    if clue.certainty != POSSIBLE and clue.cause not in _ALWAYS and not clue.behind:
         return clue.fix
     options = _OPTIONS.get(clue.cause, clue.options)
     where = ("--nodes", ",".join(nodes[:4])) if nodes and "--count" not in options else ()

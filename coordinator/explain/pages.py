@@ -102,7 +102,7 @@ def paginate(name: str, chunks: Iterable[str]) -> Iterator[Page]:
 
 
 def _page_end(text: str, start: int) -> int:
-    for boundary in ("\n\n", "\n\r\n", "\n}\n", "\n...\n", "\n", " "):
+    for boundary in ("\n\n", "\n\r\n", "\n}\n", "\n...\n", "\n", "},", " "):
         found = text.find(boundary, start + PAGE, start + 2 * PAGE)
         if found >= 0:
             return found + len(boundary)

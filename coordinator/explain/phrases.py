@@ -4,7 +4,7 @@
     : and =        must be there
     ...            up to 240 characters of anything
     {a|b c|}       one of these; an empty one makes the group optional
-    {name}         one word, path or address, kept under that name; {_} keeps nothing
+    {name}         one word, path, address or node set, kept under that name; {_} keeps nothing
     {#name}        a number, size or time
     {*name}        the rest of the message
 
@@ -26,7 +26,7 @@ _FENCE = r"""\s;,'"`()<>\[\]=|"""  # never part of a field
 _FIELDS = {
     "#": r"\d{1,20}+(?:[.,:]\d{1,20}){0,3}+[a-z]{0,3}+",
     "*": r".{1,200}",
-    "": rf"[^{_FENCE}]{{1,300}}",
+    "": rf"[^{_FENCE}]{{1,300}}(?:\[\d[\d,-]{{0,100}}\])?",
 }
 
 
@@ -78,7 +78,7 @@ def _field(part: str) -> str:
 
 
 def _separator(written: str, before_field: bool) -> str:
-    filler = rf"[{_FENCE}:]" if before_field else r"[\W_]"
+    filler = rf"(?:[{_FENCE}:]|[.!](?= ))" if before_field else r"[\W_]"
     if ":" in written or "=" in written:
         mark = ":" if ":" in written else '(?:=|":)'  # JSON has a colon for the equals sign
         return rf"(?>[\s'\"`()\]>]{{0,4}}?{mark}){filler}{{0,40}}+"

@@ -24,7 +24,8 @@ PROMPT = (
 STAMPED = re.compile(rf"\s{{0,16}}{STAMP}")
 _STARTS = re.compile(
     rf"\s{{0,16}}(?:{STAMP}|{PROMPT}|\"?[\w.+]{{1,60}}\"?(?: = |:\t|\": )|[#{{}}]|[-=*.`]{{3}}|File \""
-    r"|Traceback|\[[\w.-]{1,64}(?::\d+)?\]|(?:\S{0,200}sh|\S{1,200}(?:Error|Exception)|qsub|sbatch|srun"
+    r"|Traceback|\[[IWE]\d{0,4} "
+    r"|\[[\w.-]{1,64}(?::\d+)?\]|(?:\S{0,200}sh|\S{1,200}(?:Error|Exception)|qsub|sbatch|srun"
     r"|slurm\w*|ERROR|WARNING|Error|ssh):\s|\S{1,200}: line \d|distributed\.|raise )"
 )
 _PERSONAL = re.compile(

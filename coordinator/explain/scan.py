@@ -7,7 +7,10 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from agent.diagnosis.finding import CERTAINTIES, CONFIRMED, LIKELY, POSSIBLE
+from agent.diagnosis.causes.environment import ENV_VERSION_MISMATCH
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
+from agent.diagnosis.causes.node import FS_NOT_WRITABLE
+from agent.diagnosis.finding import CERTAINTIES, CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain import phrases
 from coordinator.explain.clues import Clue, Signature, fill
 from coordinator.explain.context import Context, host_name, slot_host
@@ -18,6 +21,8 @@ from coordinator.explain.signatures import SIGNATURES
 
 _MOST_REPEATS = 4  # of one form in one message
 _AT_MOST = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
+_OFTEN_OPTIONAL = (JOB_CANNOT_EXEC, ENV_VERSION_MISMATCH, FS_NOT_WRITABLE)
+_ONLY_A_WARNING = re.compile(r"(?:(?<!Mismatch)Warning|WARNING): |checking (?:for|whether) ")
 
 
 class _Form(NamedTuple):
@@ -70,11 +75,18 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
             speaker = voice(record, *match.span())
             if speaker is not Voice.NONE:
                 clue = _clue(form.signature, match, record, page, context)
+                if clue.cause in _OFTEN_OPTIONAL and _shrugged_off(record, match.start()):
+                    clue = clue._replace(certainty=POSSIBLE, severity=INFO, behind=())
                 certainty = max(clue.certainty, _AT_MOST[speaker], key=CERTAINTIES.index)
                 clues += with_endpoint(
                     clue._replace(certainty=certainty), record.text[: match.end() + 200], page
                 )
     return clues
+
+
+def _shrugged_off(record: Record, offset: int) -> bool:
+    """Whether the program only warns, and goes on without the thing."""
+    return bool(_ONLY_A_WARNING.search(record.text, record.span_of(record.part_at(offset))[0], offset))
 
 
 def _fits(signature: Signature, page: Page, index: int) -> bool:
@@ -104,6 +116,7 @@ def _clue(signature: Signature, match: re.Match[str], record: Record, page: Page
         severity=signature.severity,
         fix=fill(signature.fix, fields),
         rivals=signature.rivals,
+        behind=signature.behind,
         node=host_name(fields.get("node", "")) or slot_host(record.text),
         job=context.job(index),
         time=context.time(record.line),

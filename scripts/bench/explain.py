@@ -37,7 +37,13 @@ _LINES = (
     "(pid:{n}) Output file: /var/lib/condor/execute/dir_{n}/_condor_stdout",
 )
 _ERROR = "(pid:{n}) attempt to connect to <10.0.{m}.7:9618> failed: Connection refused (connect errno = 111)."
-_OPENERS = ("", "#!/bin/sh\n", "executable = a\nqueue\nenvironment = ", "Machines Matched Condition\n1 ")
+_OPENERS = (
+    "",
+    '[{"MyType":',
+    "#!/bin/sh\n",
+    "executable = a\nqueue\nenvironment = ",
+    "Machines Matched Condition\n1 ",
+)
 _UNITS = (
     *string.punctuation,
     " ",
@@ -68,6 +74,9 @@ _UNITS = (
     "JobStatus = 1\n",
     "if a; then\n",
     "w |",
+    "environment = A=1\n",
+    "ping -s 9000 a ",
+    "qsub -v a ",
     "012 (1.0.0) Job was evicted\n",
 )
 

@@ -4,7 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED
 from agent.diagnosis.causes.jobs import (
+    SCHED_AUTH,
     SCHED_BUSY,
     SCHED_NEVER_MATCHES,
     SCHED_NODE_ABSENT,
@@ -62,7 +64,7 @@ class _Analysis(NamedTuple):
 
 
 def read(page: Page) -> Iterator[Clue]:
-    if not page.mentions("condition", "reject", "matched"):
+    if not page.mentions("condition", "reject", "matched", "target.", "run analysis"):
         return
     for job, start, end in _sections(page):
         analysis = _parse(page, job, start, end)
@@ -144,7 +146,10 @@ def _judge(analysis: _Analysis) -> Clue | None:
         fix = "`condor_q -better-analyze -reverse -machine NAME` shows the slot's clause that fails."
         return Clue(SCHED_NEVER_MATCHES, LIKELY, summary, (lines["refusing"],), fix=fix)
     if counts.get("total") == 0:
-        return Clue(SCHED_NODE_ABSENT, LIKELY, "the pool has no slots at all", (lines["total"],))
+        behind = (SCHED_AUTH, NET_DROPPED, DNS_LOOPBACK)
+        return Clue(
+            SCHED_NODE_ABSENT, LIKELY, "the pool has no slots at all", (lines["total"],), behind=behind
+        )
     if "none" in lines or counts.get("rejected", -1) == counts.get("total"):
         summary = "no slot meets the job's requirements"
         summary += ", though each clause alone is met by some" if analysis.steps else ""
@@ -189,6 +194,8 @@ def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
             "names the nearest slot, and tells a request that is too large from slots that are only full."
         )
     )
+    if "FileSystemDomain" in summary:
+        fix = "The job needs a filesystem that it shares with the slot: set `should_transfer_files = YES`."
     return Clue(SCHED_NEVER_MATCHES, LIKELY, summary, evidence, fix=fix)
 
 

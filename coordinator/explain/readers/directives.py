@@ -66,6 +66,16 @@ def traps(page: Page, script: Script, found: list[Directive]) -> Iterator[Clue]:
         seen[directive.dialect, directive.option] = directive
         if directive.option in ("-v", "--export"):
             yield from _variables(page, directive)
+        elif directive.option in ("--output", "--error", "--chdir") and re.match(
+            r"\"?(?:\$\{?\w|~/)", directive.value
+        ):
+            summary = (
+                f"no shell reads a directive, so `{safe(directive.value)}` is taken as those very characters"
+            )
+            fix = "Write the path out in full."
+            yield Clue(
+                ENV_MANGLED, LIKELY, summary, (page.quote(directive.line),), directive.option, WARNING, fix
+            )
 
 
 def _variables(page: Page, directive: Directive) -> Iterator[Clue]:

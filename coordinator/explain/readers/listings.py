@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
 
 from agent.diagnosis.causes.addresses import DNS_LOOPBACK
 from agent.diagnosis.causes.environment import ENV_MANGLED
 from agent.diagnosis.causes.node import FS_FULL, FS_NOEXEC, NODE_LIMIT
 from agent.diagnosis.causes.paths import NET_MTU_BLACKHOLE
-from agent.diagnosis.finding import POSSIBLE, WARNING
+from agent.diagnosis.finding import ERROR, LIKELY, POSSIBLE, WARNING, Cause
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
 
@@ -18,7 +20,9 @@ _LOOPBACK_NAME = re.compile(
     re.MULTILINE,
 )
 _LARGE_PING = re.compile(
-    r"PING (\S{1,80}) \(\S{1,40}\) \d{4,5}\((\d{4,5})\) bytes(?s:.{1,300}?) 100% packet loss"
+    r"(?:PING (\S{1,80}) \(\S{1,40}\) \d{4,5}\("
+    r"|ping [^\n]{0,30}-s ?\d{4,5} (?:-\w ?\w{1,4} ){0,3}(\w\S{0,80}))"
+    r"[^%]{1,400}? 100% packet loss"
 )
 _FULL = re.compile(
     (
@@ -31,41 +35,72 @@ _NOEXEC = re.compile(
     r" (/(?:tmp|var/tmp|scratch|home|local|var/lib/condor|var/spool)\S{0,80}) (?:type )"
     r"?\w{1,12} [^\n ]{0,80}\bnoexec"
 )
-
-
+_STACK = re.compile(r"stack size {1,30}\(kbytes, -s\) (\d{1,5})\b")
 _LOCKED = re.compile(r"max locked memory {1,30}\(kbytes, -l\) (\d{1,3})\b")
+_TWO_LISTS = re.compile(r"\bqsub [^\n]{0,100}?-v (\w{1,60})[^\n]{0,100}? -v \w")
 _COMMA = re.compile(
     r"\b(?:qsub [^\n]{0,100}?-v |sbatch [^\n]{0,100}?--export=(?:ALL,)"
     r"?)\"?(\w{1,60})=[^\s,'\"]{1,100},[\d./a-z][^\s,=]{0,100}+(?!=)"
 )
 
 
+@lru_cache(maxsize=1)
+def loopback_names(page: Page) -> dict[str, int]:
+    """The short host names that are shown to lead to 127.x, each with its line."""
+    found = page.find(_LOOPBACK_NAME) if page.mentions("127.") else ()
+    return {(match[1] or match[2]).split(".")[0]: index for index, match in found}
+
+
+class _State(NamedTuple):
+    hints: tuple[str, ...]  # a page without any of these is passed over
+    pattern: re.Pattern[str]
+    cause: Cause
+    summary: str
+    symptoms: tuple[str, ...] = ()  # with one of these on the page, it is the first suspect
+    certainty: str = POSSIBLE  # with such a symptom
+
+
+_STATES = (
+    _State(
+        ("127.",),
+        _LOOPBACK_NAME,
+        DNS_LOOPBACK,
+        "the name {} leads to a loopback address on this host",
+        ("refused",),
+    ),
+    _State(
+        ("packet loss",),
+        _LARGE_PING,
+        NET_MTU_BLACKHOLE,
+        "large pings to {} vanish; see whether small ones pass",
+        (" 0% packet loss",),
+    ),
+    _State(("100% /",), _FULL, FS_FULL, "{} is full"),
+    _State(("noexec",), _NOEXEC, FS_NOEXEC, "{} is mounted noexec", ("denied",), LIKELY),
+    _State(
+        ("locked memory",),
+        _LOCKED,
+        NODE_LIMIT,
+        "locked memory is limited to {} KB, too little for InfiniBand",
+        ("cannot allocate memory", "ibv_"),
+    ),
+    _State(("sigsegv", "segmentation fault"), _STACK, NODE_LIMIT, "the stack is limited to {} KB", ("seg",)),
+    _State(("qsub ",), _TWO_LISTS, ENV_MANGLED, "a second -v replaces the first, so {} is lost"),
+    _State(
+        ("qsub ", "sbatch "),
+        _COMMA,
+        ENV_MANGLED,
+        "the list of variables is split at commas, so {} is cut at its first",
+    ),
+)
+
+
 def read(page: Page) -> Iterator[Clue]:
-    """Each is a state and not a failure, so it is no more than a possible cause."""
-    for hint, pattern, cause, summary in (
-        ("127.", _LOOPBACK_NAME, DNS_LOOPBACK, "the name {} leads to a loopback address on this host"),
-        (
-            "packet loss",
-            _LARGE_PING,
-            NET_MTU_BLACKHOLE,
-            "large pings to {} vanish; see whether small ones pass",
-        ),
-        ("100% /", _FULL, FS_FULL, "{} is full"),
-        ("noexec", _NOEXEC, FS_NOEXEC, "{} is mounted noexec"),
-        (
-            "locked memory",
-            _LOCKED,
-            NODE_LIMIT,
-            "locked memory is limited to {} KB, too little for InfiniBand",
-        ),
-        ("qsub ", _COMMA, ENV_MANGLED, "the list of variables is split at commas, so {} is cut at its first"),
-        (
-            "sbatch ",
-            _COMMA,
-            ENV_MANGLED,
-            "the list of variables is split at commas, so {} is cut at its first",
-        ),
-    ):
-        for index, match in page.find(pattern) if page.mentions(hint) else ():
-            subject = safe(next(filter(None, match.groups())))
-            yield Clue(cause, POSSIBLE, summary.format(subject), (page.quote(index),), severity=WARNING)
+    """Each is a state and not a failure, so by itself it is no more than a possible cause."""
+    for state in (state for state in _STATES if page.mentions(*state.hints)):
+        certainty, severity = (
+            (state.certainty, ERROR) if page.mentions(*state.symptoms) else (POSSIBLE, WARNING)
+        )
+        for index, match in page.find(state.pattern):
+            summary = state.summary.format(safe(next(filter(None, match.groups()))))
+            yield Clue(state.cause, certainty, summary, (page.quote(index),), severity=severity)

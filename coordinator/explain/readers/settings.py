@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_NOT_EXPORTED
@@ -36,6 +37,7 @@ _CAPITAL_COMMANDS = re.compile(
     r"(?:request|transfer|should|when|vm|on_exit|periodic|accounting|notify|stream|max|job|batch|use|want"
     r"|require|docker|container|initial|log|x509|grid|machine|concurrency)_"
 )
+_SHELL_MACRO = re.compile(r"(?<![$)])\$\((HOME|USER|PWD|(?:LD_LIBRARY_|PYTHON)?PATH)\)")
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d{1,6})?) ?(?:([KMGT])i?B?)?", re.IGNORECASE)
 
 
@@ -62,7 +64,7 @@ class SubmitFile(NamedTuple):
 
 def read(page: Page) -> tuple[list[Setting], list[SubmitFile]]:
     """Every setting on the page, and those that make up submit files."""
-    if not page.mentions("queue", "allow_", "vm_"):
+    if not page.mentions("queue", "allow_", "vm_", "environment"):
         return [], []
     every: list[Setting] = []
     files: list[SubmitFile] = []
@@ -111,9 +113,7 @@ def traps(submit: SubmitFile) -> Iterator[Clue]:
     for batch in submit.batches:
         yield from _overridden(batch)
     for setting in every:
-        if setting.key == "environment":
-            yield from _environment(setting)
-        elif _is_stray_variable(setting, every) and setting.key not in used:
+        if _is_stray_variable(setting, every) and setting.key not in used:
             summary = (
                 f"the submit file sets {setting.name}, which only defines a macro: the job does not get it"
             )
@@ -163,7 +163,19 @@ def _overridden(batch: list[Setting]) -> Iterator[Clue]:
         seen[setting.key] = setting
 
 
-def _environment(setting: Setting) -> Iterator[Clue]:
+def environments(every: list[Setting], files: list[SubmitFile]) -> Iterator[Clue]:
+    """These lines are mostly pasted without the rest of their file. A job ad writes `Environment`."""
+    defined = {setting.key for setting in every}
+    lines = [s for s in every if s.key == "environment" and (files or s.name != "Environment")]
+    lines = [line for line in lines if re.match(r'"? ?[A-Za-z_]\w{0,80}=', line.value)]
+    for line in lines:
+        yield from _environment(line, defined)
+    for first, second in pairwise(() if files else lines):
+        if (first.evidence.line or 0) + 1 == second.evidence.line:
+            yield from _overridden([first, second])
+
+
+def _environment(setting: Setting, defined: set[str]) -> Iterator[Clue]:
     quoted = setting.value.startswith('"')
     value = re.sub(r"'[^']*'", "", setting.value)
     if re.search(r";[A-Z_]\w{0,80}=" if quoted else r"[^;\s] {1,8}[A-Z_]\w{0,80}=", value):
@@ -188,7 +200,11 @@ def _environment(setting: Setting) -> Iterator[Clue]:
             f"Write $ENV({literal[1]}) for its value on the submit host, "
             "or set the variable in the job script."
         )
-        yield Clue(ENV_MANGLED, LIKELY, summary, (setting.evidence,), "environment", WARNING, fix)
+        yield Clue(ENV_MANGLED, LIKELY, summary, (setting.evidence,), safe(literal[1]), WARNING, fix)
+    elif (macro := _SHELL_MACRO.search(value)) and macro[1].lower() not in defined:
+        summary = f"$({macro[1]}) is a macro of the submit file, which does not set it, so it becomes empty"
+        fix = f"Write $ENV({macro[1]}) for its value on the submit host."
+        yield Clue(ENV_MANGLED, LIKELY, summary, (setting.evidence,), macro[1], WARNING, fix)
 
 
 def as_job(submit: SubmitFile) -> Ad | None:

@@ -12,6 +12,8 @@ from coordinator.explain.signatures import (
     procd,
     programs,
     slurm,
+    slurm_steps,
+    symptoms,
     transfer,
     workers,
 )
@@ -24,6 +26,7 @@ _TABLES = (
     transfer.SIGNATURES,
     condor.SIGNATURES,
     pbs.SIGNATURES,
+    slurm_steps.SIGNATURES,
     slurm.SIGNATURES,
     workers.SIGNATURES,
     environment.SIGNATURES,
@@ -31,5 +34,6 @@ _TABLES = (
     programs.SIGNATURES,
     filesystems.SIGNATURES,
     connections.SIGNATURES,
+    symptoms.SIGNATURES,
 )
 SIGNATURES = tuple(signature for table in _TABLES for signature in table)

@@ -1,5 +1,6 @@
 """Authentication, clocks and users."""
 
+from agent.diagnosis.causes.addresses import DNS_MISMATCH, DNS_UNRESOLVED
 from agent.diagnosis.causes.jobs import SCHED_AUTH
 from agent.diagnosis.causes.node import NODE_USER_UNKNOWN
 from agent.diagnosis.causes.paths import CLOCK_SKEW
@@ -54,6 +55,7 @@ SIGNATURES = (
         "munge {encode|decode} failed: ... {no such file or directory|connection refused|permission denied}",
         "munge {encode|decode} failed",
         "{munge|unmunge|munged} ... invalid credential",
+        "munge ... {replayed credential|unauthorized credential}",
         "failed to {access|connect to} ... munge.socket",
         "if munged is up restart with",
         "munged: error: {*_}",
@@ -111,6 +113,14 @@ SIGNATURES = (
         ),
     ),
     sign(
+        DNS_UNRESOLVED,
+        POSSIBLE,
+        "PBS cannot resolve its server's name, or the server does not accept this host",
+        "cannot connect to server ... errno=15008",
+        "access from host not allowed or unknown host",
+        rivals=(SCHED_AUTH, DNS_MISMATCH),
+    ),
+    sign(
         SCHED_AUTH,
         LIKELY,
         "PBS does not authenticate the client or host",
@@ -119,11 +129,11 @@ SIGNATURES = (
         "{could not|cannot|unable to|can not} {connect to|communicate with|contact} trqauthd",
         "auth: {error returned|unable to authenticate}",
         "{qsub|qstat|pbsnodes}: ... invalid credential",
-        "access from host not allowed or unknown host",
         "ruserok failed",
+        "{qmgr|pbsnodes|qrun} ... unauthorized request",
         "bad attempt to connect from",
         "unauthorized request ... {host|mom}",
-        "cannot connect to server ... errno={15007|15019|15008}",
+        "cannot connect to server ... errno={15007|15019}",
     ),
     sign(
         SCHED_AUTH,
@@ -149,6 +159,7 @@ SIGNATURES = (
         "failed to process job credential requests",
         "GSS major status: {authentication failed|general failure}",
         "job credentials are not available",
+        unless=r"debug1: |authentication succeeded",
     ),
     sign(
         SCHED_AUTH,
@@ -177,6 +188,10 @@ SIGNATURES = (
         "{getpwnam|getpwuid|getpwuid_r|getpwnam_r} ... {failed|not found}",
         "{uid|user} {_} not found {in passwd|on system|on host|in password}",
         "user not found on host",
+        "{getpwuid|getpwuid_r|getpwnam_r} ... no record found",
+        "passwd_cache ... {failed|not found}",
+        "unable to obtain the username",
+        "user: unknown user {_}",
         "{failed|unable} to {initialize user_priv|determine what user to run|look up user}",
         "unknown userid",
         "I have no name",

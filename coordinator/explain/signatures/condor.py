@@ -1,6 +1,6 @@
 """HTCondor's submit errors, hold reasons and daemon logs."""
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK
+from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED
 from agent.diagnosis.causes.environment import ENV_NOT_EXPORTED
 from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
@@ -14,7 +14,13 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_NO_PYTHON
+from agent.diagnosis.causes.node import (
+    FS_NOT_SHARED,
+    FS_NOT_WRITABLE,
+    NODE_NO_PYTHON,
+    NODE_USER_UNKNOWN,
+    PROCD_BINARY,
+)
 from agent.diagnosis.causes.paths import NET_IDLE_DROPPED, NET_INBOUND_BLOCKED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
@@ -129,7 +135,7 @@ SIGNATURES = (
         LIKELY,
         "the script's first line ends in a carriage return",
         "invalid interpreter ... specified on first line",
-        near=r"interpreter \(\S{1,80}(?:\^M|\\r)",
+        near=r"interpreter \(\S{1,80}(?:\^M|\\r|\s{1,12}\))",
     ),
     sign(
         NODE_NO_PYTHON,
@@ -180,6 +186,13 @@ SIGNATURES = (
         "failed to execute ... errno",
         "job wrapper failed to execute the job",
         "{exec|execve} failed ... errno",
+    ),
+    sign(
+        JOB_CANNOT_EXEC,
+        LIKELY,
+        "Windows cannot start the program: a DLL is missing or of the wrong kind",
+        "{return value|status|ExitCode} {1073741515|1073741701|3221225781|3221225595}",
+        fix="Transfer the program's DLLs with it, or link it statically.",
     ),
     sign(
         JOB_CANNOT_EXEC,
@@ -292,6 +305,7 @@ SIGNATURES = (
         "shadow exited with exception code",
         "match for cluster ... has had {#_} shadow exceptions",
         "failed to {spawn starter|activate claim}",
+        behind=(PROCD_BINARY, NODE_USER_UNKNOWN, FS_NOT_WRITABLE, NET_DROPPED),
         fix="Only the node's StartLog and StarterLog say why: give those to `coordinator explain`.",
     ),
     sign(

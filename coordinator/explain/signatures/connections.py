@@ -83,6 +83,14 @@ SIGNATURES = (
     ),
     sign(
         DNS_UNRESOLVED,
+        POSSIBLE,
+        "the name {it} has no IPv6 address, which does no harm if its IPv4 address works",
+        "IPv6 network addresses of {it} ... cannot be retrieved {gai error 2 name or service not known|}",
+        unless=r"IPv4 network addresses",
+        severity=WARNING,
+    ),
+    sign(
+        DNS_UNRESOLVED,
         LIKELY,
         "a host name cannot be resolved[: {it}]",
         (
@@ -105,10 +113,10 @@ SIGNATURES = (
         "failed to get fullhostname from {it}",
         "get_full_hostname failed",
         "network addresses of {it} ... cannot be retrieved",
-        "could not find any usable IP address for host",
         "unable to resolve {it}: unknown host",
         "no valid IP address found for",
         "failed to look up {address|host}",
+        "unable to resolve {my|local} {host name|hostname}",
         "{gethostbyname|getaddrinfo} {failed|error}",
         "{can't|cannot|failed to|unable to} {find|get|look up} {IP|IP address} {for|of} {it}",
         "server can't find {it} NXDOMAIN",

@@ -8,8 +8,8 @@ from agent.diagnosis.causes.environment import (
     ENV_STARTUP_NOISE,
     ENV_VERSION_MISMATCH,
 )
-from agent.diagnosis.causes.jobs import SCRIPT_CRLF
-from agent.diagnosis.causes.node import NODE_NO_PYTHON
+from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCRIPT_CRLF
+from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
@@ -58,10 +58,19 @@ SIGNATURES = (
     sign(
         ENV_PRELUDE_FAILED,
         LIKELY,
+        "a set-up file that the script sources is not there in the job",
+        "{conda.sh|modules.sh|lmod.sh|setvars.sh|setup.sh|env.sh}: no such file or directory",
+        behind=(FS_NOT_SHARED,),
+    ),
+    sign(
+        ENV_PRELUDE_FAILED,
+        LIKELY,
         "an environment module cannot be loaded",
         "unable to locate a modulefile for",
         "the following module s are unknown",
         "lmod has detected the following error",
+        "ModuleCmd_Load.c ... error",
+        "module {_} depends on one of the module",
         "module s {or extension s|} exist but cannot be loaded",
         "module ... {conflicts with the currently loaded|cannot be loaded due to}",
         fix=(
@@ -75,7 +84,7 @@ SIGNATURES = (
         "the script is run by another shell than it was written for",
         f"{{source|export|setenv|shopt|pushd|declare}}: {_UNKNOWN}",
         "illegal option o pipefail",
-        "syntax error: {unexpected|redirection unexpected|bad substitution|bad for loop variable}",
+        "syntax error: {redirection unexpected|bad substitution|bad for loop variable}",
         "{#_}: bad substitution",
         "{illegal variable name|ambiguous output redirect}",
         "if: expression syntax",
@@ -91,6 +100,23 @@ SIGNATURES = (
     ),
     sign(
         ENV_PRELUDE_FAILED,
+        LIKELY,
+        "the script uses bash's syntax, and is run by a plainer shell",
+        "syntax error: unexpected",
+        near=r"\d: Syntax error: .\(. unexpected",
+        fix="Start it with `#!/bin/bash`.",
+    ),
+    sign(
+        SCRIPT_CRLF,
+        POSSIBLE,
+        "the shell met the script's end too soon: it has Windows line ends, or a block is not closed",
+        "syntax error: {unexpected end of file|end of file unexpected|word unexpected}",
+        unless=r"importing function",
+        rivals=(JOB_EXITED_EARLY,),
+        fix="`file SCRIPT` shows the line ends, and `bash -n SCRIPT` checks the syntax.",
+    ),
+    sign(
+        ENV_MANGLED,
         LIKELY,
         "a shell function passed with the environment arrived broken",
         "error importing function definition for",
@@ -134,6 +160,16 @@ SIGNATURES = (
     ),
     sign(
         ENV_LEAKED,
+        POSSIBLE,
+        "Python trips over its own start-up files, as when PYTHONPATH belongs to another version",
+        "SyntaxError: invalid syntax",
+        "has no attribute IntFlag",
+        near=r"/(?:site|os|re|encodings/__init__)\.py., line",
+        rivals=(ENV_VERSION_MISMATCH,),
+        fix="Unset PYTHONHOME and PYTHONPATH in the job script.",
+    ),
+    sign(
+        ENV_LEAKED,
         LIKELY,
         "the job inherited a folder or display of the login session",
         "{permission denied|no such file or directory|cannot create directory|mkdir} ... /run/user",
@@ -141,6 +177,15 @@ SIGNATURES = (
         "XDG_RUNTIME_DIR ... {not owned|non-existing|does not exist|invalid}",
         "{cannot|can't|couldn't|could not|unable to} {connect to|open} {X server|display}",
         fix="Unset XDG_RUNTIME_DIR and DISPLAY in the job script, or stop passing the whole environment.",
+    ),
+    sign(
+        ENV_LEAKED,
+        POSSIBLE,
+        "the job's temporary folder is not on the node, as when TMPDIR is inherited from the login session",
+        "mktemp: failed to create ... no such file or directory",
+        "{cannot|unable to|could not} create {temp|temporary} {file|directory} ... no such file or directory",
+        "TMPDIR ... {does not exist|is not a directory|no such file or directory}",
+        fix="Unset TMPDIR in the job script, or set it to a folder that the node has.",
     ),
     sign(
         ENV_MISSING,
@@ -154,6 +199,7 @@ SIGNATURES = (
         ),
         "{variable} {environment|env} variable {is|} {not set|not defined|undefined|missing}",
         "{missing|undefined} {required|} environment variable: {variable}",
+        "environment variable {variable} {undefined|missing|unset}",
         unless=r"warning|default",
     ),
     sign(
@@ -166,10 +212,20 @@ SIGNATURES = (
     sign(
         ENV_MISSING,
         LIKELY,
+        "a variable that the program reads is not set in the job",
+        "TypeError: ... NoneType",
+        near=r"(?:getenv|environ\.get)\([^\n]{1,200}\n(?:[ ^~]{1,200}\n)?\W{0,8}TypeError",
+    ),
+    sign(
+        ENV_MISSING,
+        LIKELY,
         "a variable that programs take for granted is not set in the job",
         "{HOME|JAVA_HOME|PATH|USER} {is|} not {set|defined}",
         "{could not|cannot|unable to|can't} {determine|find} {the|} home directory",
         "neither XDG_CACHE_HOME nor HOME are defined",
+        "unable to get the user home directory",
+        "can't find the home directory",
+        "no HOME environment variable",
         fix="Set it in the job script. HTCondor gives a job no PATH or HOME unless asked.",
     ),
     sign(
@@ -178,6 +234,7 @@ SIGNATURES = (
         "a basic command is not found, so PATH is empty or overwritten in the job",
         f"{{ls|cat|mkdir|rm|date|hostname|dirname|basename|uname|sed|grep|id|tar}}: {_UNKNOWN}",
         "{gcc|collect2|cc} ... {cannot find ld|error trying to exec}",
+        "plm_rsh_agent was set to a path that could not be found",
         fix="Set PATH in the job script, keeping /usr/bin and /bin in it.",
     ),
     sign(
@@ -198,7 +255,13 @@ SIGNATURES = (
         "command not found: {python|python3}",
         fix="Load or activate Python in the job script, or call it by a full path that exists on the node.",
     ),
-    sign(ENV_VERSION_MISMATCH, LIKELY, "the job's Python has no module {module}", "no module named {module}"),
+    sign(
+        ENV_VERSION_MISMATCH,
+        LIKELY,
+        "the job's Python has no module {module}",
+        "no module named {module}",
+        behind=(ENV_PRELUDE_FAILED, ENV_MISSING, FS_NOT_SHARED),
+    ),
     sign(
         ENV_VERSION_MISMATCH,
         LIKELY,

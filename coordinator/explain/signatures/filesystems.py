@@ -1,5 +1,6 @@
 """Folders that are full, closed, absent or hanging."""
 
+from agent.diagnosis.causes.environment import ENV_LEAKED
 from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
 from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
@@ -22,6 +23,8 @@ SIGNATURES = (
         "no space left on device",
         "ENOSPC",
         "thin pool is out of space",
+        "it appears as if there is not enough space for {_}",
+        "{insufficient|not enough} {free|} disk space",
         "not enough space on the disk",
         "{database or disk|filesystem|file system} is full",
         unless="inotify|file watchers|semget",
@@ -29,6 +32,14 @@ SIGNATURES = (
             "`df -h` and `df -i` on the node show which. Free space there, "
             "or point TMPDIR and the job's output elsewhere."
         ),
+    ),
+    sign(
+        FS_FULL,
+        POSSIBLE,
+        "/dev/shm seems to be full",
+        "unexpected bus error encountered in worker",
+        "{out of|insufficient} shared memory",
+        fix="`df -h /dev/shm` in a job shows its size.",
     ),
     sign(FS_NOT_WRITABLE, CONFIRMED, "the job writes to a read-only filesystem", "read-only file system"),
     sign(
@@ -63,6 +74,14 @@ SIGNATURES = (
         rivals=(JOB_CANNOT_EXEC,),
     ),
     sign(
+        FS_NOT_WRITABLE,
+        POSSIBLE,
+        "Open MPI cannot make its session folder",
+        "mkdir was unable to create the desired directory",
+        "opal_os_dirpath_create: error: unable to create",
+        rivals=(FS_FULL, ENV_LEAKED),
+    ),
+    sign(
         FS_HUNG,
         LIKELY,
         "a network filesystem does not answer[: its server is {it}]",
@@ -90,6 +109,9 @@ SIGNATURES = (
         "can't open perl script {it}",
         "{could not|unable to|cannot} change to the {working|} directory",
         "getcwd: cannot access parent directories",
+        "{change to|find} the specified working directory",
+        "unable to change {wdir|directory} to {it}",
+        "cannot open file {it}: no such file or directory",
         fix=(
             "See whether it exists on the login node. If it does, "
             "work on a shared filesystem or have the files transferred."

@@ -75,6 +75,15 @@ SIGNATURES = (
         "unable to open ... cannot open shared object file ... ignored",
         "cannot be preloaded ... ignored",
     ),
+    _harmless(
+        "the worker started before its server, and tries again",
+        "is not yet listening errno 111 connection refused",
+    ),
+    _harmless(
+        "Slurm's extern step only holds the allocation; the job's own state is on the other lines",
+        "extern extern ... {OUT_OF_MEMORY|OUT_OF_ME} ... 0:125",
+        near=r"COMPLETED",
+    ),
     _harmless("Dask's dashboard moves to another port by itself", "port 8787 is already in use"),
     _harmless(
         "ssh only notes a new host key, or that it has no terminal",

@@ -38,6 +38,8 @@ SIGNATURES = (
         "too many open files",
         "{file descriptor|filedescriptor} {limit reached|out of range in select}",
         "out of file descriptors",
+        "received 0 items of ancdata",
+        "system limit on number of {pipes|files|network connections} a process can",
         unless=r"\* The (?:process|operating)",
         fix="Raise `ulimit -n` in the job script, or ask the site to raise it for the scheduler's daemon.",
     ),
@@ -85,6 +87,8 @@ SIGNATURES = (
         "signal 9 SIGKILL received",
         "task {#_}: killed",
         "died with signals.SIGKILL",
+        "exitcode: 9",
+        "KILLED BY SIGNAL: 9",
         fix=(
             "Compare the job's peak memory and run time with what it asked for; "
             "`coordinator explain --job ID` reads the scheduler's record."

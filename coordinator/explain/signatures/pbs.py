@@ -1,6 +1,7 @@
 """PBS and Torque: client errors, job comments, daemon logs and mail."""
 
-from agent.diagnosis.causes.environment import ENV_MISSING
+from agent.diagnosis.causes.addresses import DNS_LOOPBACK, DNS_MISMATCH, DNS_UNRESOLVED
+from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_MISSING
 from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
     JOB_KILLED,
@@ -13,7 +14,7 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_NOT_WRITABLE, NODE_USER_UNKNOWN
+from agent.diagnosis.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
 from agent.diagnosis.causes.paths import NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
@@ -38,14 +39,26 @@ SIGNATURES = (
             "{cannot connect to server|no default server|server shutting down|could not connect|end of file}"
         ),
         "pbs_server daemon may not be running",
+        "connection to pbs_comm {_} down",
+        "{cannot|unable to} send {update|status} to {server|any of the servers}",
+        "could not contact any of the servers to send an update",
         "error communicating with {server} ... errno",
         near=r"qsub|qstat|pbs|qdel|qmgr|torque|1500\d|errno",
     ),
     sign(
-        ENV_MISSING,
-        LIKELY,
+        DNS_LOOPBACK,
+        POSSIBLE,
+        "PBS finds no usable address for this host's name: it leads to 127.x, or nowhere",
+        "invalid local hostname",
+        "this value must resolve to a valid IP address",
+        rivals=(DNS_UNRESOLVED,),
+    ),
+    sign(
+        ENV_MANGLED,
+        POSSIBLE,
         "qsub cannot pass a variable named with -v: it is unset, or its value has a comma or quote",
         "qsub: cannot send environment with the job",
+        rivals=(ENV_MISSING,),
         fix="Export every name that -v lists before you submit, or set it in the job script.",
     ),
     sign(
@@ -111,6 +124,14 @@ SIGNATURES = (
         "not running: insufficient amount of resource ... T: {0|0kb}",
     ),
     sign(
+        SCHED_NEVER_MATCHES,
+        POSSIBLE,
+        "no free node has the {it} that the job asks for: none has it, or those that do are busy",
+        "not running: insufficient amount of resource: {it}",
+        near=r"resource: (?!host|vnode)\w{1,40} \([^)\n]{0,80}!=",
+        rivals=(SCHED_BUSY,),
+    ),
+    sign(
         SCHED_NODE_OFFLINE,
         LIKELY,
         "the job's node is down or offline",
@@ -156,9 +177,8 @@ SIGNATURES = (
         "job not started {failure|retry}",
         "{prologue|prolog} {failed|error}",
         "job cannot be executed",
-        "{job_start_error|could not JOIN_JOB}",
-        "sister could not communicate",
         "job is deferred reason: RMFailure",
+        behind=(NODE_USER_UNKNOWN, FS_NOT_SHARED, NET_INBOUND_BLOCKED, DNS_MISMATCH),
         fix=(
             "`tracejob JOB` names the node; its log under mom_logs/ says why. "
             "Give both to `coordinator explain`."
@@ -182,8 +202,17 @@ SIGNATURES = (
     sign(
         SCHED_START_FAILED,
         POSSIBLE,
+        "the interactive job ended before it could connect to the waiting qsub",
+        "qsub: job {_} apparently deleted",
+        rivals=(NET_INBOUND_BLOCKED, DNS_MISMATCH, NODE_USER_UNKNOWN),
+    ),
+    sign(
+        SCHED_START_FAILED,
+        POSSIBLE,
         "a task could not be started on another of the job's nodes",
         "error {#_} on spawn",
+        "{job_start_error|could not JOIN_JOB}",
+        "sister could not communicate",
         "requested job {die|terminate} ... code",
         "pbsdsh: ... {tm_init failed|spawn failed}",
         rivals=(NODE_USER_UNKNOWN, NET_PEER_BLOCKED),
@@ -221,7 +250,7 @@ SIGNATURES = (
             r"qsub: (?:waiting for job|job \S+ (?:ready|completed|submitted)|command not found|not found|warn"
             r"|note|info|using|setting)"
         ),
-        near=r"(?<![a-z] )qsub: ",
+        near=r"(?<![a-z]\x20)qsub: ",
         fix="Mend what the message names. `qstat -Qf` shows the queues, their limits and who may use them.",
     ),
     sign(

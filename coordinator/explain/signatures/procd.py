@@ -67,6 +67,7 @@ SIGNATURES = (
         ),
         "condor_procd: {no such file or directory|permission denied|error while loading shared libraries}",
         "PROCD not defined in configuration",
+        "condor_procd ... child {failed|failed because exec failed} with errno {2|8|13}",
     ),
     sign(
         PROCD_ADDRESS,

@@ -1,7 +1,8 @@
 """The shell, the loader and the CPU refusing to start a program."""
 
+from agent.diagnosis.causes.environment import ENV_MISSING, ENV_PRELUDE_FAILED
 from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_EXITED_EARLY, SCRIPT_CRLF
-from agent.diagnosis.causes.node import FS_NOEXEC, FS_NOT_WRITABLE, NODE_DIFFERS
+from agent.diagnosis.causes.node import FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_DIFFERS
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
@@ -12,6 +13,7 @@ SIGNATURES = (
         "the library {it} is not found on the node",
         "error while loading shared libraries: {it}",
         "{it}: cannot open shared object file",
+        behind=(ENV_MISSING, FS_NOT_SHARED, NODE_DIFFERS),
         fix=(
             "Load the same modules in the job as at build time, or add the library's folder to "
             "LD_LIBRARY_PATH there. `ldd PROGRAM` in a job lists what is missing."
@@ -64,6 +66,7 @@ SIGNATURES = (
         "the program is built for another machine, or is a script without `#!`",
         "exec format error",
         "cannot execute binary file",
+        "not a valid Win32 application",
     ),
     sign(
         FS_NOEXEC,
@@ -81,8 +84,18 @@ SIGNATURES = (
         POSSIBLE,
         "the interpreter on the script's first line is missing, or that line has a Windows line end",
         "cannot execute: required file not found",
+        "exec user process caused no such file or directory",
         rivals=(SCRIPT_CRLF,),
         fix="`head -1 SCRIPT | cat -A` shows the interpreter, and ^M if there is a carriage return.",
+    ),
+    sign(
+        JOB_CANNOT_EXEC,
+        POSSIBLE,
+        "the MPI launcher cannot start the program: its path is wrong, or is not shared with the node",
+        "unable to {find the specified executable|launch the specified application}",
+        "execvp error on file {it}",
+        rivals=(FS_NOT_SHARED, ENV_MISSING),
+        unless="specified working directory",
     ),
     sign(
         JOB_CANNOT_EXEC,
@@ -93,9 +106,8 @@ SIGNATURES = (
         "exec: {it}: not found",
         "env: {it}: no such file or directory",
         "command not found: {it}",
-        "unable to {find the specified executable|launch the specified application}",
-        "execvp error on file {it}",
         "executable file not found in PATH",
+        behind=(ENV_MISSING, ENV_PRELUDE_FAILED, FS_NOT_SHARED),
         fix="Load its module or activate its environment in the job script, or call it by its full path.",
     ),
     sign(
@@ -126,10 +138,12 @@ SIGNATURES = (
     sign(
         JOB_EXITED_EARLY,
         LIKELY,
-        "the program crashed",
+        "the program crashed or failed; its own output before this says why",
         "{segmentation fault|bus error|aborted} core dumped",
         "{task|tasks|line} {_}: ... segmentation fault",
         "exited on signal {6|7|11}",
         "SIGSEGV segmentation fault occurred",
+        "returned a non-zero exit code per user-direction",
+        "exited with non-zero status thus causing the job to be terminated",
     ),
 )

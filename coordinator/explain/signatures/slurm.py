@@ -1,10 +1,9 @@
 """Slurm's errors, job reasons and node states."""
 
-from agent.diagnosis.causes.addresses import DNS_UNRESOLVED
-from agent.diagnosis.causes.environment import ENV_LEAKED, ENV_VERSION_MISMATCH
+from agent.diagnosis.causes.addresses import DNS_MISMATCH
+from agent.diagnosis.causes.environment import ENV_VERSION_MISMATCH
 from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
-    JOB_KILLED,
     SCHED_AUTH,
     SCHED_BUSY,
     SCHED_NEVER_MATCHES,
@@ -15,9 +14,9 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE
+from agent.diagnosis.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
 from agent.diagnosis.causes.paths import CLOCK_SKEW, NET_INBOUND_BLOCKED, NET_PORT_RANGE
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, WARNING
+from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _LISTING = r"NODELIST|Reason=|JobState|squeue|\sPD\s|PENDING"
@@ -58,6 +57,8 @@ SIGNATURES = (
         "could not establish a configuration source",
         "{failed to open|problem talking to the database} ... {persistent connection|connection refused}",
         "slurm temporarily unable to accept job",
+        "slurmctld primary/backup at {_} are DOWN",
+        "DNS SRV lookup failed",
         fix=(
             "Try `scontrol ping`. If it stays down, tell the site: slurmctld is stopped or overloaded, "
             "or its port is blocked."
@@ -76,6 +77,9 @@ SIGNATURES = (
         "Slurm's versions differ between the hosts",
         "incompatible versions of client and server code",
         "incompatible slurm plugin",
+        "{invalid|unsupported} {protocol|RPC} version",
+        "protocol version has changed",
+        "protocol_version {#_} not supported",
         fix="Ask the site to run the same Slurm release on every host.",
     ),
     sign(
@@ -114,13 +118,21 @@ SIGNATURES = (
         LIKELY,
         "a node that the job needs is down or drained[: {it}]",
         "ReqNodeNotAvail UnavailableNodes:{it}",
-        "{nodes|node} {it} not responding",
         "cancelled at ... due to node failure",
         "node failure on {it}",
         "setting node {it} state to {DRAIN|DOWN|INVAL}",
         "JobState=NODE_FAIL",
         "{PartitionDown|PartitionInactive}",
         fix="`sinfo -R` gives the site's reason. Leave the node out, or ask when it returns.",
+    ),
+    sign(
+        SCHED_NODE_OFFLINE,
+        LIKELY,
+        "the controller gets no answer from {it}",
+        "{nodes|node} {it} not responding",
+        behind=(NET_INBOUND_BLOCKED, DNS_MISMATCH, SCHED_AUTH, CLOCK_SKEW),
+        unless="now responding",
+        fix="See whether slurmd runs there, and give its log to `coordinator explain`.",
     ),
     sign(
         SCHED_NODE_OFFLINE,
@@ -162,10 +174,9 @@ SIGNATURES = (
         NET_INBOUND_BLOCKED,
         POSSIBLE,
         "srun and the node cannot connect to each other",
-        (
-            "{slurmstepd|slurmd} ... {connect io|IO setup failed}: "
-            "{connection timed out|no route to host|connection refused}"
-        ),
+        "{connect io|IO setup failed}: {connection timed out|no route to host|connection refused}",
+        "slurmd could not connect IO",
+        "task launch ... {socket timed out|connection timed out|no route to host}",
         "task launch ... communication connection failure",
         rivals=(NET_PORT_RANGE,),
         fix="The login node and the nodes must reach each other on SlurmdPort and all of SrunPortRange.",
@@ -182,6 +193,7 @@ SIGNATURES = (
         "task launch for {_} failed on node {node}",
         "application launch failed",
         "{job|slurmd} ... prolog {launch failure|failure}",
+        behind=(NODE_USER_UNKNOWN, FS_NOT_SHARED, FS_NOT_WRITABLE, SCHED_AUTH),
         fix="The node's slurmd log says why: ask the site for it, and give it to `coordinator explain`.",
     ),
     sign(
@@ -206,91 +218,6 @@ SIGNATURES = (
         unless="has been allocated|error",
         severity=INFO,
         fix="Wait; `squeue --start` estimates how long.",
-    ),
-    sign(
-        JOB_KILLED,
-        CONFIRMED,
-        "Slurm killed the job at its time limit",
-        "on {node} cancelled at ... due to time limit",
-        "due to time limit",
-        "state: TIMEOUT exit code",
-        "{JobState|State}=TIMEOUT",
-        "TIMEOUT {0:0|0:1|1:0|0:15}",
-        "time limit exhausted for JobId",
-        fix="Ask for more with --time.",
-    ),
-    sign(
-        JOB_KILLED,
-        CONFIRMED,
-        "Slurm killed the job at its memory limit[: it used {used}, and the limit is {limit}]",
-        "exceeded {virtual|} memory limit {#used} {#limit}",
-        "detected {#_} oom-kill {event|events}",
-        "exceeded {job|step} memory limit",
-        "{JobState|State}=OUT_OF_MEMORY",
-        "{OUT_OF_MEMORY|OUT_OF_ME} ... 0:125",
-        "task {#_}: out of memory",
-        "state: OUT_OF_MEMORY",
-        "exit code ... OUT_OF_MEMORY",
-        fix="Ask for more with --mem or --mem-per-cpu; `sacct -o MaxRSS,ReqMem -j JOB` shows the use.",
-    ),
-    sign(
-        JOB_KILLED,
-        CONFIRMED,
-        "the job was preempted by one of higher priority",
-        "cancelled at ... due to preemption",
-        fix="Use a partition or QOS without preemption, or submit with --requeue.",
-    ),
-    sign(
-        FS_HUNG,
-        POSSIBLE,
-        "the job's processes could not be killed, which usually means that they wait on a filesystem",
-        "due to job not ending with signals",
-        "kill task failed",
-    ),
-    sign(
-        FS_NOT_SHARED,
-        LIKELY,
-        "the job's folder {it} is not on the node",
-        "{couldn't|unable to|could not} chdir to {it} ... {no such file or directory|going to /tmp}",
-    ),
-    sign(
-        FS_NOT_WRITABLE,
-        LIKELY,
-        "the node cannot create the job's output file[ {it}]",
-        "could not open {stdout|stderr} file {it} ... {permission denied|read-only}",
-    ),
-    sign(
-        FS_NOT_SHARED,
-        POSSIBLE,
-        "the folder of the job's output file[ {it}] is missing, on the node or everywhere",
-        "could not open {stdout|stderr} file {it} ... no such file",
-        "IO setup failed: no such file",
-        fix="Create the folder before you submit, on a shared filesystem.",
-    ),
-    sign(
-        ENV_LEAKED,
-        LIKELY,
-        "TMPDIR names a folder that the node does not have[, {it}]",
-        "unable to create TMPDIR {it}",
-        severity=WARNING,
-        fix="Unset TMPDIR before you submit, or set it in the job script.",
-    ),
-    sign(
-        ENV_LEAKED,
-        LIKELY,
-        "Slurm variables inherited from another job contradict this one's",
-        "SLURM_MEM_PER_CPU ... are mutually exclusive",
-        "CPU binding outside of job step allocation",
-        "cpus-per-task set by two different environment variables",
-        fix="Unset the SLURM_* variables before you submit from inside a job, or submit with --export=NONE.",
-    ),
-    sign(JOB_CANNOT_EXEC, CONFIRMED, "{it} cannot be started on the node: {said}", "execve: {it}: {*said}"),
-    sign(
-        DNS_UNRESOLVED,
-        LIKELY,
-        "Slurm cannot resolve the host {it}",
-        "can't find {an|} address for host {it}",
-        "slurm_set_addr: unable to resolve {it}",
     ),
     sign(
         SCHED_REJECTED,

@@ -1,7 +1,8 @@
 """File transfer and staging."""
 
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY
-from agent.diagnosis.causes.node import FS_FULL, FS_NOT_WRITABLE
+from agent.diagnosis.causes.addresses import NET_DROPPED
+from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCHED_AUTH
+from agent.diagnosis.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE
 from agent.diagnosis.causes.transfer import (
     TRANSFER_INPUT_MISSING,
     TRANSFER_LIMIT,
@@ -29,6 +30,7 @@ SIGNATURES = (
         "MAX_TRANSFER_{INPUT|OUTPUT}_MB ... exceeded",
         "{exceeds|greater than|exceeded} MaxTransfer{Input|Output}MB",
         "{exceeds|greater than|exceeded} MAX_TRANSFER_{INPUT|OUTPUT}_MB",
+        "code {32|33} subcode",
         fix=(
             "Raise max_transfer_output_mb or max_transfer_input_mb, or move the file another way. "
             "A cut file may lie under the real name: do not use it."
@@ -72,6 +74,21 @@ SIGNATURES = (
         "can't open {it} with flags 00",
     ),
     sign(
+        FS_NOT_SHARED,
+        POSSIBLE,
+        "the job's input {it} is not on the node: its folder is not shared, or it is missing everywhere",
+        "failed to open {it} as standard input: no such file",
+        rivals=(TRANSFER_INPUT_MISSING,),
+    ),
+    sign(
+        TRANSFER_INPUT_MISSING,
+        LIKELY,
+        "a URL among the job's inputs does not exist",
+        "404 not found",
+        near=r"FILETRANSFER:1|curl_plugin",
+        unless=r"output|upload",
+    ),
+    sign(
         TRANSFER_INPUT_MISSING,
         LIKELY,
         "an input could not be staged in[ from {it}]",
@@ -81,7 +98,6 @@ SIGNATURES = (
         "{stage in|stagein} {failed|failure|error}",
         "unable to stage in",
         "transfer input files failure ... {404|not found|no such file}",
-        "failed to open ... as standard input: no such file",
     ),
     sign(
         TRANSFER_OUTPUT_MISSING,
@@ -167,5 +183,15 @@ SIGNATURES = (
         "transfer output files failure",
         unless=r"errno\W{1,3}(?:2|13|28|122)\b|exceeded",
         fix="The rest of the hold reason, and ShadowLog, say why. Release the job once that is mended.",
+    ),
+    sign(
+        TRANSFER_INPUT_MISSING,
+        POSSIBLE,
+        "fetching the job's input failed",
+        "transfer input files failure",
+        "code 13 subcode {#_}",
+        unless=r"errno\W{1,3}(?:2|13|28|122)\b|exceeded|STARTER at \S+ failed to send|output files",
+        rivals=(NET_DROPPED, SCHED_AUTH),
+        fix="The rest of the hold reason says why. Release the job once that is mended.",
     ),
 )

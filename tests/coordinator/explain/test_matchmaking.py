@@ -1,5 +1,6 @@
 """Clauses against slots, with the real classad2."""
 
+import json
 import subprocess
 import sys
 
@@ -131,3 +132,20 @@ def test_without_the_extra_a_note_says_what_to_install():
         [sys.executable, "-c", program, job(MEMORY), slot("a")], capture_output=True, text=True
     )
     assert "dialback[htcondor]" in done.stdout
+
+
+def test_ads_in_json_on_one_line_are_matched():
+    asking = {"ClusterId": 3, "ProcId": 0, "JobStatus": 1, "Args": '"}', "RequestMemory": 64}
+    asking["Requirements"] = f"/Expr({MEMORY})/"
+
+    def codes(*memories):
+        slots = [
+            {"MyType": "Machine", "Name": f"n{size}", "Memory": size, "Gpu": {"Memory": 99}, "Start": True}
+            | {"State": "Unclaimed"}
+            for size in memories
+        ]
+        report = explain_match(json.dumps([asking]), json.dumps(slots, separators=(",", ":")))
+        return [finding.cause.code for finding in report.findings], report.notes[:1]
+
+    assert codes(8, 16)[0] == ["sched.never-matches"]
+    assert codes(8, 128) == ([], ["A free slot matches job 3.0."])

@@ -66,3 +66,47 @@ def test_a_person_is_believed_less_than_a_program():
 def test_a_terminal_may_wrap_in_the_middle_of_a_word():
     line = "/home/li/projects/simulation/build/bin/solver: error while loading shared libraries: libx.so"
     assert first(f"{line[:80]}\n{line[80:]}")[0] == "job.cannot-exec"
+
+
+def test_a_plain_symptom_lists_what_may_lie_behind_it_until_a_cause_is_seen():
+    symptom = "ModuleNotFoundError: No module named 'dask'\n"
+    (alone,) = explain_text(symptom, "paste")
+    assert {child.certainty for child in alone.children} == {"possible"}
+    assert "coordinator run --import dask" in alone.advice
+    (cause,) = explain_text(f"job.sh: line 3: module: command not found\n{symptom}", "paste")
+    assert [(child.cause.code, child.children) for child in cause.children] == [("env.version-mismatch", ())]
+
+
+def test_what_a_program_only_warns_of_is_no_failure():
+    message = "libnvjpeg.so: cannot open shared object file"
+    assert explain_text(f"UserWarning: no image extension: {message}", "paste")[0].severity == "info"
+    assert explain_text(f"OSError: {message}", "paste")[0].severity == "error"
+
+
+def test_only_a_later_connection_to_the_same_place_excuses_a_failed_one():
+    failed = "[W socket.cpp:601] client socket has failed to connect to [g1]:2950 (Connection refused).\n"
+    worked = "[I socket.cpp:648] client socket has connected to [g1]:2950 on [g2]:4122.\n"
+    assert first(failed + worked) == ["nothing"]
+    assert first(worked + failed)[0] == first(failed + worked.replace("g1", "g3"))[0] == "net.refused"
+
+
+def test_a_late_directive_explains_only_the_failure_that_it_would_cause():
+    script = "#!/bin/bash\ncd /scratch\n#SBATCH --mem=64G\n./solver\n\n"
+    assert first(f"{script}slurmstepd: error: Detected 1 oom-kill event(s)")[0] == "script.late-directive"
+    assert first(f"{script}slurmstepd: error: JOB 4 CANCELLED DUE TO TIME LIMIT")[0] == "job.killed"
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ("environment = A=1 B=2", "env.mangled"),
+        ("environment = A=1;B=2", "nothing"),
+        ('environment = "A=$(HOME)"', "env.mangled"),
+        ('HOME = /data\nenvironment = "A=$(HOME)"', "nothing"),
+        ('environment = "A=$ENV(HOME) B=$(DOLLAR)(HOME)"', "nothing"),
+        ('environment = "A=1"\nenvironment = "B=2"', "script.late-directive"),
+        ("environment = dict(A=1, B=2)", "nothing"),
+    ],
+)
+def test_environment_lines_without_their_submit_file(lines, expected):
+    assert first(lines)[0] == expected
