@@ -4,7 +4,7 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, WARNING, Evidence, Finding
+from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, POSSIBLE, WARNING, Evidence, Finding
 from agent.diagnosis.report import FAILED, OK, UNTESTED, NodeReport, Recommendation, Report
 from coordinator.render.wrapping import some_nodes
 from probes.text import count, listing
@@ -25,7 +25,8 @@ def headline(report: Report) -> str:
         tally = ", ".join(f"{states[state]:,} {word}" for state, word in STATES.items() if states[state])
         return f"{count(len(report.nodes), 'node')}, {tally}"
     if report.findings and report.verdict != OK and kind_of(report.findings[0]) != INFO:
-        return report.findings[0].cause.title
+        first = report.findings[0]
+        return first.cause.title + (" (possible)" if first.certainty == POSSIBLE else "")
     return "no fault was found" if report.verdict == OK else "nothing could be established"
 
 

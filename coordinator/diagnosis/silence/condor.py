@@ -70,7 +70,7 @@ def _held(case: Case) -> Finding:
 def _false_starts(case: Case) -> Finding | None:
     exceptions, evictions = case.number("shadow_exceptions"), case.number("evictions")
     tries = max(exceptions, evictions, case.number("shadow_starts") - 1)
-    # A starter that fails logs the job as executing first. With no error, those evictions may be pre-emptions.
+    # A starter that fails logs the job as executing first. With no error, it may be pre-emption.
     is_failure = bool(case.fact("error")) or not case.number("starts")
     if tries < (1 if is_failure else FALSE_STARTS + 1):
         return None
