@@ -34,7 +34,8 @@ class Site:
             host = lab.host(f"host{number}", eth0=f"10.1.0.{number}/24", ib0=f"10.2.0.{number}/24")
             self.nodes[host] = [next(names) for _ in range(size)]
         options = ("--launcher", lab.launcher, "--nodes", f"n[1-{sum(sizes)}]", "--yes", "--dir", "run")
-        self.login.coordinator("generate", *options, check=True)
+        # No names: in a host with thousands of threads, every look-up would rightly be reported as slow.
+        self.login.coordinator("generate", "--address", ETH, "--address", IB, *options, check=True)
         token = json.loads(self.login.read("run/private/keys.json"))["token"]
         run = json.loads(self.login.read("run/run.json"))
         self.plan = decode(Plan, run["plan"])._replace(token=token)

@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from agent.delivery import RESULTS_PATH
+from coordinator.collector.sockets import default_ports
 from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.keys import KEYS_FILE, Keys
 from coordinator.runs.owner import live_owner
@@ -36,9 +37,11 @@ FORKS.set_forkserver_preload(
 class Served:
     """A new run in `home`. Use it as a context manager."""
 
-    def __init__(self, home, *options):
+    def __init__(self, home):
         self._home = home
-        self.process = self._start(["generate", "--scheduler", "local", "--dir", "run", *options])
+        port = default_ports(["127.0.0.1"])[0]
+        options = ("--scheduler", "local", "--probes", "addresses", "--port", str(port), "--dir", "run")
+        self.process = self._start(["generate", *options])
         self.process.join()
         assert self.process.exitcode == 0, Path(home, "printed").read_text()
         self.folder = RunFolder(home / "run")

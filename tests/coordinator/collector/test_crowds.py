@@ -12,13 +12,17 @@ from tests.lab import pythons, wait_until
 from tests.support import alarms, events
 
 PORT = 40000
+FILES = 64
 # It takes every place, with handshakes that never end, until its input does.
 CROWD = f"""
-import socket, sys
+import select, socket, sys
 held = []
-for _ in range(100):
+for _ in range(900):
     held.append(socket.create_connection(("127.0.0.1", {PORT})))
     held[-1].sendall(b"\\x16")
+    full = select.select(held[-1:], [], [], 0.05)[0]
+    if full and len(held) - len(select.select(held, [], [], 0)[0]) >= {FILES // 2}:
+        break
 print(flush=True)
 sys.stdin.read()
 """
@@ -47,12 +51,6 @@ def test_a_notice_counts_only_from_the_run_s_collector_and_for_a_bounded_time():
     assert raised.value.seconds == busy.LONGEST_WAIT
 
 
-@pytest.fixture
-def hosts(lab):
-    names = ("login", "n1", "n2")
-    return [lab.host(name, eth0=f"10.1.0.{number}/24") for number, name in enumerate(names, 1)]
-
-
 def serve(lab, login, nodes, *command):
     options = ("--port", PORT, "--probes", "hello,mtu", "--dir", "run")
     login.coordinator("generate", *lab.shell_options(nodes), *options, check=True)
@@ -75,14 +73,14 @@ def report_with_output_of(login, server, agents):
 
 
 def test_an_agent_outwaits_a_crowd_that_hides_no_firewall(lab, hosts):
-    login, n1, n2 = hosts
+    login, n1, n2, _ = hosts
     n1.use_python(pythons.oldest())
     login.block(source=n2)
     for_good = (
         "from coordinator.collector import admission, server; admission.Standing.STRANGER._value_ = 600"
     )
     lasting = f"{for_good}; server.HEAD_DEADLINE = 600; from coordinator.cli import main; main()"
-    server = serve(lab, login, [n1, n2], "prlimit", "--nofile=64", sys.executable, "-c", lasting)
+    server = serve(lab, login, [n1, n2], "prlimit", f"--nofile={FILES}", sys.executable, "-c", lasting)
 
     crowd = login.start("python3", "-c", CROWD, stdin=subprocess.PIPE)
     crowd.stdout.readline()
@@ -100,7 +98,7 @@ def test_an_agent_outwaits_a_crowd_that_hides_no_firewall(lab, hosts):
 
 
 def test_a_queue_that_overflows_is_not_taken_for_a_firewall(lab, hosts):
-    login, n1, _ = hosts
+    login, n1, *_ = hosts
     login.sysctl("net.core.somaxconn", 2)
     server = serve(lab, login, [n1], "coordinator")
     server.send_signal(signal.SIGSTOP)

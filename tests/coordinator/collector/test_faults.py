@@ -1,6 +1,7 @@
 """A killed collector, a disk that fills, a clock that is years off, and secrets that must stay put."""
 
 import json
+import time
 from pathlib import Path
 
 import pytest
@@ -19,12 +20,6 @@ def test_a_killed_collector_loses_nothing_that_it_acknowledged(tmp_path):
         acknowledged, lost = acknowledged_and_lost(served, kills=10, longest_life=0.05)
     assert len(acknowledged) >= 10
     assert not lost
-
-
-@pytest.fixture
-def hosts(lab):
-    names = ("login", "n1", "n2", "n3")
-    return [lab.host(name, eth0=f"10.1.0.{number}/24") for number, name in enumerate(names, 1)]
 
 
 def fill(login):
@@ -113,6 +108,7 @@ def test_no_secret_shows_in_a_result_a_report_or_a_process_list(lab, hosts):
     while run.poll() is None:
         for host, seen in commands.items():
             seen.update(host.processes().values())  # what `ps` shows to every user
+        time.sleep(0.005)
 
     assert all(any("from_memory" in command for command in commands[node]) for node in (n1, n2))
     texts = [*run.communicate(), *(command for seen in commands.values() for command in seen)]

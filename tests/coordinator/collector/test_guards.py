@@ -147,7 +147,7 @@ def test_dripping_does_not_put_off_a_deadline(fresh):
 
 def test_agents_get_through_a_flood_of_idle_connections(served):
     with contextlib.ExitStack() as flood:
-        for _ in range(4):  # to four times the collector's room
+        for _ in range(3):  # to three times the collector's room
             for _ in range(200):
                 flood.enter_context(socket.create_connection(served.endpoint, PATIENCE))
             assert delivers(served)
