@@ -7,7 +7,7 @@ import signal
 import sys
 from typing import Sequence
 
-from agent.pilot import arguments, guard
+from agent.pilot import arguments, guard, lines
 from agent.pilot.request import CHECK, PICK, Request
 from agent.pilot.visit import Visit, visit
 from probes.text import printable
@@ -95,9 +95,10 @@ def _explain(done: Visit) -> None:
 
 def _give_up(words: Sequence[str], reason: str, status: int) -> int:
     _say(reason)
-    if words[:1] == [CHECK] and ("nagios" in words or "--format=nagios" in words):  # where 2 is critical
-        _write(STDOUT, f"DIALBACK UNKNOWN - {printable(reason).replace('|', '?')}")
-        return NAGIOS_UNKNOWN
+    for name in arguments.HOOK_FORMATS:  # few read a hook's standard error
+        if words[:1] == [CHECK] and (name in words or f"--format={name}" in words):
+            _write(STDOUT, lines.unchecked(name, reason, misconfigured=status == BAD_USAGE))
+            return NAGIOS_UNKNOWN if name == "nagios" else status  # where 2 is critical
     return status
 
 

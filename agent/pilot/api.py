@@ -5,7 +5,7 @@ for a malformed argument.
 """
 
 import os
-from typing import TYPE_CHECKING, Any, Dict, Optional, Sequence, Union
+from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence, Union
 
 if TYPE_CHECKING:
     from agent.pilot.visit import Visit
@@ -34,12 +34,27 @@ def _visit(command: str, addresses: Words, env: Words, run: File, dial_timeout: 
     from agent.pilot import guard, request
     from agent.pilot.visit import visit
 
-    text = addresses if isinstance(addresses, str) else ",".join(addresses)
+    text = ",".join(_strings("addresses", addresses))
     asked = request.Request(
         command,
         request.parse_addresses(text) if text or command == request.PICK else (),
         request.parse_seconds(dial_timeout),
-        os.fspath(run or ""),
-        [request.parse_variable(word) for word in ([env] if isinstance(env, str) else env)],
+        _path(run),
+        [request.parse_variable(word) for word in _strings("env", env)],
     )
     return visit(asked, guard.in_process)
+
+
+def _strings(name: str, given: object) -> List[str]:
+    words: List[Any] = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    for word in words:
+        if not isinstance(word, str):  # only its type is named, as it may hold a variable's value
+            raise ValueError(f"{name} takes a string or a list of strings, and got {type(word).__name__}")
+    return words
+
+
+def _path(run: File) -> str:
+    try:
+        return "" if run is None else os.fsdecode(run)
+    except TypeError:
+        raise ValueError(f"run takes the path of a pilot.json, and got {type(run).__name__}") from None

@@ -5,7 +5,8 @@ from typing import Any, Callable, FrozenSet, NoReturn, Sequence
 
 from agent.pilot import request
 
-FORMATS = ("text", "json", "health", "nagios", "classad")
+HOOK_FORMATS = ("health", "nagios", "classad")
+FORMATS = ("text", "json", *HOOK_FORMATS)
 _ADDRESSES = "comma-separated host:port, [v6]:port or http://host:port"
 
 

@@ -29,6 +29,7 @@ from agent.pilot.request import CHECK, EXEC, PICK, Request
 from agent.runner import Runner
 from probes.catalog import PROBES
 from probes.codec import encode
+from probes.network import proxy
 from probes.pilot import inheritance, service
 from probes.plan import Plan, probe_of
 from probes.result import Result
@@ -37,6 +38,7 @@ SEARCH_PATIENCE = {CHECK: 3.0, EXEC: 1.5, PICK: 1.5}  # all that an absent colle
 PROBE_PATIENCE = 8.0  # beyond the dial timeout, before a probe counts as hung
 WRAP_UP = 2.0  # between a probe's last dial and its time limit
 COLLECTOR_PROBE = "addresses"
+TARGETS_PROBE = "targets"
 NO_RUN = Plan(run="", addresses=(), ports=(), certificate="", probes=(), dial_timeout=0.0, time_limit=0.0)
 
 
@@ -70,6 +72,8 @@ def _runner(request: Request, run: Plan, deadline: float) -> Runner:
     timeout = min(request.dial_timeout, run.dial_timeout or request.dial_timeout)
     limit = max(2 * WRAP_UP, min(timeout + PROBE_PATIENCE, deadline - time.monotonic()))
     plan = run._replace(probes=probes, dial_timeout=min(timeout, limit - WRAP_UP), time_limit=limit)
+    typed = proxy.Settings([each.host for each in request.addresses])
+    plan = plan._replace(settings={**plan.settings, probe_of(proxy.Settings): encode(typed)})
     runner = Runner(plan, {"node": os.environ.get("SLURMD_NODENAME", "")})
     if found:
         runner.context.home.add(found)
@@ -81,7 +85,10 @@ def _runner(request: Request, run: Plan, deadline: float) -> Runner:
 def _light_probes(request: Request, run: Plan) -> List[str]:
     if request.command == PICK:
         return []
-    wanted = {name for name in PROBES if PROBES[name].default} if run is NO_RUN else set(run.probes)
+    # A run only adds probes: a hook's --fail-on counts on the default ones.
+    wanted = {name for name in PROBES if PROBES[name].default}.union(run.probes)
+    if request.command == EXEC:
+        wanted.discard(TARGETS_PROBE)  # a dropped one would keep the worker waiting
     if request.addresses or run is NO_RUN:
         # The collector is then only a way home, and the path to it says nothing about the worker's.
         wanted.discard(COLLECTOR_PROBE)

@@ -1,22 +1,20 @@
 """A report, in its public JSON form, as each pilot system wants to hear it: a text and an exit status."""
 
 import json
-import re
 import textwrap
-import time
 from typing import AbstractSet, Any, Callable, Dict, Iterator, List, Optional, Tuple
 
 from agent.diagnosis.causes.own import PROBE_FAILED
 from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.report import EXIT_CODES, FAILED, INCOMPLETE, OK, Report, to_json
+from agent.pilot.lines import LONGEST_LINE, classad, inert
 from agent.pilot.visit import Visit
-from probes.text import clip, listing, printable
+from probes.text import listing, printable
 
 Json = Dict[str, Any]
 Codes = Optional[AbstractSet[str]]  # those of --fail-on; None when it was not given
 
 WIDTH = 100
-LONGEST_LINE = 500  # Torque keeps 1,024 bytes
 _MARKS = {ERROR: "x", WARNING: "!"}
 _NAGIOS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
 
@@ -89,15 +87,7 @@ def _nagios(report: Json, fail_on: Codes) -> Tuple[str, int]:
 def _classad(report: Json, fail_on: Codes) -> Tuple[str, int]:
     fatal = _named(report, fail_on)
     codes = dict.fromkeys(finding["code"] for finding in _pressing(report))
-    lines = (
-        f"DialbackHealthy = {'false' if fatal else 'true'}",
-        f'DialbackVerdict = "{report["verdict"]}"',
-        f'DialbackCodes = "{",".join(codes)}"',
-        f'DialbackSummary = "{_one_line(report, fatal)}"',
-        f"DialbackCheckedAt = {int(time.time())}",
-        "- update:true",
-    )
-    return "\n".join(lines), 0
+    return classad(not fatal, report["verdict"], list(codes), _one_line(report, fatal)), 0
 
 
 def _status(report: Json, fail_on: Codes) -> int:
@@ -127,14 +117,10 @@ def _address_lines(report: Json) -> List[str]:
 
 
 def _one_line(report: Json, fatal: List[Json]) -> str:
-    """Only characters that are inert in a ClassAd string, in XML and in the `eval` of NHC's `die`."""
     findings = fatal + [finding for finding in _pressing(report) if finding not in fatal]
     said = "; ".join(f"{finding['code']}: {finding['summary']}" for finding in findings) or "no fault found"
     notes = " ".join(report["notes"])
-    line = f"{textwrap.shorten(said, LONGEST_LINE // 2, placeholder=' (and more)')}. {notes}".replace(
-        "'", ""
-    ).replace("`", "")
-    return clip(re.sub(r"[^\w .,:;/()\[\]%=+@-]", "?", line, flags=re.ASCII).strip(), LONGEST_LINE)
+    return inert(f"{textwrap.shorten(said, LONGEST_LINE // 2, placeholder=' (and more)')}. {notes}")
 
 
 FORMATS: Dict[str, Callable[[Json, Codes], Tuple[str, int]]] = {

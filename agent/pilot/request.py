@@ -26,7 +26,7 @@ class Request(NamedTuple):
 
 
 def parse_addresses(text: str) -> List[Typed]:
-    words = list(dict.fromkeys(filter(None, map(str.strip, text.split(",")))))
+    words = list(dict.fromkeys(text.replace(",", " ").split()))
     if not words:
         raise ValueError("the list of addresses is empty")
     if len(words) > MOST_ADDRESSES:

@@ -6,18 +6,29 @@ import socket
 from typing import Mapping, NamedTuple, Sequence
 
 from probes.context import Context
+from probes.network import targets
 from probes.network.local import as_address, family_of
 
 VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 
 
+class Settings(NamedTuple):
+    hosts: Sequence[str] = ()  # of the addresses that a pilot was given
+
+
 class Observation(NamedTuple):
     proxies: Mapping[str, str] = {}  # by variable
-    exempt: Sequence[str] = ()  # the advertised hosts that no_proxy covers
+    exempt: Sequence[str] = ()  # of the hosts that a worker may dial, those that no_proxy covers
 
 
 def observe(context: Context) -> Observation:
-    return read(os.environ, [address.host for address in context.plan.addresses])
+    plan = context.plan
+    hosts = (
+        *(address.host for address in plan.addresses),
+        *(target.host for target in plan.settings_of(targets.Settings).targets if not target.role),
+        *plan.settings_of(Settings).hosts,
+    )
+    return read(os.environ, list(dict.fromkeys(hosts)))
 
 
 def read(environment: Mapping[str, str], hosts: Sequence[str]) -> Observation:

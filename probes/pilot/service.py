@@ -1,6 +1,6 @@
 """Which of the addresses that a pilot was given lead to an open port. Nothing is sent to them."""
 
-from typing import List, NamedTuple, Optional, Sequence
+from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from probes.network import local
 from probes.network.dialer import dial_all
@@ -20,6 +20,17 @@ class Observation(NamedTuple):
     lookups: Sequence[Lookup]
 
 
+class Answer(NamedTuple):
+    typed: Typed
+    dial: Dial  # to the earliest of its IP addresses that works
+    detour: bool  # that is not the first, and many programs try no other, or wait minutes for it
+
+    @property
+    def drawbacks(self) -> Tuple[bool, bool]:
+        """The worse comes first: what answers at the node's own address may be a stranger."""
+        return self.dial.own, self.detour
+
+
 def dial(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observation:
     """Dial them all at once. Unless `await_all`, stop as soon as no better answer can come."""
     dials: List[Dial] = []
@@ -36,11 +47,22 @@ def dial(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observa
 
 
 def chosen(seen: Observation) -> Optional[Typed]:
-    """The first to answer. The node's own addresses come last, as what answers there may be a stranger."""
-    for working in sorted((each for each in seen.dials if each.worked), key=lambda each: each.own):
-        for typed in seen.addresses:
-            if typed.port == working.port and working.host in (leads_to(seen, typed) or ()):
-                return typed
+    return next((answer.typed for answer in best_answers(seen)), None)
+
+
+def best_answers(seen: Observation) -> List[Answer]:
+    """Those that a worker may be given, in the order in which they came."""
+    answers = [answer for answer in (answer_of(seen, typed) for typed in seen.addresses) if answer]
+    least = min((answer.drawbacks for answer in answers), default=None)
+    best = (answer for answer in answers if answer.drawbacks == least)
+    return sorted(best, key=lambda answer: seen.dials.index(answer.dial))
+
+
+def answer_of(seen: Observation, typed: Typed) -> Optional[Answer]:
+    for position, ip in enumerate(leads_to(seen, typed) or ()):
+        for each in seen.dials:
+            if each.host == ip and each.port == typed.port and each.worked:
+                return Answer(typed, each, position > 0)
     return None
 
 
@@ -57,14 +79,18 @@ def _is_own(address: str) -> bool:
 
 
 def _is_settled(seen: Observation) -> bool:
-    answers = [each for each in seen.dials if each.worked]
-    if not answers:
+    if not any(each.worked for each in seen.dials):
         return False
-    if not all(each.own for each in answers):
+    best = next(iter(best_answers(seen)), None)
+    if best is None:
+        return False
+    if not any(best.drawbacks):
         return True
     ended = {(each.host, each.port) for each in seen.dials}
     for typed in seen.addresses:
         found = leads_to(seen, typed)
-        if found is None or any((ip, typed.port) not in ended and not _is_own(ip) for ip in found):
+        if found is None:
+            return False
+        if any((ip, typed.port) not in ended and not (best.dial.own and _is_own(ip)) for ip in found):
             return False
     return True

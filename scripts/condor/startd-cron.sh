@@ -6,14 +6,20 @@ agent=/usr/local/libexec/dialback/agent.pyz
 
 PATH=/usr/bin:/bin:/usr/local/bin
 
-if ad=$(timeout -s KILL 60 python3 -I "$agent" check "$@" --format classad </dev/null); then
+[ -n "${1-none}" ] || shift # an empty DIALBACK_ADDRESSES
+
+# Whatever its status: the agent answers a bad setting with an ad that names it.
+ad=$(timeout -s KILL 60 python3 -I "$agent" check "$@" --format classad </dev/null)
+case $ad in
+DialbackHealthy*)
     printf '%s\n' "$ad"
     exit 0
-fi
+    ;;
+esac
 
 # Attributes stay until they are replaced, and an agent that cannot run must not keep jobs away.
 cat <<AD
-DialbackHealthy = true
+DialbackHealthy = undefined
 DialbackVerdict = "incomplete"
 DialbackCodes = "probe.failed"
 DialbackSummary = "the agent did not run; see StartLog"

@@ -4,6 +4,7 @@
 #     DIALBACK_ADDRESSES   host:port,host:port,...
 #     DIALBACK_FAIL_ON     the finding codes that end the glidein; with none it only reports
 #     DIALBACK_RUN         optional: the name of a run's pilot.json among the <files>
+# A shared cause gives every node the same code at once: read "Choosing codes" in docs/pilots.md first.
 #
 # A status other than 0 ends the glidein, and must agree with what error_gen is told.
 

@@ -22,4 +22,4 @@ if python3 -I "$agent" --help >/dev/null; then
     exec python3 -I "$agent" exec "$addresses" --run "$run" --env WORKER_LOGGING_ENABLED -- "$worker" '{address}'
 fi
 echo "dialback: the agent cannot start here, so the worker gets the first address untested" >&2
-exec "$worker" "${addresses%%,*}"
+exec "$worker" "${addresses%%[, ]*}"

@@ -4,6 +4,7 @@
 #
 # Status 0 runs the job, 1 ABORTS it, and any other requeues it. This script never exits 1.
 # It runs as root, so it takes no setting from the environment, and only root may be able to write the agent.
+# A shared cause gives every node the same code at once: read "Choosing codes" in docs/pilots.md first.
 
 agent=/usr/local/libexec/dialback/agent.pyz
 addresses='' # host:port,host:port,...

@@ -6,6 +6,7 @@
 #
 # Output that starts with ERROR marks the node down, in any letter case; the status is ignored.
 # It runs as root, so it takes no setting from the environment, and only root may be able to write the agent.
+# A shared cause gives every node the same code at once: read "Choosing codes" in docs/pilots.md first.
 
 agent=/usr/local/libexec/dialback/agent.pyz
 addresses='' # host:port,host:port,...

@@ -87,9 +87,21 @@ def test_the_startd_cron_job_always_publishes(cases):
         node.run(install(node, "condor/startd-cron.sh"), ADDRESSES, f"--fail-on={codes}").stdout.splitlines()
         for node, codes in cases
     ]
-    assert [ad[0] for ad in ads] == ["DialbackHealthy = false", *["DialbackHealthy = true"] * 3]
+    assert [ad[0].split(" = ")[1] for ad in ads] == ["false", "true", "true", "undefined"]
     assert len({tuple(line.split()[0] for line in ad) for ad in ads}) == 1
     assert {ad[-1] for ad in ads} == {"- update:true"}
+
+
+def test_a_bad_setting_is_named_and_is_neither_health_nor_a_fault(nodes):
+    healthy = nodes[0]
+    cron = install(healthy, "condor/startd-cron.sh")
+    ad = healthy.run(cron, ADDRESSES, "--fail-on=fs.ful").stdout.splitlines()
+    assert ad[:2] == ["DialbackHealthy = undefined", 'DialbackVerdict = "misconfigured"']
+    assert "did you mean fs.full" in ad[3]
+    line = run_as_root("pbs/torque-health.sh", healthy, "fs.ful").stdout
+    assert line.startswith("UNKNOWN")
+    assert "did you mean fs.full" in line
+    assert healthy.run(cron, "", "--fail-on=").stdout.startswith("DialbackHealthy = true")
 
 
 def test_the_glidein_status_agrees_with_its_report(cases):

@@ -13,7 +13,7 @@ def test_startd_cron_keeps_jobs_off_a_broken_node_until_it_is_mended(open_lab):
         login, (n1, n2) = pool.login, pool.nodes
         login.listen(PORT)
         n1.forgets("login")
-        settings = f"DIALBACK_ADDRESSES = gone:{PORT},login:{PORT}\nDIALBACK_FAIL_ON = {NONE_WORKS}"
+        settings = f"DIALBACK_ADDRESSES = gone:{PORT} login:{PORT}\nDIALBACK_FAIL_ON = fs.hung, {NONE_WORKS}"
         for node in pool.nodes:
             install(node, "condor/startd-cron.sh")
             pool.configure(node, (SCRIPTS / "condor/dialback.config").read_text() + settings, restart=False)
@@ -36,6 +36,12 @@ def test_startd_cron_keeps_jobs_off_a_broken_node_until_it_is_mended(open_lab):
         n1.root("condor_reconfig")
         wait_until(lambda: not pool.jobs(), "the job to run on the mended node")
         assert login.read("n1.out") == "n1\n"
+
+        config = (SCRIPTS / "condor/dialback.config").read_text()
+        pool.configure(n2, config + "DIALBACK_FAIL_ON = fs.ful", restart=False)
+        wait_until(lambda: published("n2 undefined misconfigured"), "the bad setting to show in the ad")
+        pool.configure(n2, config, restart=False)
+        wait_until(lambda: published("n2 true ok"), "a check with no settings")
 
 
 def test_the_slurm_pilot_gives_each_node_its_own_address(slurm):

@@ -6,9 +6,11 @@ from agent.diagnosis.causes import paths as causes
 from agent.diagnosis.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
 from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.network.reach import COLLECTOR_BUSY, best_reach, black_holes, reaches_of
+from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.observed import Observed
 from probes.network import hello, idle, proxy
 from probes.network.records import TIMEOUT
+from probes.pilot import service
 from probes.text import duration, listing
 
 CLOCK_TOLERANCE = 10.0  # far more than a node that keeps time is ever off
@@ -101,10 +103,17 @@ def interface_names(observed: Observed) -> Iterator[Finding]:
 
 
 def proxies(observed: Observed) -> Iterator[Finding]:
-    observation, best = observed.get(proxy.Observation), observed.derived(best_reach)
-    if observation and observation.proxies and best and best.address.host not in observation.exempt:
-        host = best.address.host
-        settings = sorted(observation.proxies.items())
+    observation = observed.get(proxy.Observation)
+    if not (observation and observation.proxies):
+        return
+    best, typed = observed.derived(best_reach), observed.get(service.Observation)
+    hosts = [best.address.host] if best else []
+    hosts += [
+        target.host for target, reach in observed.derived(targets_of) if reach.works and not target.role
+    ]
+    hosts += [answer.typed.host for answer in service.best_answers(typed)] if typed else []
+    settings = sorted(observation.proxies.items())
+    for host in sorted(set(hosts).difference(observation.exempt)):
         yield Finding(
             causes.NET_PROXY,
             WARNING,

@@ -28,6 +28,9 @@ class Tried(NamedTuple):
     typed: service.Typed
     fate: Fate
     dial: Optional[Dial] = None  # the one whose fate speaks for it
+    misleads: Optional[Tuple[Dial, Fate]] = (
+        None  # a name's first address, if it fails while a later one works
+    )
 
     @property
     def own(self) -> bool:
@@ -65,6 +68,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
             yield _only_itself(working[0], failing)
         else:
             yield from (_failure(each, INFO, "None is needed while another works.") for each in failing)
+        yield from _misleading_names(working)
     elif len(failing) < len(tried):
         reasons = (f"{each.typed.text}: {each.fate.detail}" for each in tried)
         summary = "no address for the worker answered, and some could not be tested"
@@ -92,6 +96,23 @@ def _only_itself(answering: Tried, failing: List[Tried]) -> Finding:
     )
 
 
+def _misleading_names(working: List[Tried]) -> Iterator[Finding]:
+    spare = any(not (each.misleads or each.own) for each in working)
+    for each in working:
+        if each.misleads and each.dial:
+            first, fate = each.misleads
+            dead, alive = (Target(dial.host, dial.port).name for dial in (first, each.dial))
+            yield Finding(
+                causes.DNS_MISMATCH,
+                INFO if spare else WARNING,
+                f"the name {each.typed.host} leads first to {first.host}, which fails, so a worker may too",
+                each.subject,
+                evidence=evidence(f"it also leads to {each.dial.host}, which answers"),
+                fix=f"Give workers {alive} instead of the name.",
+                children=(failure(dead, dead, fate, INFO),),
+            )
+
+
 def _failure(tried: Tried, severity: str, fix: str = "") -> Finding:
     return failure(
         tried.subject, tried.typed.text if tried.dial else tried.typed.host, tried.fate, severity, fix
@@ -116,8 +137,15 @@ def _tried(seen: service.Observation, typed: service.Typed, fates: List[Tuple[Di
     ]
     if not dials:
         return Tried(typed, _undialled(seen, typed))
-    dial, fate = min(dials, key=lambda pair: (not pair[0].worked, pair[0].own, found.index(pair[0].host)))
-    if not dial.worked and is_loopback(dial.host) and not as_address(typed.host):
+    answer = service.answer_of(seen, typed)
+    if answer:
+        first = next((pair for pair in dials if pair[0].host == found[0]), None)
+        # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
+        misleads = answer.detour and first and not (first[0].own and answer.dial.own)
+        fate = next(fate for dial, fate in dials if dial is answer.dial)
+        return Tried(typed, fate, answer.dial, first if misleads else None)
+    dial, fate = min(dials, key=lambda pair: (pair[0].own, found.index(pair[0].host)))
+    if is_loopback(dial.host) and not as_address(typed.host):
         fate = Fate(causes.DNS_LOOPBACK.code, f"on the node it resolves to {dial.host}", fate.seconds)
     return Tried(typed, fate, dial)
 

@@ -93,6 +93,48 @@ def test_pick_awaits_no_dropped_address_and_takes_its_own_last(hosts):
     wait_until(lambda: not n2.processes(), "the agent's child to end")
 
 
+def test_the_worker_is_not_led_astray_by_a_name_or_a_proxy(hosts):
+    login, n1, _ = hosts
+    login.block(address="10.1.0.1", ports=PORT)
+    n1.resolves("head", "10.1.0.1", "10.2.0.1")
+    n1.resolves("sound", "10.2.0.1", "10.1.0.1")
+    head, sound = f"head:{PORT}", f"sound:{PORT}"
+
+    for better in (SERVICE, sound):
+        assert agent(n1, "pick", f"{head},{better}", "--dial-timeout", 3600).stdout == f"{better}\n"
+    last_resort = agent(n1, "exec", head, "--dial-timeout", 1, "--", "echo", "{address}")
+    assert last_resort.stdout == f"{head}\n"
+    assert "dns.mismatch" in last_resort.stderr
+    assert SERVICE in check(n1, head).finding("dns.mismatch", severity="warning")["fix"]
+    spared = check(n1, f"{head},{sound}")
+    assert (spared.verdict, spared.finding("dns.mismatch")["subject"]) == ("ok", head)
+
+    proxied = {"http_proxy": "http://10.2.0.99:3128"}
+    diverted = check(n1, f"http://{SERVICE}", "--fail-on", "net.proxy", env=proxied)
+    assert (diverted.exit, diverted.finding("net.proxy")["subject"]) == (1, "10.2.0.1")
+    assert check(n1, f"http://{SERVICE}", env={**proxied, "no_proxy": "10.2.0.0/24"}).verdict == "ok"
+
+
+def test_a_run_takes_no_check_away_and_its_targets_delay_no_worker(hosts):
+    login, n1, n2 = hosts
+    targets = ("--target", "10.1.0.1:9", "--target", f"login:{PORT}")
+    generate(login, (n1, n2), "--pilots", "--probes", "addresses", *targets)
+    serve(login)
+    login.block(ports=9)
+    n1.tmpfs("/mnt/scratch", "size=4k,mode=1777")
+    n1.run("sh", "-c", "head -c 9000 /dev/zero >/mnt/scratch/filler")
+    proxied = {"http_proxy": "http://10.2.0.99:3128", "no_proxy": "10.2.0.1"}
+
+    full = check(n1, SERVICE, *RUN, "--fail-on", "fs.full", env={**proxied, "TMPDIR": "/mnt/scratch"})
+    assert full.exit == 1, full
+    assert full.finding("net.dropped", subject="10.1.0.1:9")
+    assert full.finding("net.proxy")["subject"] == "login"
+    assert "net.proxy" not in check(n1, SERVICE, *RUN, env={**proxied, "no_proxy": "10.2.0.1,login"}).codes()
+
+    assert agent(n2, "exec", SERVICE, *RUN, "--", "echo", "ran").stdout == "ran\n"
+    assert login.report("report", "run").states == {"n1": "failed", "n2": "ok"}
+
+
 def test_exec_works_at_the_process_limit(hosts):
     _, n1, _ = hosts
     words = ("python3", "agent.pyz", "exec", f"login:{PORT}", "--", "echo", "{host}")

@@ -1,5 +1,6 @@
 import pytest
 
+from agent.pilot import api
 from agent.pilot.arguments import BadUsage, parse
 from agent.pilot.handover import filled_in
 from agent.pilot.request import parse_addresses
@@ -39,6 +40,23 @@ def test_an_address_is_read_and_keeps_its_spelling(text, host, port):
 def test_bad_input_is_named(words, message):
     with pytest.raises(BadUsage, match=message):
         parse(words)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("addresses", [("h", 1)]),
+        ("addresses", None),
+        ("addresses", b"h:1"),
+        ("env", None),
+        ("env", [1]),
+        ("run", 3),
+    ],
+)
+def test_python_callers_get_a_value_error_for_a_wrong_type(name, value, dead):
+    for function in (api.check,) if name == "env" else (api.check, api.pick):
+        with pytest.raises(ValueError, match=f"^{name} takes"):
+            function(**{"addresses": dead, name: value})
 
 
 def test_a_value_typed_in_place_of_a_name_is_not_repeated():
