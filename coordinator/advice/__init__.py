@@ -12,3 +12,4 @@ TOOLS = {
     "condor": "workers",
     "env": "workers",
 }
+BETWEEN_NODES = ("dask", "openmpi", "nccl")  # their processes connect to one another

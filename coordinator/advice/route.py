@@ -44,10 +44,6 @@ class Route:
         return as_address(self.address) or (len(ips) == 1 and ips.pop()) or ""
 
     @property
-    def is_ipv6(self) -> bool:
-        return ":" in self.ip
-
-    @property
     def is_own(self) -> bool:
         """Whether the login node is known to hold the address, as it must for a tool to listen on it."""
         return any(each.host == self.ip and each.interface for each in self.survey.run.plan.addresses)

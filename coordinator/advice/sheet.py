@@ -6,11 +6,11 @@ from importlib import import_module
 from typing import NamedTuple
 
 from agent.diagnosis.causes import addresses, paths
-from agent.diagnosis.finding import ERROR, Cause
+from agent.diagnosis.finding import ERROR, WARNING, Cause
 from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.report import FAILED, UNTESTED, Recommendation, Report
 from coordinator import nodesets
-from coordinator.advice import TOOLS
+from coordinator.advice import BETWEEN_NODES, TOOLS
 from coordinator.advice.excluding import exclusion, hosts_of
 from coordinator.advice.route import Lines, Route, Setting
 from coordinator.diagnosis.survey import Survey
@@ -32,7 +32,7 @@ class Sheet(NamedTuple):
 
 def sheet_for(tool: str, report: Report, survey: Survey) -> Sheet:
     advise = getattr(import_module(f"{__package__}.{TOOLS[tool]}"), tool)
-    faults = _other_faults(report, survey)
+    faults = _other_faults(tool, report, survey)
     groups = _without(report.recommended, faults)
     served = {name for group in groups for name in group.nodes}
     states = {name: node.state for name, node in (report.nodes or {}).items()}
@@ -70,13 +70,17 @@ def _untested(states: dict[str, str], survey: Survey) -> list[str]:
     ]
 
 
-def _other_faults(report: Report, survey: Survey) -> dict[str, set[str]]:
+def _other_faults(tool: str, report: Report, survey: Survey) -> dict[str, set[str]]:
     """For each node that connects, the codes of the errors that no address mends."""
     connecting = {name for group in report.recommended for name in group.nodes}
     faults = defaultdict(set)
     for finding in report.findings:
         is_own_host = any(finding.subject == each.host for each in survey.run.plan.addresses)
-        if finding.severity == ERROR and not (finding.cause in _AVOIDED and is_own_host):
+        cut_off = tool in BETWEEN_NODES and (finding.cause, finding.severity) == (
+            paths.NET_PEER_BLOCKED,
+            WARNING,
+        )
+        if (finding.severity == ERROR or cut_off) and not (finding.cause in _AVOIDED and is_own_host):
             for name in connecting.intersection(finding.nodes):
                 faults[name].add(finding.cause.code)
     return faults

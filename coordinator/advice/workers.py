@@ -2,6 +2,7 @@
 
 import shlex
 
+from coordinator.advice.between import Knock, dials_from, listening_range, only_within, peer_dials
 from coordinator.advice.route import Lines, Route, Setting, usable
 from coordinator.render import wording
 from probes.network import inbound
@@ -29,6 +30,11 @@ def dask(route: Route) -> Lines:
     yield from _about_listening(route)
     yield from _about_ports(route)
     yield from _about_inbound(route)
+    by_node = dials_from(route.node_ends, peer_dials(route))
+    yield from _about_peers(route, by_node)
+    span = listening_range(route, [*_inbound_dials(route), *(dial for own in by_node for dial in own)])
+    if span:
+        yield f"{only_within(span)} Each worker on a node needs two of them, one being its nanny's."
     if not route.node_interface:
         yield "No one interface name fits every worker, so each uses the one that leads to the scheduler."
     yield "Use as SLURMCluster(..., **settings), or with any other cluster of dask-jobqueue."
@@ -38,6 +44,9 @@ def dask(route: Route) -> Lines:
     yield Setting("settings = dict(")
     if route.node_interface:
         yield Setting(f'    interface="{route.node_interface}",')
+    if span and span[0] < span[1]:
+        ports = '"{}:{}"'.format(*span)
+        yield Setting(f'    worker_extra_args=["--worker-port", {ports}, "--nanny-port", {ports}],')
     yield from map(Setting, (f'    scheduler_options={{{where}, "port": {route.port}}},', ")"))
 
 
@@ -63,6 +72,8 @@ def condor(route: Route) -> Lines:
             f"`--target {_host(route)}:{CONDOR_PORT}`."
         )
     yield from _about_inbound(route)
+    if span := listening_range(route, _inbound_dials(route)):
+        yield f"{only_within(span)} HTCondor's own port on the nodes may be another."
     login = route.login_interface or route.ip
     places = "the submit host and of these nodes" if login == route.node_interface else "the submit host"
     yield f"For the configuration of {places}; it takes a restart:"
@@ -117,13 +128,32 @@ def _about_ports(route: Route) -> Lines:
         yield f"Of the {high - low + 1:,} ports {low}-{high}, a sample of {tested} was tested, and passed."
 
 
-def _about_inbound(route: Route) -> Lines:
-    """These tools also connect from the login node to the workers."""
-    dials = [
-        seen.dial
+def _about_peers(route: Route, by_node: list[list[Knock]]) -> Lines:
+    dials = [dial for own in by_node for dial in own]
+    need = "Dask's workers also connect to one another."
+    if failed := sum(not dial.worked for dial in dials):
+        yield (
+            f"{need} THAT FAILED in {failed} of {count(len(dials), 'connection')}, so tasks that need "
+            "another node's results will fail. `coordinator report --full` says more."
+        )
+    elif len(by_node) < len(route.members):
+        yield (
+            f"{need} On this network that was NOT TESTED{' from every node' if dials else ''}. To test it: "
+            f"`coordinator run --address {route.address} --probes peers`"
+        )
+
+
+def _inbound_dials(route: Route) -> list[Knock]:
+    return [
+        Knock(seen.dial.port, seen.dial.worked)
         for member, end in route.node_ends
         if (seen := member.get(inbound.Observation)) and seen.dial and seen.dial.host == end.address
     ]
+
+
+def _about_inbound(route: Route) -> Lines:
+    """These tools also connect from the login node to the workers."""
+    dials = _inbound_dials(route)
     need = "This tool also connects from the login node to the nodes."
     if failed := sum(not dial.worked for dial in dials):
         yield f"{need} THAT FAILED on {count(failed, 'node')}: ask the site to allow it."

@@ -13,6 +13,7 @@ from coordinator.diagnosis.survey import Survey
 from coordinator.render.wording import telling
 from coordinator.runs.contents import Contents
 from coordinator.runs.records import Run
+from coordinator.sharing.coverage import Coverage, repeated
 from probes.text import listing
 
 BROKE, HEALED, CHANGED = "broke", "healed", "changed"
@@ -45,9 +46,12 @@ class Comparison(NamedTuple):
 class _Side(NamedTuple):
     """One node in one run."""
 
+    name: str
+    coverage: Coverage
     node: NodeReport
     faults: dict[tuple[str, str], Finding]  # by code and subject
     ports: dict[str, dict[int, str]]  # the outcomes of the dials that prove something, by host
+    noted: set[tuple[str, str]]  # the findings that are no fault
 
     @property
     def answered(self) -> bool:
@@ -59,8 +63,11 @@ def compare(before: Contents, after: Contents) -> Comparison:
     hosts = {each.host for each in before.run.plan.addresses} ^ {
         each.host for each in after.run.plan.addresses
     }
-    reports = [report_of(Survey(_only(contents, probes))) for contents in (before, after)]
-    old, new = (_sides(report, hosts) for report in reports)
+    surveys = [Survey(_only(contents, probes)) for contents in (before, after)]
+    reports = [report_of(survey) for survey in surveys]
+    old, new = (
+        _sides(report, Coverage(survey), hosts) for report, survey in zip(reports, surveys, strict=True)
+    )
     folded: dict[object, tuple[Change, list[str]]] = {}
     for name in {**new, **old}:
         for change in _node_changes(old.get(name), new.get(name)):
@@ -84,13 +91,19 @@ def _only(contents: Contents, probes: Collection[str]) -> Contents:
     return contents._replace(run=contents.run._replace(plan=plan))
 
 
-def _sides(report: Report, unshared_hosts: Collection[str]) -> dict[str, _Side]:
-    sides = {name: _Side(node, {}, defaultdict(dict)) for name, node in (report.nodes or {}).items()}
+def _sides(report: Report, coverage: Coverage, unshared_hosts: Collection[str]) -> dict[str, _Side]:
+    sides = {
+        name: _Side(name, coverage, node, {}, defaultdict(dict), set())
+        for name, node in (report.nodes or {}).items()
+    }
     for finding in filter(_is_fault, report.findings):
         # A run from another login node has other addresses, and may have the same faults.
         subject = "" if finding.subject in unshared_hosts else finding.subject
         for name in sides.keys() & finding.nodes:
             sides[name].faults.setdefault((finding.cause.code, subject), finding)
+    for finding in (each for each in report.findings if each.severity == INFO):
+        for name in sides.keys() & finding.nodes:
+            sides[name].noted.add((finding.cause.code, finding.subject))
     for side in sides.values():
         for dial in side.node.addresses:
             if dial.outcome != UNTESTED:
@@ -122,12 +135,20 @@ def _finding_changes(old: _Side, new: _Side, address_changes: Collection[str]) -
         if was == now or finding is None:
             continue
         if was == ABSENT or now == ERROR:
-            kind = BROKE if _was_free_of(finding, old, new) else CHANGED
+            tested = any(repeated(finding, new.name, new.coverage, old.coverage))
+            kind = BROKE if tested and _was_free_of(finding, old, new) else CHANGED
+        elif earlier and not all(repeated(earlier, old.name, old.coverage, new.coverage)):
+            kind = CHANGED if later or _is_noted(earlier, new) else UNTESTED
         else:
             kind = HEALED if earlier and _was_free_of(earlier, new, old) else CHANGED
         if _depends_on_ports(finding, old, new):
             kind = kind if kind in address_changes else CHANGED
         yield Change(kind, "finding", was, now, finding.subject, None, finding)
+
+
+def _is_noted(finding: Finding, side: _Side) -> bool:
+    """A block that was not asked about is still there, though as mere information."""
+    return (finding.cause.code, finding.subject) in side.noted
 
 
 def _was_free_of(finding: Finding, side: _Side, other: _Side) -> bool:

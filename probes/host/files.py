@@ -42,6 +42,10 @@ def condor_scratch() -> str:
     return os.environ.get("_CONDOR_SCRATCH_DIR", "")
 
 
+def in_slurm_or_pbs_job() -> bool:
+    return bool(os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID"))
+
+
 def scratch_folder() -> str:
     return condor_scratch() or os.environ.get("TMPDIR") or "/tmp"
 

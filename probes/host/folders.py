@@ -54,10 +54,12 @@ class Observation(NamedTuple):
     root: bool = False
     tmpdir_bytes: int = 0
     patience: float = 0.0
+    service_account: bool = False
 
 
 def observe(context: Context) -> Observation:
-    wanted = [*_own_folders(), *context.plan.settings_of(Settings).login]
+    user = account.current()
+    wanted = [*_own_folders(user), *context.plan.settings_of(Settings).login]
     mounts = mount_table.read()
     patience = patience_of(context)
     try:
@@ -80,16 +82,15 @@ def observe(context: Context) -> Observation:
         for position, each in enumerate(wanted)
     ]
     tmpdir = os.fsencode(os.environ.get("TMPDIR", "").rstrip("/"))
-    return Observation(folders, os.geteuid() == 0, len(tmpdir), patience)
+    return Observation(folders, os.geteuid() == 0, len(tmpdir), patience, user.service)
 
 
-def _own_folders() -> List[Wanted]:
+def _own_folders(user: account.Account) -> List[Wanted]:
     roles: Dict[str, str] = {}
     for role, path in ((SCRATCH, scratch_folder()), (TMPDIR, os.environ.get("TMPDIR")), (TMP, "/tmp")):
         if path:
             roles.setdefault(os.path.normpath(path), role)
     wanted = [Wanted(role, path) for path, role in roles.items()]
-    user = account.current()
     if user.home and not user.borrowed:
         wanted.append(Wanted(OWN_HOME, user.home))
     return wanted

@@ -1,7 +1,7 @@
 """Which filesystems are mounted, and whether those with a server answer."""
 
 import os
-from typing import List, NamedTuple, Sequence
+from typing import List, NamedTuple, Sequence, Set
 
 from probes.context import Context
 from probes.host import mount_table
@@ -13,7 +13,8 @@ HUNG = "hung"
 MOST_LISTED = 64
 DEAD = ("ESTALE", "ENOTCONN", "EIO", "ETIMEDOUT", "EHOSTDOWN", "ECONNABORTED", "ESHUTDOWN")
 # What is mounted under these comes and goes with jobs, sessions and containers.
-_PASSING = ("/proc", "/sys", "/dev", "/run", "/tmp", "/var", "/snap", "/boot", "/etc", "/usr", "/cvmfs")
+_PASSING = ("/proc", "/sys", "/dev", "/run", "/tmp", "/var", "/snap", "/boot", "/etc")
+_SNAPSHOTS = frozenset({".snapshot", ".snapshots", ".zfs"})
 
 
 class Silent(NamedTuple):
@@ -32,6 +33,11 @@ class Observation(NamedTuple):
     silent: Sequence[Silent] = ()
     untried: int = 0
     patience: float = 0.0
+    on_demand: Sequence[str] = ()  # the automounter's folders
+
+    def lacks(self, point: str) -> bool:
+        """What one node mounts for good, another may mount on demand."""
+        return point not in self.lasting and not any(within(point, folder) for folder in self.on_demand)
 
 
 def observe(context: Context) -> Observation:
@@ -50,20 +56,34 @@ def observe(context: Context) -> Observation:
     ]
     points = lasting(table)
     listed = bool(table) and len(points) <= MOST_LISTED
-    return Observation(points[:MOST_LISTED], listed, silent, len(served) - len(answers), patience)
+    on_demand = sorted(_on_demand(table))[:MOST_LISTED]
+    return Observation(points[:MOST_LISTED], listed, silent, len(served) - len(answers), patience, on_demand)
+
+
+def _on_demand(table: Sequence[Mount]) -> Set[str]:
+    return {mount.point for mount in table if mount.type == "autofs"}
 
 
 def lasting(table: Sequence[Mount]) -> List[str]:
-    on_demand = {mount.point for mount in table if mount.type == "autofs"}
+    on_demand = _on_demand(table)
+    nfs = {mount.point for mount in table if mount.type.startswith("nfs")}
     points = {
         mount.point
         for mount in table
-        if mount.type not in ("squashfs", "overlay", "nsfs")
-        and (mount.whole or mount.served)
-        and not any(within(mount.point, folder) for folder in _PASSING)
+        if _may_last(mount)
         and on_demand.isdisjoint(_parents(mount.point))
+        # The kernel mounts a server's nested exports when they are entered, and lets them expire.
+        and not (mount.point in nfs and nfs.intersection(_parents(mount.point)))
     }
-    return sorted(points - {"/"})
+    return sorted(points - {"/", "/cvmfs"})  # a node with static repositories has no mount at /cvmfs
+
+
+def _may_last(mount: Mount) -> bool:
+    if mount.type in ("squashfs", "overlay", "nsfs") or _SNAPSHOTS.intersection(mount.point.split("/")):
+        return False
+    if within(mount.point, "/usr"):  # sites mount their software here, and containers bind drivers
+        return mount.whole and (mount.served or mount.type == "autofs")
+    return (mount.whole or mount.served) and not any(within(mount.point, folder) for folder in _PASSING)
 
 
 def _parents(path: str) -> List[str]:

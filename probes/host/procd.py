@@ -11,7 +11,7 @@ from typing import Iterator, List, NamedTuple, Optional, Sequence
 from probes.context import Context
 from probes.host import condor, limits
 from probes.host.apart import CannotFork, apart, patience_of, readable
-from probes.host.files import scratch_folder, text_of, unused_name, why_not_runnable
+from probes.host.files import in_slurm_or_pbs_job, scratch_folder, text_of, unused_name, why_not_runnable
 from probes.text import clip
 
 STARTED = "started"
@@ -40,11 +40,14 @@ class Observation(NamedTuple):
     execute_node: bool = False  # HTCondor is set up to run jobs here
     in_job: bool = False  # of HTCondor
     unread: str = ""  # why HTCondor's configuration is unknown
+    in_other_job: bool = False  # of Slurm or PBS
 
 
 def observe(context: Context) -> Observation:
     config = condor.config_of(context)
-    observation = Observation(None, (), config.runs_jobs, condor.in_job(), config.unread)
+    observation = Observation(
+        None, (), config.runs_jobs, condor.in_job(), config.unread, in_slurm_or_pbs_job()
+    )
     patience = patience_of(context)
     try:
         return observation._replace(checks=apart(lambda: check(config, patience * 0.8), Checks, patience))

@@ -34,6 +34,9 @@ _ABSENT = ("ENOENT", "ENOTDIR")
 _DENIED = ("EACCES", "EPERM")
 _SILENT = (HUNG, *mounts.DEAD)
 _SHARING_SCHEDULERS = ("pbs", "slurm")
+_WRITE_ELSEWHERE = (
+    "Keep your workers' logs and output in a folder that the nodes can write to, and give --dir one too."
+)
 
 
 def dead_mounts(observed: Observed) -> Iterator[Finding]:
@@ -75,7 +78,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
         if folder.role == OWN_HOME:
             if folder.error in _ABSENT:
                 lost.append(folder.path)
-                yield _no_home(folder, settings)
+                yield _no_home(folder, seen, settings)
         elif folder.role in (HOME, WORK, OUTPUT) and (folder.other or folder.error in _ABSENT):
             lost.append(folder.path)
             yield _not_shared(folder, settings)
@@ -92,8 +95,12 @@ def rule(observed: Observed) -> Iterator[Finding]:
         yield Finding(causes.NODE_AS_ROOT, INFO, summary)
 
 
-def _no_home(folder: Folder, settings: folders.Settings) -> Finding:
-    severity = WARNING if settings.login_has_home else INFO  # some sites keep homes off the nodes
+def _no_home(folder: Folder, seen: folders.Observation, settings: folders.Settings) -> Finding:
+    # An account whose folders the login node sent is a user's, whatever its uid and shell.
+    needs_none = seen.service_account and not settings.login
+    severity = (
+        WARNING if settings.login_has_home and not needs_none else INFO
+    )  # some sites keep homes off nodes
     summary = f"the home folder, {folder.path}, does not exist"
     fix = "Point HOME at a folder that the node has, or ask the site to check the node's home mount."
     return Finding(causes.NODE_USER_UNKNOWN, severity, summary, folder.path, fix=fix)
@@ -150,7 +157,10 @@ def _unusable(folder: Folder, seen: folders.Observation, settings: folders.Setti
             else "cannot be written"
         )
         proof = evidence(f"{folder.path}: {_words(error)}")
-        return Finding(causes.FS_NOT_WRITABLE, severity, f"{name} {what}", subject, evidence=proof)
+        finding = Finding(causes.FS_NOT_WRITABLE, severity, f"{name} {what}", subject, evidence=proof)
+        if folder.role in (HOME, WORK, OUTPUT):  # this result came without it, and so may a worker's
+            return finding._replace(severity=WARNING, fix=_WRITE_ELSEWHERE)
+        return finding
     if seen.root and not settings.login_is_root and folder.path == "/tmp" and folder.mode & 0o003 != 0o003:
         proof = evidence(f"its mode is {folder.mode:o}, not 1777")
         return Finding(causes.FS_NOT_WRITABLE, severity, "/tmp is closed to users", subject, evidence=proof)

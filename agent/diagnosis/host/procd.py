@@ -36,8 +36,14 @@ def rule(observed: Observed) -> Iterator[Finding]:
         yield Finding(PROBE_FAILED, WARNING, summary, "procd", evidence=why, untested=True)
 
 
+def _is_execute_node(observed: Observed, seen: procd.Observation) -> bool:
+    """Under Slurm or PBS, an HTCondor in sight is a leftover, or part of a container's image."""
+    scheduler = observed.plan.settings_of(procd.Settings).scheduler
+    return seen.execute_node and not seen.in_other_job and scheduler not in ("pbs", "slurm")
+
+
 def _for_any_procd(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:
-    has_condor = seen.execute_node or seen.in_job
+    has_condor = seen.in_job or _is_execute_node(observed, seen)
     if checks.processes or checks.boot_time:
         said = f"a private condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
         fatal = checks.processes or (has_condor and checks.trial != procd.STARTED)
@@ -65,7 +71,7 @@ def _for_this_htcondor(
 ) -> Iterator[Finding]:
     if seen.in_job:
         severity, outlook = WARNING, _STILL_RUNNING
-    elif seen.execute_node and observed.plan.settings_of(procd.Settings).scheduler not in ("pbs", "slurm"):
+    elif _is_execute_node(observed, seen):
         severity, outlook = ERROR, ""
     else:  # an HTCondor that merely is installed
         return

@@ -52,9 +52,7 @@ def _cannot_fork(observed: Observed) -> bool:
 def login_mounts(observed: Observed) -> Iterator[Finding]:
     seen = observed.get(mounts.Observation)
     if seen and seen.listed:
-        lacking = [
-            point for point in observed.plan.settings_of(mounts.Settings).login if point not in seen.lasting
-        ]
+        lacking = [point for point in observed.plan.settings_of(mounts.Settings).login if seen.lacks(point)]
         if lacking:
             summary = f"the login node has mounts that these nodes lack: {clip(listing(lacking), 120)}"
             yield Finding(NODE_DIFFERS, INFO, summary, "mounts", fix="Keep the job's files elsewhere.")

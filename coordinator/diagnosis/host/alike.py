@@ -92,9 +92,13 @@ def _mounts(group: Mapping[str, Observed]) -> Iterator[Finding]:
     tables = {name: node.get(mounts.Observation) for name, node in group.items()}
     held = {name: frozenset(table.lasting) for name, table in tables.items() if table and table.listed}
     for name, lacking in _lacking(held):
+        table = tables[name]
         summary = "a filesystem that like nodes have is not mounted"
-        proof = evidence(*(f"nothing is mounted at {point}" for point in lacking))
-        yield Finding(NODE_DIFFERS, WARNING, summary, "mounts", evidence=proof, nodes=(name,))
+        proof = evidence(
+            *(f"nothing is mounted at {point}" for point in lacking if table and table.lacks(point))
+        )
+        if proof:
+            yield Finding(NODE_DIFFERS, WARNING, summary, "mounts", evidence=proof, nodes=(name,))
 
 
 def _lacking(held: Mapping[str, frozenset[str]]) -> Iterator[tuple[str, list[str]]]:

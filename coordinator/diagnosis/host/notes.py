@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from agent.diagnosis.observed import Observed
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey
-from probes.host import procd, system, vm
+from probes.host import folders, procd, system, vm
 from probes.text import clip, count, listing
 
 MOST_SHOWN = 4
@@ -22,9 +23,20 @@ def procd_coverage(survey: Survey) -> Iterator[str]:
         elif seen.unread:
             nodes["HTCondor's ProcD settings are untested on {}: " + seen.unread + "."].append(name)
         elif not (seen.in_job or seen.execute_node or any(seen.checks)) and survey.run.scheduler != "local":
-            nodes["A glidein's ProcD would have what it needs on {}."].append(name)
+            for sentence in _about_glideins(observed):
+                nodes[sentence].append(name)
     for sentence, names in sorted(nodes.items(), key=lambda pair: -len(pair[1]))[:MOST_SHOWN]:
         yield sentence.replace("{}", _some(names), 1)
+
+
+def _about_glideins(observed: Observed) -> Iterator[str]:
+    """A glidein unpacks its ProcD into scratch, and runs it from there."""
+    seen = observed.get(folders.Observation)
+    scratch = next((each for each in seen.folders if each.role == folders.SCRATCH), None) if seen else None
+    if scratch is None:
+        yield "A glidein's ProcD would have what it needs on {}, if it may be executed from scratch."
+    elif not (scratch.noexec or scratch.error or scratch.write_error):
+        yield "A glidein's ProcD would have what it needs on {}."
 
 
 def vm_coverage(survey: Survey) -> Iterator[str]:

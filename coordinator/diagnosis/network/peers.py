@@ -7,12 +7,15 @@ from typing import NamedTuple
 from agent.diagnosis.causes.paths import NET_PEER_BLOCKED
 from agent.diagnosis.finding import Finding, evidence
 from agent.diagnosis.network.fate import Fate, fate_of
+from agent.diagnosis.network.reach import preference, reaches_of
+from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED
 from coordinator.diagnosis.network.inbound import fates_by_node, severity_of_block
 from coordinator.diagnosis.survey import Survey
-from probes.network import peers
+from probes.network import addresses, peers
+from probes.network.local import is_loopback, needs_scope
 from probes.network.protocol import Door, node_dial_timeout
-from probes.text import count
+from probes.text import clip, count, listing
 
 MOST_SHOWN = 6
 
@@ -22,6 +25,7 @@ class Link(NamedTuple):
     called: str
     door: Door
     fate: Fate
+    source: str  # the caller's address
 
 
 def links_of(survey: Survey) -> list[Link]:
@@ -35,10 +39,11 @@ def links_of(survey: Survey) -> list[Link]:
     timeout = node_dial_timeout(survey.run.plan.dial_timeout)
     links = []
     for name, observation in seen.items():
+        own = observation.door.address if observation.door else ""
         for dial in observation.dials:
             door, fate = Door(dial.host, dial.port), fate_of(dial, timeout)
             if door in holders and fate.outcome != UNTESTED and (fate.outcome == OK or not observation.late):
-                links.append(Link(name, holders[door], door, fate))
+                links.append(Link(name, holders[door], door, fate, dial.source or own))
     return links
 
 
@@ -53,13 +58,47 @@ def rule(survey: Survey) -> Iterator[Finding]:
         + link.fate.detail.replace("nothing listens, or ", "")
         for link in failed[:MOST_SHOWN]
     ]
+    summary = "connections to or from other nodes fail" if passed else "nodes cannot connect to one another"
+    networks = sorted({_interface(survey.answered()[link.caller], link.source) for link in failed} - {""})
     yield Finding(
         NET_PEER_BLOCKED,
         severity_of_block(survey.run.plan.settings_of(peers.Settings).asked, passed > 0),
-        "connections to or from other nodes fail" if passed else "nodes cannot connect to one another",
+        f"{summary} on {clip(listing(networks), 40)}" if networks else summary,
         evidence=evidence(*shown, f"{len(failed):,} of {count(len(links), 'dial')} between nodes failed"),
+        fix=_another_network(survey, failed),
         nodes=tuple(name for name in survey.nodes if name in suspects),
     )
+
+
+def _interface(observed: Observed, address: str) -> str:
+    seen = observed.get(addresses.Observation)
+    return next((each.interface for each in seen.local if each.address == address), "") if seen else ""
+
+
+def _another_network(survey: Survey, failed: list[Link]) -> str:
+    """Peers meet on one network only. The run that tests another, if all these nodes have one."""
+    ends = {link.caller: link.source for link in failed} | {link.called: link.door.address for link in failed}
+    first, *others = (_other_ways_home(survey.answered()[name], address) for name, address in ends.items())
+    for host in first:
+        if all(host in hosts for hosts in others):
+            return (
+                f"These nodes also reach {host}, on a network that was not tested between them. Test it, "
+                f"and if it passes, use it for multi-node jobs: "
+                f"`coordinator run --address {host} --probes peers`"
+            )
+    return ""
+
+
+def _other_ways_home(observed: Observed, tried: str) -> list[str]:
+    """The login node's addresses that work through another interface, best first."""
+    interface = _interface(observed, tried)
+    return [
+        reach.address.host
+        for reach in sorted(observed.derived(reaches_of), key=preference)
+        if reach.works and reach.path and reach.path.dial and not reach.stalls
+        if not (is_loopback(reach.path.ip) or needs_scope(reach.path.ip))
+        if _interface(observed, reach.path.dial.source) not in ("", interface)
+    ]
 
 
 def _suspects(survey: Survey, failed: list[Link]) -> set[str]:

@@ -85,7 +85,17 @@ def test_a_leftover_htcondor_on_a_slurm_node_is_no_fault():
     seen = procd.Observation(procd.Checks(binary="missing"), execute_node=True)
 
     assert codes(seen, procd.Settings("slurm")) == []
+    assert codes(seen._replace(in_other_job=True)) == []
     assert codes(seen) == [("procd.binary", "error")]
+
+
+def test_a_service_account_needs_no_home_unless_it_started_the_run():
+    seen = folders.Observation([Folder(folders.OWN_HOME, "/nonexistent", "ENOENT")], service_account=True)
+    own_run = folders.Settings("slurm", [folders.Wanted(folders.OUTPUT, "/run/inbox")])
+
+    assert codes(seen) == [("node.user-unknown", "info")]
+    assert codes(seen, own_run) == [("node.user-unknown", "warning")]
+    assert codes(seen._replace(service_account=False)) == [("node.user-unknown", "warning")]
 
 
 def test_procd_checks_that_hung_are_untested():

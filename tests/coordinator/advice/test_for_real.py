@@ -21,13 +21,17 @@ def pasted(advice, start):
 
 @pytest.fixture(scope="module")
 def site(open_lab):
-    """The login host's name leads to a blocked address. On the other, 100 ports pass; none for n1."""
+    """The login host's name leads to a blocked address. On the other, 100 ports pass; none for n1.
+
+    Of the high ports, n2 lets the login host reach only those that the run tests.
+    """
     with open_lab(Slurm, nodes=2) as slurm:
         login = slurm.login
         all_but_slurm = [range(1, 6817), range(6819, 65536)]
         login.block(address="10.1.0.1")
         login.block(ports=[all_but_slurm[0], range(6819, OPEN_PORTS.start), range(OPEN_PORTS.stop, 65536)])
         login.block(source=slurm.nodes[0], ports=all_but_slurm)
+        slurm.nodes[1].block(source=login, ports=[range(32768, OPEN_PORTS.start), range(50200, 65536)])
         for folder in machine.project_folders():
             slurm.nodes[1].expose(folder)
         options = ["--port-range", "50000-50199", "--dial-timeout", "2", "--probes", "addresses,inbound"]
@@ -64,6 +68,7 @@ def test_workers_fail_with_plain_settings_and_run_a_task_with_the_printed_ones(
     assert (advised.returncode, advised.stdout) == (0, "n2\n"), advice + advised.stderr
     assert '"ib0"' in advice
     assert "a sample of" in advice
+    assert ('"--worker-port", "50000:50199"' in advice) == (tool == "dask")
 
 
 def test_slurm_takes_the_exclusion(site):

@@ -1,3 +1,4 @@
+import json
 import subprocess
 
 import pytest
@@ -152,14 +153,10 @@ def test_parsl_gets_an_address_where_only_a_name_was_tested(advice):
 
 
 def test_mpi_advice_says_what_is_known_of_traffic_between_nodes(advice):
-    def block_peers(_, result):
-        for dial in result["observations"]["peers"]["dials"]:
-            dial["attempts"] = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
-
     probes = ("addresses", "peers")
     untested = advice(nodes(healthy=2))("openmpi")
     passed = advice(nodes(healthy=2), probes=probes)("openmpi")
-    blocked = advice(nodes(healthy=2), probes=probes, edit=block_peers)("nccl")
+    blocked = advice(nodes(healthy=2), probes=probes, edit=dropping_peers())("nccl")
 
     assert "NOT TESTED" in remarks(untested)
     assert "Node-to-node TCP passed on eth0" in remarks(passed)
@@ -219,3 +216,70 @@ def test_nothing_is_set_where_nothing_worked(tmp_path):
 def test_settings_have_one_form(other):
     with pytest.raises(BadInput, match=" ".join(other)):
         command("report", "--for", "dask", *other)
+
+
+BETWEEN = ("addresses", "peers")
+
+
+def dropping_peers(*hosts):
+    """Dials to these addresses, or to all, get no reply."""
+
+    def edit(_, result):
+        for dial in result["observations"]["peers"]["dials"]:
+            if dial["host"] in hosts or not hosts:
+                dial["attempts"] = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
+
+    return edit
+
+
+def test_what_passed_between_nodes_inside_a_range_is_confined_to_it(advice):
+    plan = {"settings": {"ports": {"low": 32000, "high": 41999}}}
+    ranged, free = (advice(nodes(healthy=2), each, probes=BETWEEN) for each in (plan, None))
+    dask, openmpi, nccl = map(ranged, ("dask", "openmpi", "nccl"))
+
+    assert all(
+        "32000-41999, so what passed holds only there" in remarks(each) for each in (dask, openmpi, nccl)
+    )
+    assert '["--worker-port", "32000:41999", "--nanny-port", "32000:41999"]' in in_effect(dask)
+    assert in_effect(openmpi).endswith("port_min_v4=32000\nexport OMPI_MCA_btl_tcp_port_range_v4=10000")
+    assert "NCCL has no setting for its ports" in remarks(nccl)
+    assert "only there" not in remarks(free("dask") + free("openmpi"))
+
+
+def test_dask_advice_says_what_is_known_of_traffic_between_nodes(advice):
+    untested = advice(nodes(healthy=2))("dask")
+    blocked = advice(nodes(healthy=2), probes=BETWEEN, edit=dropping_peers())("dask")
+
+    assert "one another. On this network that was NOT TESTED" in remarks(untested)
+    assert "one another. THAT FAILED in 2 of 2" in remarks(blocked)
+    assert "one another" not in remarks(advice(nodes(healthy=2), probes=BETWEEN)("dask"))
+
+
+@pytest.mark.parametrize("asked", [True, False])
+def test_one_node_that_its_peers_cannot_reach_leaves_the_others_their_settings(advice, asked):
+    plan = {"settings": {"peers": {"asked": asked}}}
+    text = advice(nodes(healthy=3), plan, probes=BETWEEN, edit=dropping_peers("10.1.1.3"))("openmpi")
+
+    assert in_effect(text) == "export OMPI_MCA_btl_tcp_if_include=eth0"
+    assert "passed on eth0, in a sample of 2" in remarks(text)
+    assert "#   cn03" in text
+
+
+@pytest.mark.parametrize(("kind", "offered"), [("healthy", True), ("eth_only", False)])
+def test_a_block_between_nodes_names_its_network_and_the_run_that_tests_another(tmp_path, kind, offered):
+    def on_eth0(name, result):
+        seen = result["observations"]
+        dial = {
+            "host": "10.1.1.2" if name == "n1" else "10.1.1.1",
+            "source": f"10.1.1.{name[1]}",
+            "port": 4000,
+        }
+        seen["peers"] = {"door": {"address": dial["source"], "port": 4000}, "dials": [dial]}
+        dropping_peers()(name, result)
+
+    run = build(tmp_path, nodes(**{kind: 2}), probes=BETWEEN, edit=on_eth0)
+    findings = json.loads(command("report", run, "--format", "json").text)["findings"]
+
+    (block,) = (each for each in findings if each["code"] == "net.peer-blocked")
+    assert block["summary"] == "nodes cannot connect to one another on eth0"
+    assert ("--address 10.2.0.1 --probes peers" in block["fix"]) == offered

@@ -87,3 +87,13 @@ def test_a_prefix_that_reads_as_a_working_nodes_too_is_not_claimed():
     assert in_common([node("r1n1"), node("r1n2")], [node("r12n1"), node("r12n2")]) == [
         "The names of the failing nodes all begin with r1n, and no working node's does."
     ]
+
+
+def test_a_node_that_mounts_on_demand_lacks_nothing():
+    static = {"lasting": ["/cvmfs/sw.example"]}
+    tables = [static] * 4 + [{"on_demand": ["/cvmfs"]}, {}]
+    nodes = [node(f"n{number}") for number in range(1, 7)]
+    for (_, arrival), table in zip(nodes, tables, strict=True):
+        arrival.result.observations["mounts"] = table
+
+    assert odd(*nodes) == [("n6", "mounts", WARNING)]

@@ -8,6 +8,7 @@ from tests.coordinator.render.command import command
 from tests.synthetic import build
 
 OTHER_PORTS = (4000, 24000, 54000)
+TIMED_OUT = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
 
 
 @pytest.fixture
@@ -36,7 +37,7 @@ def dropping(*ports):
     def edit(_, result):
         for dial in result["observations"]["addresses"]["dials"]:
             if dial["port"] in ports and not dial["attempts"][0]["error"]:
-                dial["attempts"] = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
+                dial["attempts"] = TIMED_OUT
 
     return edit
 
@@ -94,6 +95,80 @@ def test_a_probe_that_only_one_run_had_is_not_compared(run):
 
     assert changes(run("healthy", probes=probes), skewed)[0] == 1
     assert changes(run("healthy"), skewed) == changes(skewed, run("healthy")) == (0, [])
+
+
+def with_settings(**settings):
+    return lambda run: run._replace(plan=run.plan._replace(settings=settings))
+
+
+def both_ways(faulty, other, code):
+    """What became of the finding, and of its absence."""
+    return [
+        {change["kind"] for change in changes(*pair)[1] if change["code"] == code}
+        for pair in ((faulty, other), (other, faulty))
+    ]
+
+
+def test_a_block_between_nodes_heals_only_where_they_met_again(run):
+    def block(_, result):
+        for dial in result["observations"]["peers"]["dials"]:
+            dial["attempts"] = TIMED_OUT
+
+    def meeting(size, asked=True, **options):
+        settings = with_settings(peers={"asked": asked})
+        return run(*["healthy"] * size, probes=("addresses", "peers"), edit_run=settings, **options)
+
+    blocked, code = meeting(2, edit=block), "net.peer-blocked"
+
+    assert both_ways(blocked, meeting(2), code) == [{"healed"}, {"broke"}]
+    assert both_ways(blocked, meeting(1), code) == [{"untested"}, {"changed"}]
+    assert both_ways(blocked, meeting(2, asked=False, edit=block), code) == [{"changed"}, {"changed"}]
+
+
+def test_a_shorter_idle_hold_heals_nothing(run):
+    def holding(seconds, error=""):
+        def edit(_, result):
+            result["observations"]["idle"] = {"host": "10.1.0.1", "error": error, "after": seconds}
+
+        settings = with_settings(idle={"seconds": seconds})
+        return run("healthy", probes=("addresses", "idle"), edit=edit, edit_run=settings)
+
+    dropped = holding(600, "timeout")
+
+    assert both_ways(dropped, holding(600), "net.idle-dropped") == [{"healed"}, {"broke"}]
+    assert both_ways(dropped, holding(5), "net.idle-dropped") == [{"untested"}, {"changed"}]
+
+
+def test_what_only_one_run_named_neither_heals_nor_breaks(run):
+    def naming(name, port, fails):
+        def edit(_, result):
+            attempts = TIMED_OUT if fails else [{"began": 0, "seconds": 0, "reached": "port"}]
+            result["observations"]["targets"] = {
+                "dials": [{"host": "10.2.0.1", "port": port, "attempts": attempts}]
+            }
+            result["observations"]["environment"] = {
+                "spoiled": {},
+                "shown": {},
+                "states": {name.upper(): "missing"} if fails else {},
+                "versions": {"python": "3.9.1", "errors": {name: "no such module"} if fails else {}},
+            }
+
+        settings = with_settings(
+            targets={"targets": [{"host": "10.2.0.1", "port": port}]},
+            environment={"wanted": [{"name": name.upper(), "named": True}], "imports": [name]},
+        )
+        return run("healthy", probes=("addresses", "targets", "environment"), edit=edit, edit_run=settings)
+
+    failing, mended, another = naming("a", 7000, True), naming("a", 7000, False), naming("b", 7001, False)
+
+    def kinds(before, after):
+        return {change["subject"]: change["kind"] for change in changes(before, after)[1]}
+
+    subjects = ("10.2.0.1:7000", "A", "a")
+    assert kinds(failing, mended) == dict.fromkeys(subjects, "healed")
+    assert kinds(mended, failing) == dict.fromkeys(subjects, "broke")
+    assert kinds(failing, another) == dict.fromkeys(subjects, "untested")
+    assert kinds(another, failing) == dict.fromkeys(subjects, "changed")
 
 
 def test_the_text_leads_with_the_answer(run):

@@ -17,6 +17,7 @@ EXPECTED = {
     "inodes": {("fs.full", "error")},
     "tight": {("fs.full", "warning")},
     "readonly": {("fs.not-writable", "error")},
+    "rohome": {("fs.not-writable", "warning")},
     "notours": {("fs.not-writable", "error")},
     "notmpdir": {("fs.not-writable", "error")},
     "noexec": {("fs.noexec", "warning")},
@@ -48,6 +49,8 @@ def stage(n):
     n.inodes.tmpfs("/tmp", "nr_inodes=1,mode=1777")
     n.tight.tmpfs("/tmp", "size=1m,mode=1777")
     n.readonly.tmpfs("/tmp", "ro")
+    n.rohome.root("mount", "--bind", "/home/alice", "/home/alice")
+    n.rohome.root("mount", "-o", "remount,bind,ro", "/home/alice")
     n.notours.tmpfs("/tmp", "mode=755")
     n.notmpdir.setenv(TMPDIR="/var/tmp/gone")
     n.noexec.tmpfs("/tmp", "noexec,mode=1777")
@@ -117,6 +120,25 @@ def test_a_limit_that_the_job_may_raise_comes_with_the_command(cluster):
     script = f"ulimit -S -n 256 && {fix.split('`')[1]} && ulimit -n"
 
     assert int(cluster.fewfiles.run("sh", "-c", script, check=True).stdout) >= 1024
+
+
+def test_a_read_only_run_folder_is_not_blamed_on_tmpdir(cluster):
+    assert "--dir" in cluster.report.finding("fs.not-writable", node="rohome")["fix"]
+
+
+def test_a_lone_agent_in_a_batch_job_ignores_an_htcondor_that_it_merely_sees(lab):
+    node = lab.host("n1", eth0="10.1.0.11/24")
+    config = "echo DAEMON_LIST = STARTD; echo USE_PROCD = true; echo PROCD = /gone; echo LOCK = /tmp"
+    node.write("/usr/local/bin/condor_config_val", f"#!/bin/sh\n{config}\n", mode=0o755)
+
+    def blames_procd(**env):
+        return "procd.binary" in node.run("probe-agent", "check", "--format", "json", env=env).stdout
+
+    assert [blames_procd(), blames_procd(SLURM_JOB_ID="5"), blames_procd(PBS_JOBID="5.a")] == [
+        True,
+        False,
+        False,
+    ]
 
 
 def test_the_limit_on_tmpdir_is_the_kernels(cluster):

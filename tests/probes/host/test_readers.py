@@ -1,8 +1,11 @@
-"""The mount table and control groups, on staged files."""
+"""The mount table, accounts and control groups, on staged files."""
+
+import os
+import pwd
 
 import pytest
 
-from probes.host import cgroups, mount_table, mounts
+from probes.host import account, cgroups, mount_table, mounts
 
 MOUNTINFO = r"""
 20 1 8:1 / / rw - xfs /dev/sda1 rw
@@ -20,6 +23,39 @@ TABLE = mount_table.parse(MOUNTINFO)
 
 def test_mounts_that_come_and_go_are_not_compared():
     assert mounts.lasting(TABLE) == ["/home", "/local", "/lus/big disk"]
+
+
+@pytest.mark.parametrize(
+    ("mounted", "compared"),
+    [
+        ({"/usr/local/software": "nfs4", "/usr/lib/driver": "tmpfs"}, ["/usr/local/software"]),
+        ({"/cvmfs/sw.example": "fuse"}, ["/cvmfs/sw.example"]),
+        ({"/cvmfs": "autofs", "/cvmfs/sw.example": "fuse"}, []),
+        ({"/data": "nfs4", "/data/nested": "nfs4", "/data/fast": "lustre"}, ["/data", "/data/fast"]),
+        ({"/tank": "zfs", "/tank/.zfs/snapshot/daily": "zfs"}, ["/tank"]),
+        ({"/": "nfs", "/data": "nfs"}, ["/data"]),
+    ],
+)
+def test_software_mounts_are_compared_and_submounts_are_not(mounted, compared):
+    table = [mount_table.Mount(point, kind, "0:1", True) for point, kind in mounted.items()]
+
+    assert mounts.lasting(table) == compared
+
+
+@pytest.mark.parametrize(
+    ("uid", "home", "shell", "service"),
+    [
+        (4000, "/home/a", "/bin/bash", False),
+        (4000, "/nonexistent", "/bin/bash", True),
+        (4000, "/home/a", "/usr/sbin/nologin", True),
+        (105, "/home/a", "/bin/bash", True),
+    ],
+)
+def test_a_service_account_is_recognised(monkeypatch, uid, home, shell, service):
+    monkeypatch.setattr(os, "geteuid", lambda: uid)
+    monkeypatch.setattr(pwd, "getpwuid", lambda _: pwd.struct_passwd(("a", "x", uid, uid, "", home, shell)))
+
+    assert account.current().service == service
 
 
 @pytest.mark.parametrize(

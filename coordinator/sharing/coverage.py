@@ -1,0 +1,103 @@
+"""Whether one run repeated the test that shows a fault in another."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from agent.diagnosis.causes.addresses import NET_NO_WORKING_ADDRESS
+from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
+from agent.diagnosis.causes.paths import NET_IDLE_DROPPED, NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
+from agent.diagnosis.finding import Finding
+from agent.diagnosis.network.reach import reaches_of
+from agent.diagnosis.network.services import targets_of
+from agent.diagnosis.observed import Observed
+from agent.diagnosis.report import OK, UNTESTED
+from coordinator.diagnosis.network.peers import links_of
+from coordinator.diagnosis.survey import Survey
+from probes.job import environment
+from probes.network import idle, inbound, targets
+
+# Of a node's dials with peers: whether it was the caller, and its own address.
+_Way = tuple[bool, str]
+
+
+class Coverage:
+    """What one run tested, by the names under which it reports its nodes."""
+
+    def __init__(self, survey: Survey) -> None:
+        self.survey = survey
+        self.plan = survey.run.plan
+        self.environment = self.plan.settings_of(environment.Settings)
+        self.hosts = {each.host for each in self.plan.addresses}
+        self.targets = {each.name for each in self.plan.settings_of(targets.Settings).targets}
+        self.variables = {each.name: each for each in self.environment.wanted}
+        self.observed: dict[str, list[Observed]] = defaultdict(list)
+        for name, observed in survey.answered().items():
+            self.observed[survey.nodes[name].label].append(observed)
+
+    @cached_property
+    def partners(self) -> dict[str, dict[_Way, dict[str, bool]]]:
+        """For each node and way, whether the dial with each peer worked."""
+        found: dict[str, dict[_Way, dict[str, bool]]] = defaultdict(lambda: defaultdict(dict))
+        for link in self.survey.derived(links_of):
+            caller, called = (self.survey.nodes[name].label for name in (link.caller, link.called))
+            for node, calls, address, peer in (
+                (caller, True, link.source, called),
+                (called, False, link.door.address, caller),
+            ):
+                # A group's machines come and go, and their addresses with them.
+                peers = found[node][calls, "" if self.survey.run.group_by else address]
+                peers[peer] = peers.get(peer, True) and link.fate.outcome == OK
+        return found
+
+
+def repeated(finding: Finding, node: str, showing: Coverage, other: Coverage) -> Sequence[bool]:
+    """For each test that is behind a finding of `showing`, whether `other` made it too."""
+    if finding.cause == NET_PEER_BLOCKED:
+        return list(_peers_passed(node, showing, other)) or [False]
+    results = other.observed[node]  # with none, the node's state tells what there is to tell
+    return [not results or any(_tested(finding, each, showing, other) for each in results)]
+
+
+def _peers_passed(node: str, showing: Coverage, other: Coverage) -> Iterator[bool]:
+    for way, peers in showing.partners[node].items():
+        again = other.partners[node].get(way, {})
+        # A large run pairs its nodes by chance. For a node that failed with several and all, any will do.
+        any_will_do = len(peers) > 1 and not any(peers.values()) and any(again.values())
+        for peer in (peer for peer, worked in peers.items() if not worked):
+            yield again.get(peer, any_will_do and bool(other.observed[peer]))
+
+
+def _tested(finding: Finding, observed: Observed, showing: Coverage, other: Coverage) -> bool:
+    subject = finding.subject
+    if finding.cause == NET_IDLE_DROPPED:
+        return (
+            other.plan.settings_of(idle.Settings).seconds >= showing.plan.settings_of(idle.Settings).seconds
+        )
+    if finding.cause == NET_INBOUND_BLOCKED:
+        seen = observed.get(inbound.Observation)
+        return bool(seen and seen.dial and seen.dial.worked)
+    if finding.cause == NET_NO_WORKING_ADDRESS:
+        working = {reach.address.host for reach in observed.derived(reaches_of) if reach.works}
+        return not working or not working.isdisjoint(showing.hosts)
+    if subject in showing.targets:
+        dialled = observed.derived(targets_of)
+        return any(target.name == subject and reach.fate.outcome != UNTESTED for target, reach in dialled)
+    if subject in showing.hosts:
+        return subject in other.hosts
+    return _environment_tested(finding, observed.get(environment.Observation), showing, other)
+
+
+def _environment_tested(
+    finding: Finding, seen: environment.Observation | None, showing: Coverage, other: Coverage
+) -> bool:
+    subject, imports = finding.subject, showing.environment.imports
+    if finding.cause == ENV_PRELUDE_FAILED:
+        return other.environment.prelude
+    if finding.cause == ENV_VERSION_MISMATCH and imports:
+        asked = subject in other.environment.imports if subject in imports else other.environment.imports
+        return bool(asked and seen and not (seen.versions and seen.versions.timed_out))
+    if variable := showing.variables.get(subject):
+        again = other.variables.get(subject)
+        return bool(again and again.named >= variable.named and seen and not seen.fallback)
+    return True
