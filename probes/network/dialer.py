@@ -10,7 +10,7 @@ from probes.network import local
 from probes.network.attempt import attempt
 from probes.network.busy import Busy
 from probes.network.loop import Loop, Wait
-from probes.network.records import BUSY, NO_TLS, NOTHING, STRANGER, TIMEOUT, Attempt, Dial, Lookup
+from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Lookup
 from probes.network.resolver import look_up
 
 Outcome = Union[Dial, Lookup]
@@ -115,11 +115,16 @@ class _Dialer:
         epoch, deadline = self._epoch + self._delays[port], self._deadline + self._delays[port]
         if self._delays[port]:
             yield Wait(epoch)
+        asked = 0.0
         while True:
             try:
-                return (yield from self._attempts(host, port, epoch, deadline))
+                attempts = yield from self._attempts(host, port, epoch, deadline)
+                # Where the collector has said that it is busy, a stall or a hang-up is its crowd's doing too.
+                if not (asked and attempts[-1].error and attempts[-1].reached == PORT):
+                    return attempts
             except Busy as busy:
-                pause = jittered(busy.seconds)
+                asked = busy.seconds
+            pause = jittered(asked)
             epoch = time.monotonic() + pause
             if self._postpone and self._postpone(pause):
                 deadline = epoch + self._timeout
