@@ -57,6 +57,7 @@ def amend(plan: Plan, shape: Shape, options: Options, kind: type[Scheduler]) -> 
         wanted=wanted,
         login_paths=_login_paths(plan, inherited),
         prelude=bool(prelude.text),
+        wrap=bool(shape.wrap),
         imports=imports,
         python=options.python,
         # Of the Python on PATH, which is the user's; dialback may well be installed in another.

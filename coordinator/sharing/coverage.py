@@ -94,6 +94,8 @@ def _environment_tested(
     subject, imports = finding.subject, showing.environment.imports
     if finding.cause == ENV_PRELUDE_FAILED:
         return other.environment.prelude
+    if subject == "--wrap":
+        return other.environment.wrap
     if finding.cause == ENV_VERSION_MISMATCH and imports:
         asked = subject in other.environment.imports if subject in imports else other.environment.imports
         return bool(asked and seen and not (seen.versions and seen.versions.timed_out))

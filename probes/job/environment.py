@@ -44,6 +44,7 @@ class Settings(NamedTuple):
     wanted: Sequence[Wanted] = ()
     login_paths: Mapping[str, Sequence[str]] = {}  # by inherited variable: digests of its paths that exist
     prelude: bool = False
+    wrap: bool = False
     imports: Sequence[str] = ()
     python: str = ""
     login_versions: Optional[Versions] = None

@@ -139,3 +139,12 @@ def test_a_wrap_that_scrubs_the_environment_or_fails(probe, hosts):
     assert (failed["nodes"], "container: not found" in evidence_of(failed)) == (["n2"], True)
     assert report.outcome("n2", "10.1.0.1") == "ok"
     assert alarms(harmless) == set()
+
+
+def test_diff_calls_a_wrap_healed_only_if_it_was_tried_again(probe, hosts):
+    failing, left_out, mended = probe("--wrap", "false"), probe(), probe("--wrap", "env")
+
+    def healed(later):
+        return "healed" in hosts[0].coordinator("diff", failing.dir, later.dir).stdout.splitlines()[0]
+
+    assert (healed(left_out), healed(mended)) == (False, True)
