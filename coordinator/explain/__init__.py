@@ -16,11 +16,6 @@ def explain_text(text: str, name: str) -> list[Finding]:
     return list(explain_texts({name: text}).findings)
 
 
-def explain_match(job: str, slots: str) -> Report:
-    """Why a job ad or submit file matches none of these slot ads. A note says if it cannot be told."""
-    return explain_texts({"job ad": job, "slot ads": slots})
-
-
 def explain_texts(texts: dict[str, str]) -> Report:
     case = Case()
     for name, text in texts.items():

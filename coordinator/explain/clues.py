@@ -25,6 +25,7 @@ class Clue(NamedTuple):
     job: str = ""
     time: int | None = None  # seconds into the year, since many logs name no year
     options: tuple[str, ...] = ()  # for the `coordinator run` that would settle it
+    last_resort: bool = False
 
 
 class Signature(NamedTuple):
@@ -44,6 +45,7 @@ class Signature(NamedTuple):
     behind: tuple[Cause, ...]  # the message is plain, but one of these may have led to it
     near: re.Pattern[str] | None  # must be in the lines around
     unless: re.Pattern[str] | None  # must not be
+    last_resort: bool = False  # heard only when nothing else shows a failure
 
 
 def sign(

@@ -15,7 +15,7 @@ from agent.diagnosis.causes.jobs import (
 from agent.diagnosis.causes.node import VM_NOT_ADVERTISED
 from agent.diagnosis.causes.own import LOG_HARMLESS
 from agent.diagnosis.causes.transfer import TRANSFER_OUTPUT_MISSING
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Cause, Finding
+from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Cause, Finding
 from agent.diagnosis.ranking import rank
 from agent.diagnosis.report import FAILED, INCOMPLETE, Report, verdict_of
 from coordinator.explain import jobs
@@ -38,10 +38,18 @@ def conclude(case: Case) -> Report:
     # The ads tell more than the analyser's counts do.
     clues = [clue for clue in case.clues if not (clue.job in judged - {""} and clue.cause in _OF_MATCHING)]
     clues = _relevant(case, [*matching, *clues, *jobs.judge_starts(case)])
+    if case.successes or any(_shows_a_fault(clue) for clue in clues):
+        clues = [clue for clue in clues if not clue.last_resort]
     clues = [_in_the_light_of(case, clues, clue) for clue in clues]
     findings = _findings(case, join(_capped(case, clues)))
     _compare_ports(case)
     return Report(_verdict(case, findings), findings, notes=case.notes)
+
+
+def _shows_a_fault(clue: Clue) -> bool:
+    if clue.last_resort or clue.cause is JOB_EXITED_EARLY:
+        return False
+    return clue.severity == ERROR or clue.cause is SCHED_BUSY
 
 
 def _relevant(case: Case, clues: list[Clue]) -> list[Clue]:

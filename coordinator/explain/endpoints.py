@@ -154,7 +154,8 @@ def _telling(clue: Clue, endpoint: Endpoint) -> Clue | None:
     else:
         return None
     summary = f"{clue.summary}; this is {endpoint.local_kind}, which does not lead to another host"
-    return clue._replace(cause=cause, certainty=LIKELY, summary=summary, rivals=(), fix="")
+    certainty = POSSIBLE if clue.last_resort else LIKELY
+    return clue._replace(cause=cause, certainty=certainty, summary=summary, rivals=(), fix="")
 
 
 def _loopback(clue: Clue, from_worker: bool) -> Clue:

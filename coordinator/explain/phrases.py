@@ -2,6 +2,7 @@
 
     words          match whatever their case, and whatever punctuation lies between them
     : and =        must be there
+    ~              up to three words
     ...            up to 240 characters of anything
     {a|b c|}       one of these; an empty one makes the group optional
     {name}         one word, path, address or node set, kept under that name; {_} keeps nothing
@@ -78,6 +79,8 @@ def _field(part: str) -> str:
 
 
 def _separator(written: str, before_field: bool) -> str:
+    if "~" in written:
+        return r"\W{1,6}+(?:\S{0,80}[^\s.,;] {1,4}+){0,3}?\W{0,3}+"
     filler = rf"(?:[{_FENCE}:]|[.!](?= ))" if before_field else r"[\W_]"
     if ":" in written or "=" in written:
         mark = ":" if ":" in written else '(?:=|":)'  # JSON has a colon for the equals sign

@@ -45,7 +45,8 @@ _GUESS = re.compile(
     r"|grep\w*|search\w*|googl\w*|avoid|prevent|may|will|fix(?:e[sd])?|retries|better|handles?|typically"
     r"|usually|(?:manual|docs|documentation|faq|wiki) "
     r"(?:says?|mentions?|lists?)|last (?:year|month)|(?:not|n't|never) (?:an?|the|see|seen|seeing|get|"
-    r"getting|got|find|had|hit|show|due|because|about)|no|without|neither|nor)\b[^:;]*$",
+    r"getting|got|find|had|hit|show|due|because|about)|no|without|neither|nor)\b[^:;]*$"
+    r"|\b(?:that|which) are $",
     re.IGNORECASE,
 )
 _REPORT = re.compile(

@@ -23,6 +23,12 @@ _MOST_REPEATS = 4  # of one form in one message
 _AT_MOST = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
 _OFTEN_OPTIONAL = (JOB_CANNOT_EXEC, ENV_VERSION_MISMATCH, FS_NOT_WRITABLE)
 _ONLY_A_WARNING = re.compile(r"(?:(?<!Mismatch)Warning|WARNING): |checking (?:for|whether) ")
+_IN_PASSING = re.compile(
+    r"\b(?:INFO|DEBUG|[Ww]arning|WARNING|PASSED)\b"
+    r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|instead)\b"
+    r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug|[Ww]hen(?:ever)?|[Ii]f) "
+    r"|\b(?:failed|failure) ?[:=] ?(?:0|[Ff]alse)\b"
+)
 
 
 class _Form(NamedTuple):
@@ -35,8 +41,11 @@ class _Form(NamedTuple):
 def scan(page: Page, context: Context) -> Iterator[Clue]:
     for record in records(page):
         clues = _clues_in(record, page, context)
-        if not clues and len(record.parts) > 1:  # terminals and `qstat -f` wrap in the middle of a word
-            clues = _clues_in(record._replace(joint=""), page, context)
+        if len(record.parts) > 1 and all(clue.last_resort for clue in clues):
+            # Terminals and `qstat -f` wrap in the middle of a word.
+            joined = _clues_in(record._replace(joint=""), page, context)
+            if not clues or not all(clue.last_resort for clue in joined):
+                clues = joined
         yield from clues
 
 
@@ -65,6 +74,8 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
     clues: list[Clue] = []
     taken: list[tuple[int, int]] = []
     for form in _candidates(phrases.shape(text)):
+        if form.signature.last_resort and taken:
+            break
         for match in islice(phrases.compiled(form.spelling).finditer(text), _MOST_REPEATS):
             if any(match.start() < end and start < match.end() for start, end in taken):
                 continue
@@ -73,6 +84,8 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
                 break
             taken.append(match.span())
             speaker = voice(record, *match.span())
+            if form.signature.last_resort and not _plainly_fails(record, match, speaker):
+                continue
             if speaker is not Voice.NONE:
                 clue = _clue(form.signature, match, record, page, context)
                 if clue.cause in _OFTEN_OPTIONAL and _shrugged_off(record, match.start()):
@@ -82,6 +95,14 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
                     clue._replace(certainty=certainty), record.text[: match.end() + 200], page
                 )
     return clues
+
+
+def _plainly_fails(record: Record, match: re.Match[str], speaker: Voice) -> bool:
+    """Everyday words count only as a program's complaint: not in talk, a tally or a passing remark."""
+    if speaker not in (Voice.PROGRAM, Voice.REPORTED):
+        return False
+    start, end = record.span_of(record.part_at(match.start()))
+    return not _IN_PASSING.search(record.text, start, max(end, match.end()))
 
 
 def _shrugged_off(record: Record, offset: int) -> bool:
@@ -121,6 +142,7 @@ def _clue(signature: Signature, match: re.Match[str], record: Record, page: Page
         job=context.job(index),
         time=context.time(record.line),
         options=_options(fields),
+        last_resort=signature.last_resort,
     )
 
 

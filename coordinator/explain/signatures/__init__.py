@@ -3,8 +3,10 @@
 from coordinator.explain.signatures import (
     access,
     condor,
+    condor_holds,
     connections,
     environment,
+    families,
     filesystems,
     harmless,
     limits,
@@ -15,6 +17,7 @@ from coordinator.explain.signatures import (
     slurm_steps,
     symptoms,
     transfer,
+    versions,
     workers,
 )
 
@@ -25,15 +28,18 @@ _TABLES = (
     access.SIGNATURES,
     transfer.SIGNATURES,
     condor.SIGNATURES,
+    condor_holds.SIGNATURES,
     pbs.SIGNATURES,
     slurm_steps.SIGNATURES,
     slurm.SIGNATURES,
     workers.SIGNATURES,
     environment.SIGNATURES,
+    versions.SIGNATURES,
     limits.SIGNATURES,
     programs.SIGNATURES,
     filesystems.SIGNATURES,
     connections.SIGNATURES,
     symptoms.SIGNATURES,
+    families.SIGNATURES,
 )
 SIGNATURES = tuple(signature for table in _TABLES for signature in table)

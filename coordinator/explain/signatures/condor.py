@@ -1,10 +1,9 @@
-"""HTCondor's submit errors, hold reasons and daemon logs."""
+"""HTCondor's submit errors and daemon logs."""
 
 from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED
 from agent.diagnosis.causes.environment import ENV_NOT_EXPORTED
 from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
-    JOB_KILLED,
     SCHED_BUSY,
     SCHED_NEVER_MATCHES,
     SCHED_NODE_ABSENT,
@@ -17,7 +16,6 @@ from agent.diagnosis.causes.jobs import (
 from agent.diagnosis.causes.node import (
     FS_NOT_SHARED,
     FS_NOT_WRITABLE,
-    NODE_NO_PYTHON,
     NODE_USER_UNKNOWN,
     PROCD_BINARY,
 )
@@ -120,6 +118,14 @@ SIGNATURES = (
         "failed to open {it} as standard {output|error}: {permission denied|read-only}",
     ),
     sign(
+        FS_NOT_WRITABLE,
+        LIKELY,
+        "the job's user may not enter {it} on the node",
+        "cannot access initial working directory {it} permission denied",
+        behind=(NODE_USER_UNKNOWN,),
+        fix="See which user the job runs as: with another UID_DOMAIN it is `nobody`.",
+    ),
+    sign(
         FS_NOT_SHARED,
         LIKELY,
         "{it} is not there on the node, and the job relies on a shared filesystem",
@@ -129,119 +135,6 @@ SIGNATURES = (
             "Create the folder if it is missing on the submit host too. "
             "Otherwise submit from a shared folder, or set `should_transfer_files = YES`."
         ),
-    ),
-    sign(
-        SCRIPT_CRLF,
-        LIKELY,
-        "the script's first line ends in a carriage return",
-        "invalid interpreter ... specified on first line",
-        near=r"interpreter \(\S{1,80}(?:\^M|\\r|\s{1,12}\))",
-    ),
-    sign(
-        NODE_NO_PYTHON,
-        CONFIRMED,
-        "the script's interpreter, a Python, is not on the node",
-        "{invalid|bad} interpreter {/usr|/usr/local|}/bin/{python|python2|python3}",
-        fix="Name a Python that the node has on the script's first line, or bring one with the job.",
-    ),
-    sign(
-        JOB_CANNOT_EXEC,
-        CONFIRMED,
-        "the script's interpreter {interpreter} is not on the node",
-        "invalid interpreter {interpreter} specified",
-        "failed due to bad interpreter {interpreter}",
-    ),
-    sign(
-        JOB_CANNOT_EXEC,
-        CONFIRMED,
-        "{it} is built for another machine, or is a script without `#!`",
-        "failed to execute {it} ... exec format error",
-    ),
-    sign(
-        JOB_CANNOT_EXEC,
-        LIKELY,
-        "{it} may not be executed on the node",
-        "failed to execute {it} ... permission denied",
-        fix=(
-            "Run `chmod +x` on it. If it has that already, "
-            "the folder is closed to the job's user or mounted noexec."
-        ),
-    ),
-    sign(
-        JOB_CANNOT_EXEC,
-        CONFIRMED,
-        "{it}, or the interpreter that it names, is not on the node",
-        "{failed to execute|cannot access specified executable} {it} ... no such file or directory",
-        fix=(
-            "Check the path on the node, or let HTCondor transfer the executable. If it is a script, "
-            "check its `#!` line, and that it has no Windows line ends."
-        ),
-    ),
-    sign(
-        JOB_CANNOT_EXEC,
-        LIKELY,
-        "the starter could not execute the job's program",
-        "child failed with errno ... before exec",
-        "error from ... failed to execute",
-        "failed to execute ... errno",
-        "job wrapper failed to execute the job",
-        "{exec|execve} failed ... errno",
-    ),
-    sign(
-        JOB_CANNOT_EXEC,
-        LIKELY,
-        "Windows cannot start the program: a DLL is missing or of the wrong kind",
-        "{return value|status|ExitCode} {1073741515|1073741701|3221225781|3221225595}",
-        fix="Transfer the program's DLLs with it, or link it statically.",
-    ),
-    sign(
-        JOB_CANNOT_EXEC,
-        LIKELY,
-        "the job's container cannot be started",
-        (
-            "{cannot start container|unable to find image|pull access denied|singularity test failed|error "
-            "running docker job}"
-        ),
-        "FATAL: ... {could not open image|container creation failed}",
-    ),
-    sign(
-        JOB_KILLED,
-        CONFIRMED,
-        "the job passed its memory limit[ of {limit} MB][, using {used} MB]",
-        "gone over {cgroup|} memory limit of {#limit} ... usage: {#used}",
-        "gone over {cgroup|} memory limit of {#limit}",
-        "memory usage {exceeded|exceeds} {request_memory|RequestMemory|requested}",
-        "job has encountered an out-of-memory event",
-        "job was held due to OOM event",
-        "job {exceeded|exceeds} {its|requested|allocated|the|} memory",
-        "{MemoryUsage|ResidentSetSize} ... evaluated to TRUE",
-        "code 34 subcode",
-        fix="Raise request_memory above the job's peak use.",
-    ),
-    sign(
-        JOB_KILLED,
-        CONFIRMED,
-        "the job passed its time limit[ of {limit}]",
-        "exceeded allowed {execute|job} duration of {#limit}",
-        "job {exceeded|exceeds} {its|the|allowed|maximum|max|} {runtime|run time|wall time|walltime}",
-        "wall time exceeded allowed max",
-        "code {46|47} subcode",
-        fix="Ask for a longer run time, or make the job save checkpoints.",
-    ),
-    sign(
-        JOB_KILLED,
-        CONFIRMED,
-        "the job used more disk than it asked for",
-        "disk usage {exceeded|exceeds} {request_disk|RequestDisk|requested|allocated}",
-        "job has exceeded {request_disk|allocated disk}",
-        fix="Raise request_disk.",
-    ),
-    sign(
-        JOB_KILLED,
-        POSSIBLE,
-        "a periodic policy held or removed the job",
-        "{SYSTEM_PERIODIC_HOLD|SYSTEM_PERIODIC_REMOVE} expression ... evaluated to TRUE",
-        fix="The expression in the message names the limit; compare it with `condor_q -long JOB`.",
     ),
     sign(
         NET_INBOUND_BLOCKED,

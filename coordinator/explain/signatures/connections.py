@@ -91,6 +91,13 @@ SIGNATURES = (
     ),
     sign(
         DNS_UNRESOLVED,
+        POSSIBLE,
+        "sudo cannot resolve this host's own name, and goes on without it",
+        "sudo: unable to resolve host {_} {name or service not known|temporary failure in name resolution|}",
+        severity=WARNING,
+    ),
+    sign(
+        DNS_UNRESOLVED,
         LIKELY,
         "a host name cannot be resolved[: {it}]",
         (

@@ -1,4 +1,4 @@
-"""Set-up lines, variables, Python environments and line ends."""
+"""Set-up lines, variables and line ends."""
 
 from agent.diagnosis.causes.environment import (
     ENV_LEAKED,
@@ -6,10 +6,9 @@ from agent.diagnosis.causes.environment import (
     ENV_MISSING,
     ENV_PRELUDE_FAILED,
     ENV_STARTUP_NOISE,
-    ENV_VERSION_MISMATCH,
 )
 from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCRIPT_CRLF
-from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
+from agent.diagnosis.causes.node import FS_NOT_SHARED
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
@@ -148,29 +147,6 @@ SIGNATURES = (
     sign(
         ENV_LEAKED,
         LIKELY,
-        "Python cannot find its own library: PYTHONHOME or PYTHONPATH belongs to another installation",
-        "no module named {encodings|site}",
-        "{init_fs_encoding|Py_Initialize|initfsencoding}: {failed|unable}",
-        "could not find platform independent libraries",
-        "failed to import encodings module",
-        fix=(
-            "Unset PYTHONHOME and PYTHONPATH in the job script. If neither is set, "
-            "the Python installation is not whole on the node."
-        ),
-    ),
-    sign(
-        ENV_LEAKED,
-        POSSIBLE,
-        "Python trips over its own start-up files, as when PYTHONPATH belongs to another version",
-        "SyntaxError: invalid syntax",
-        "has no attribute IntFlag",
-        near=r"/(?:site|os|re|encodings/__init__)\.py., line",
-        rivals=(ENV_VERSION_MISMATCH,),
-        fix="Unset PYTHONHOME and PYTHONPATH in the job script.",
-    ),
-    sign(
-        ENV_LEAKED,
-        LIKELY,
         "the job inherited a folder or display of the login session",
         "{permission denied|no such file or directory|cannot create directory|mkdir} ... /run/user",
         "/run/user ... {permission denied|no such file or directory}",
@@ -200,14 +176,14 @@ SIGNATURES = (
         "{variable} {environment|env} variable {is|} {not set|not defined|undefined|missing}",
         "{missing|undefined} {required|} environment variable: {variable}",
         "environment variable {variable} {undefined|missing|unset}",
-        unless=r"warning|default",
+        unless=r"warning|default|notice|\bphp|undefined variable:? [\w$'`\"]{1,40}(?: in|['`\"])",
     ),
     sign(
         ENV_MISSING,
         LIKELY,
         "the variable {variable} is not set in the job",
         "KeyError: {variable}",
-        near=r"environ|KeyError: '(?-i:(?:SLURM|PBS|OMPI|MASTER)_|(?:LOCAL_)?RANK'|WORLD_SIZE|HOME'|PATH')",
+        near=r"environ\b|KeyError: '(?-i:(?:SLURM|PBS|OMPI|MASTER)_|(?:LOCAL_)?RANK'|WORLD_SIZE|HOME'|PATH')",
     ),
     sign(
         ENV_MISSING,
@@ -240,48 +216,18 @@ SIGNATURES = (
     sign(
         ENV_MANGLED,
         POSSIBLE,
+        "a variable's name reached the program in place of its value",
+        "{invalid literal for int|invalid int value|could not convert string to float}",
+        "errno 2 no such file or directory",
+        near=r"(?:base 10|value|float|directory): u?'[^'\n$]{0,200}\$[{(]?(?-i:[A-Z_]{3})",
+        fix="No shell expanded it: pass it through one, in double quotes, or read it from the environment.",
+    ),
+    sign(
+        ENV_MANGLED,
+        POSSIBLE,
         "a value seems to have been split at a space or comma on its way to the job",
         "export: ... not a valid identifier",
         "export: ... bad variable name",
         fix="Quote the value, and set it in the job script rather than through the scheduler.",
-    ),
-    sign(
-        NODE_NO_PYTHON,
-        LIKELY,
-        "the job finds no Python",
-        f"{{python|python2|python3}}: {_UNKNOWN}",
-        f"python3.{{6|7|8|9|10|11|12|13|14}}: {_UNKNOWN}",
-        "{python|python2|python3}: {bad interpreter|no such file or directory}",
-        "command not found: {python|python3}",
-        fix="Load or activate Python in the job script, or call it by a full path that exists on the node.",
-    ),
-    sign(
-        ENV_VERSION_MISMATCH,
-        LIKELY,
-        "the job's Python has no module {module}",
-        "no module named {module}",
-        behind=(ENV_PRELUDE_FAILED, ENV_MISSING, FS_NOT_SHARED),
-    ),
-    sign(
-        ENV_VERSION_MISMATCH,
-        LIKELY,
-        "the job has other versions of its packages than the code needs",
-        "ImportError: cannot import name",
-        "numpy.dtype size changed",
-        "module compiled against API version",
-        "compiled using NumPy 1.x cannot be run",
-        "{DistributionNotFound|pkg_resources.VersionConflict|PackageNotFoundError}",
-        "can't get attribute ... on module",
-        "UnsupportedClassVersionError",
-        "there is no package called",
-        "can't locate {_} in INC",
-        "requires python ... but {the running|you have}",
-    ),
-    sign(
-        ENV_VERSION_MISMATCH,
-        POSSIBLE,
-        "the job seems to run an older Python than the code was written for",
-        "SyntaxError: {invalid syntax|future feature}",
-        near=r"""\bf["']|:=|\basync |\) ?->|future feature|\w: (?:int|str|float|bool)\b""",
     ),
 )

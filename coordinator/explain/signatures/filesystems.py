@@ -1,6 +1,6 @@
 """Folders that are full, closed, absent or hanging."""
 
-from agent.diagnosis.causes.environment import ENV_LEAKED
+from agent.diagnosis.causes.environment import ENV_LEAKED, ENV_MISSING
 from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
 from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
@@ -39,9 +39,21 @@ SIGNATURES = (
         "/dev/shm seems to be full",
         "unexpected bus error encountered in worker",
         "{out of|insufficient} shared memory",
+        "{failed|unable} to {extend|allocate|resize} /dev/shm",
+        "error while creating shared memory segment",
+        unless="no space left",
         fix="`df -h /dev/shm` in a job shows its size.",
     ),
     sign(FS_NOT_WRITABLE, CONFIRMED, "the job writes to a read-only filesystem", "read-only file system"),
+    sign(
+        ENV_MISSING,
+        POSSIBLE,
+        "the job writes right under /, as when the variable that begins a path is empty",
+        "{cannot|can't} {create|touch} ... permission denied",
+        near=r"(?:directory|touch|file) \W/[\w.-]{1,80}\W: Permission",
+        unless=r"\W/(?:scratch|home|work|data|lustre|gpfs|projects?|run)\W:",
+        rivals=(FS_NOT_WRITABLE,),
+    ),
     sign(
         FS_NOT_WRITABLE,
         LIKELY,
@@ -92,6 +104,20 @@ SIGNATURES = (
         "{cannot access|cannot open|cannot stat|cd|df|ls|cvmfs} ... transport endpoint is not connected",
         "errno 107 transport endpoint is not connected: {_}",
         unless=r"nfs: server \S+ OK",
+    ),
+    sign(
+        FS_HUNG,
+        POSSIBLE,
+        "the node waited in vain for a file",
+        "unable to stat/open file ... within {#_} seconds",
+        rivals=(FS_NOT_SHARED,),
+    ),
+    sign(
+        FS_HUNG,
+        POSSIBLE,
+        "a network filesystem fails to serve the job",
+        "{input/output error|remote I/O error|no locks available}",
+        near=r"lustre|gpfs|nfs|beegfs|/scratch|/home/|/cvmfs|lock file",
     ),
     sign(
         FS_HUNG,

@@ -84,6 +84,10 @@ SIGNATURES = (
         "extern extern ... {OUT_OF_MEMORY|OUT_OF_ME} ... 0:125",
         near=r"COMPLETED",
     ),
+    _harmless(
+        "HTCondor skips a transfer plugin that it cannot run",
+        "failed to execute {_} ignoring",
+    ),
     _harmless("Dask's dashboard moves to another port by itself", "port 8787 is already in use"),
     _harmless(
         "ssh only notes a new host key, or that it has no terminal",

@@ -2,7 +2,7 @@
 
 from agent.diagnosis.causes.jobs import JOB_KILLED
 from agent.diagnosis.causes.node import FS_TMPDIR_TOO_LONG, NODE_LIMIT, PROCD_FORK_LIMIT
-from agent.diagnosis.causes.paths import NET_PORT_RANGE, PORT_CANNOT_BIND
+from agent.diagnosis.causes.paths import PORT_CANNOT_BIND
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
@@ -48,7 +48,7 @@ SIGNATURES = (
         LIKELY,
         "the limit on locked memory is too low for the interconnect",
         "RLIMIT_MEMLOCK is {#_} bytes",
-        "{ibv_reg_mr|ibv_create_cq|ibv_create_qp} ... {failed|cannot allocate memory}",
+        "{ibv_reg_mr|ibv_create_cq|ibv_create_qp} ... cannot allocate memory",
         "memlock {limit|limits} ... {too low|65536}",
         "please set max locked memory",
         "error while trying to allocate some locked memory",
@@ -106,7 +106,7 @@ SIGNATURES = (
         "session directory ... too long",
     ),
     sign(
-        NET_PORT_RANGE,
+        PORT_CANNOT_BIND,
         LIKELY,
         "no port of the allowed range could be used",
         "failed to bind any port within",

@@ -14,7 +14,7 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
+from agent.diagnosis.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
 from agent.diagnosis.causes.paths import NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
@@ -240,6 +240,7 @@ SIGNATURES = (
             "{cannot|unable to} {open|open/create} {job|} "
             "{stdout/stderr|stderr/stdout|standard output/error|standard output} {file|files|}"
         ),
+        behind=(FS_NOT_SHARED, FS_FULL),
     ),
     sign(
         SCHED_REJECTED,

@@ -124,7 +124,7 @@ SIGNATURES = (
         (
             "{cannot|can't|couldn't|could not|unable to|failed to} "
             "{create|mount|initialize|init|instantiate|setup|set up|load|find|enable|attach to} ... "
-            "{cgroup|cgroups}"
+            "{cgroup|cgroups|cpuset}"
         ),
         "cgroup {namespace|controller} {_} {not mounted|is not enabled|not found}",
         "controller {_} is not enabled",

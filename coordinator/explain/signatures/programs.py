@@ -2,11 +2,33 @@
 
 from agent.diagnosis.causes.environment import ENV_MISSING, ENV_PRELUDE_FAILED
 from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_EXITED_EARLY, SCRIPT_CRLF
-from agent.diagnosis.causes.node import FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_DIFFERS
+from agent.diagnosis.causes.node import FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_DIFFERS, NODE_LIMIT
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
+_NOT_MAPPED = "{error while loading shared libraries ...|} failed to map segment from shared object"
+
 SIGNATURES = (
+    sign(
+        NODE_LIMIT,
+        LIKELY,
+        "a library does not fit within the limit on virtual memory",
+        f"{_NOT_MAPPED}: cannot allocate memory",
+        fix="Ask for more memory, or raise `ulimit -v` in the job.",
+    ),
+    sign(
+        FS_NOEXEC,
+        LIKELY,
+        "a library cannot be run from this filesystem, which seems to be mounted noexec",
+        f"{_NOT_MAPPED}: {{operation not permitted|permission denied}}",
+    ),
+    sign(
+        FS_NOEXEC,
+        POSSIBLE,
+        "a library cannot be mapped: its filesystem is noexec, or virtual memory is limited",
+        _NOT_MAPPED,
+        rivals=(NODE_LIMIT,),
+    ),
     sign(
         JOB_CANNOT_EXEC,
         CONFIRMED,
@@ -47,6 +69,7 @@ SIGNATURES = (
         "CPU does not support x86-64",
         "verify that both the operating system and the processor support",
         "compiled to use {_} instructions but these aren't available",
+        unless="CUDA error|cudaError",
         fix="Build without -march=native or -xHost, or keep the job on nodes of the newer kind.",
     ),
     sign(
@@ -61,6 +84,15 @@ SIGNATURES = (
         "node {node} has low {real_memory|socket|cpu|tmp_disk}",
     ),
     sign(
+        NODE_DIFFERS,
+        POSSIBLE,
+        "the job finds no GPU: it asked for none, or this node has none that works",
+        "found no NVIDIA driver",
+        "no CUDA GPUs are available",
+        "couldn't communicate with the NVIDIA driver",
+        fix="Ask the scheduler for a GPU, and run `nvidia-smi` in the job.",
+    ),
+    sign(
         JOB_CANNOT_EXEC,
         LIKELY,
         "the program is built for another machine, or is a script without `#!`",
@@ -72,7 +104,6 @@ SIGNATURES = (
         FS_NOEXEC,
         LIKELY,
         "code cannot be run from this filesystem, which seems to be mounted noexec",
-        "failed to map segment from shared object",
         "{is|are|filesystem|partition} mounted {with|} {the|} noexec",
         "bad interpreter: permission denied",
     ),

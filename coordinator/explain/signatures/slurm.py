@@ -176,6 +176,7 @@ SIGNATURES = (
         "srun and the node cannot connect to each other",
         "{connect io|IO setup failed}: {connection timed out|no route to host|connection refused}",
         "slurmd could not connect IO",
+        "timeout waiting for task launch",
         "task launch ... {socket timed out|connection timed out|no route to host}",
         "task launch ... communication connection failure",
         rivals=(NET_PORT_RANGE,),

@@ -6,7 +6,7 @@ from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
     JOB_KILLED,
 )
-from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE
+from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
@@ -121,6 +121,14 @@ SIGNATURES = (
         "execve: {it}: no such file",
         near=r"execve\(\): ?/",
         rivals=(FS_NOT_SHARED,),
+    ),
+    sign(
+        JOB_CANNOT_EXEC,
+        LIKELY,
+        "{it} may not be executed on the node",
+        "execve: {it}: permission denied",
+        behind=(FS_NOEXEC,),
+        fix="Run `chmod +x` on it, and see that it is a file and not a folder.",
     ),
     sign(JOB_CANNOT_EXEC, CONFIRMED, "{it} cannot be started on the node: {said}", "execve: {it}: {*said}"),
     sign(

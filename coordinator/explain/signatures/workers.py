@@ -21,6 +21,21 @@ from agent.diagnosis.causes.paths import (
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
+_PEER_DIALS = (
+    "open MPI failed to TCP connect to a peer",
+    "unable to complete a TCP connection to another process",
+    (
+        "{mca_btl_tcp_endpoint_complete_connect|mca_btl_tcp_endpoint_start_connect|mca_oob_tcp_peer_try_connect}"
+    ),
+    "{socketStartConnect|socketPollConnect|ncclSocketConnect}: ... {failed|returned|exceeded}",
+    "NCCL WARN ... connect to {_}",
+    "connectFullMesh failed",
+    "NCCL WARN ... call to connect ... failed",
+    "{ORTE|PRTE} does not know how to route a message",
+    "HYDU_sock_connect ... unable to connect from",
+    "unable to connect to server ... check for firewalls",
+)
+
 SIGNATURES = (
     sign(
         NET_NO_WORKING_ADDRESS,
@@ -123,22 +138,20 @@ SIGNATURES = (
         NET_PEER_BLOCKED,
         LIKELY,
         "one of the job's nodes cannot connect to another",
-        "open MPI failed to TCP connect to a peer",
-        "unable to complete a TCP connection to another process",
-        (
-            "{mca_btl_tcp_endpoint_complete_connect|mca_btl_tcp_endpoint_start_connect|mca_oob_tcp_peer_try_connect}"
-        ),
-        "{socketStartConnect|socketPollConnect|ncclSocketConnect}: ... {failed|returned|exceeded}",
-        "NCCL WARN ... connect to {_}",
-        "connectFullMesh failed",
-        "NCCL WARN ... call to connect ... failed",
-        "{ORTE|PRTE} does not know how to route a message",
-        "HYDU_sock_connect ... unable to connect from",
-        "unable to connect to server ... check for firewalls",
+        *_PEER_DIALS,
+        unless=r"\A(?!(?s:.*)(?:timed out|no route|unreachable))(?s:.*)refused",
         fix=(
             "Keep the job on a network that all nodes share (`--mca btl_tcp_if_include IF`, "
             "NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME), or ask the site to allow TCP between them."
         ),
+    ),
+    sign(
+        NET_PEER_BLOCKED,
+        POSSIBLE,
+        "a peer refuses the connection: it has died, or a firewall or the wrong network is in the way",
+        *_PEER_DIALS,
+        rivals=(JOB_EXITED_EARLY, NET_INTERFACE_DIFFERS),
+        fix="Look for an earlier error in the other ranks' output.",
     ),
     sign(
         NET_PEER_BLOCKED,
@@ -236,24 +249,6 @@ SIGNATURES = (
         "Dask restarted a worker that outgrew its memory limit",
         "exceeded {#_} memory budget",
         fix="Give each worker more memory, or use smaller partitions.",
-    ),
-    sign(
-        ENV_VERSION_MISMATCH,
-        LIKELY,
-        "the worker's Python or packages differ from the client's",
-        "{VersionMismatchWarning|mismatched versions found}",
-        "{python|parsl} version mismatch",
-        "manager version info ... does not match",
-        "incompatible version info with the interchange",
-        "python in worker has different version",
-        "version mismatch: the cluster was started with",
-        "unsupported pickle protocol",
-        "code {takes at most|takes at least} {#_} arguments",
-        "code argument {#_} must be {str|bytes} not",
-        "{opal|orte|open MPI|PMIx} ... {version mismatch|mismatch in versions|different version}",
-        "local class incompatible: stream classdesc",
-        "bad magic number in",
-        "{SystemError: unknown opcode|code expected at most}",
     ),
     sign(
         NET_NO_WORKING_ADDRESS,

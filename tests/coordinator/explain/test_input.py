@@ -14,7 +14,7 @@ from coordinator.cli.explain import explain
 from coordinator.errors import BadInput
 from coordinator.explain import explain_text, pages
 
-TEXT = "déjà vu\nmkdir: cannot create directory '/données': Permission denied\n"
+TEXT = "déjà vu\nmkdir: cannot create directory '/srv/données': Permission denied\n"
 
 
 def run(*arguments, stdin=None):
@@ -42,7 +42,7 @@ def test_every_encoding_gives_the_same(tmp_path, data):
     (tmp_path / "log").write_bytes(data)
     for code, report in (run(tmp_path / "log"), run(tmp_path), run("-", stdin=data)):
         (finding,) = report["findings"]
-        assert (code, finding["subject"], finding["evidence"][0]["line"]) == (1, "/données", 2)
+        assert (code, finding["subject"], finding["evidence"][0]["line"]) == (1, "/srv/données", 2)
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,14 @@ import sys
 
 import pytest
 
-from coordinator.explain import explain_match
+from coordinator.explain import explain_texts
 from coordinator.explain.expressions import clauses
 
 pytest.importorskip("classad2")
+
+
+def explain_match(job, slots):
+    return explain_texts({"job ad": job, "slot ads": slots})
 
 
 def ad(**attributes):
@@ -125,8 +129,8 @@ def test_clauses(expression, expected):
 
 def test_without_the_extra_a_note_says_what_to_install():
     program = (
-        "import sys; sys.modules['classad2'] = None; from coordinator.explain import explain_match; "
-        "print(explain_match(*sys.argv[1:]).notes)"
+        "import sys; sys.modules['classad2'] = None; from coordinator.explain import explain_texts; "
+        "print(explain_texts({'job': sys.argv[1], 'slots': sys.argv[2]}).notes)"
     )
     done = subprocess.run(
         [sys.executable, "-c", program, job(MEMORY), slot("a")], capture_output=True, text=True

@@ -110,3 +110,12 @@ def test_a_late_directive_explains_only_the_failure_that_it_would_cause():
 )
 def test_environment_lines_without_their_submit_file(lines, expected):
     assert first(lines)[0] == expected
+
+
+def test_a_family_is_named_only_when_nothing_else_shows_a_failure():
+    vague = "ERROR: worker 3 could not establish a connection with the master\n"
+    (alone,) = explain_text(vague, "paste")
+    assert {finding.certainty for finding in walk([alone])} == {"possible"}
+    assert "net.refused" in {child.cause.code for child in alone.children}
+    known = explain_text(f"{vague}\ncp: No space left on device\n", "paste")
+    assert [finding.cause.code for finding in walk(known)] == ["fs.full"]
