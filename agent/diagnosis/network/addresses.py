@@ -7,9 +7,9 @@ from agent.diagnosis.causes import addresses as causes
 from agent.diagnosis.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
 from agent.diagnosis.causes.paths import DNS_SLOW, NET_IPV6_BROKEN
 from agent.diagnosis.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
-from agent.diagnosis.network.fate import Fate
+from agent.diagnosis.network.fate import COLLECTOR_BUSY, Fate
 from agent.diagnosis.network.ports import ports_text, wanted_ports
-from agent.diagnosis.network.reach import COLLECTOR_BUSY, COLLECTOR_DOWN, Reach, best_reach, reaches_of
+from agent.diagnosis.network.reach import COLLECTOR_DOWN, Reach, best_reach, reaches_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED
 

@@ -5,10 +5,11 @@ from typing import List, NamedTuple, Optional, Sequence
 from agent.diagnosis.causes import addresses as causes
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, Cause
 from agent.diagnosis.report import OK, UNTESTED
-from probes.network.records import NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Icmp
+from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Icmp
 from probes.network.redial import icmp_spent
 from probes.text import duration
 
+COLLECTOR_BUSY = "the collector was too busy to answer"
 NEIGHBOUR_WAIT = 2.5  # the kernel gives up on ARP or neighbour discovery after 3 s
 
 # ICMP "destination unreachable" by (type, code): type 3 is IPv4's, and type 1 is IPv6's.
@@ -34,6 +35,8 @@ def fate_of(dial: Dial, timeout: float) -> Fate:
         return Fate(OK, "", attempt.seconds)
     if attempt.error == NO_TLS:
         return Fate(UNTESTED, "the port is open, but Python has no ssl module to check whose it is", 0.0)
+    if attempt.error == BUSY:
+        return Fate(UNTESTED, COLLECTOR_BUSY, 0.0)
     if dial.own:
         return _fate(causes.NET_OWN_ADDRESS, "the node holds this address itself", attempt)
     if attempt.reached != NOTHING:

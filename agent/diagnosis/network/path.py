@@ -5,7 +5,8 @@ from typing import Iterator
 from agent.diagnosis.causes import paths as causes
 from agent.diagnosis.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
 from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
-from agent.diagnosis.network.reach import COLLECTOR_BUSY, best_reach, black_holes, reaches_of
+from agent.diagnosis.network.fate import COLLECTOR_BUSY
+from agent.diagnosis.network.reach import best_reach, black_holes, reaches_of
 from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.observed import Observed
 from probes.network import hello, idle, proxy

@@ -5,7 +5,7 @@ from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 from agent.diagnosis.causes import addresses as causes
 from agent.diagnosis.causes.paths import DNS_SLOW
 from agent.diagnosis.finding import CONFIRMED
-from agent.diagnosis.network.fate import Fate, fates_of
+from agent.diagnosis.network.fate import COLLECTOR_BUSY, Fate, fates_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED
 from probes.network import addresses, mtu
@@ -14,7 +14,6 @@ from probes.network.records import TIMEOUT, Dial, Lookup
 from probes.plan import Address
 
 COLLECTOR_DOWN = "the collector was not known to be listening"
-COLLECTOR_BUSY = "the collector was too busy to answer"
 
 # Of several fates of one address, the earliest here speaks for it.
 _TELLING = (

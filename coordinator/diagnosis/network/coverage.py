@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from agent.diagnosis.causes.own import PROBE_FAILED
 from agent.diagnosis.finding import WARNING, Finding, evidence
-from agent.diagnosis.network.reach import COLLECTOR_BUSY, best_reach
+from agent.diagnosis.network.fate import COLLECTOR_BUSY
+from agent.diagnosis.network.reach import best_reach
 from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.report import UNTESTED
 from coordinator import nodesets
