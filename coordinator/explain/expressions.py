@@ -8,7 +8,7 @@ NAMED_MACHINE = re.compile(
 )
 VM_ATTRIBUTE = re.compile(r"(?<![\w])VM_\w+", re.IGNORECASE)
 
-_STRING = r'"(?:[^"\\]|\\.)*+(?:"|$)'
+_STRING = r'"(?>(?:[^"\\]|\\.)*)(?:"|$)'
 _REFERENCE = re.compile(rf"{_STRING}|(?<![\w.])(?:(my|target)\.)?([a-z_]\w*+)(?!\s{{0,4}}\()", re.IGNORECASE)
 _STRUCTURE = re.compile(rf"{_STRING}|=\?=|&&|\|\||[()\[\]{{}}?]")
 _KEYWORDS = {"true", "false", "undefined", "error", "is", "isnt"}

@@ -10,6 +10,7 @@
     {*name}        the rest of the message
 
 Every repeat is bounded and no gap is tried twice, so no phrase can take more than linear time.
+A repeated group is made atomic, never possessive: early releases of Python 3.11 match those wrongly.
 """
 
 import re
@@ -25,7 +26,7 @@ _NO_DIGITS = dict.fromkeys(b"0123456789")
 
 _FENCE = r"""\s;,'"`()<>\[\]=|"""  # never part of a field
 _FIELDS = {
-    "#": r"\d{1,20}+(?:[.,:]\d{1,20}){0,3}+[a-z]{0,3}+",
+    "#": r"\d{1,20}+(?>(?:[.,:]\d{1,20}){0,3})[a-z]{0,3}+",
     "*": r".{1,200}",
     "": rf"[^{_FENCE}]{{1,300}}(?:\[\d[\d,-]{{0,100}}\])?",
 }
@@ -84,6 +85,6 @@ def _separator(written: str, before_field: bool) -> str:
     filler = rf"(?:[{_FENCE}:]|[.!](?= ))" if before_field else r"[\W_]"
     if ":" in written or "=" in written:
         mark = ":" if ":" in written else '(?:=|":)'  # JSON has a colon for the equals sign
-        return rf"(?>[\s'\"`()\]>]{{0,4}}?{mark}){filler}{{0,40}}+"
+        return rf"(?>[\s'\"`()\]>]{{0,4}}?{mark})(?>{filler}{{0,40}})"
     spaced = "" if written.strip() or before_field else "(?![-_+][a-z0-9])"  # not a_name or a-link
-    return f"{spaced}{filler}{{1,40}}+"
+    return f"{spaced}(?>{filler}{{1,40}})"

@@ -12,7 +12,7 @@ from coordinator.explain.pages import Page
 
 _ATTRIBUTE = re.compile(r'\s{0,16}(?:(\w{1,100}) = (.+)|"(\w{1,100})": (.+))')
 _ONE_LINE = re.compile(r'[\s\[,]{0,16}\{ ?"')
-_STRING = r'"(?:[^"\\]|\\.?)*+"?'  # even one that never ends is passed in one step
+_STRING = r'"(?>(?:[^"\\]|\\.?)*)"?'  # even one that never ends is passed in one step
 _JSON_TOKEN = re.compile(rf"[{{}}]|(?P<name>{_STRING})(?: ?: ?(?P<value>{_STRING}|[\w.+-]+|\[))?")
 _PLACED = ("requirements", "start", "numjobstarts", "state")
 

@@ -14,8 +14,8 @@ _OUTPUT = re.compile(
     rf"\s{{0,16}}(?:{STAMP}|{PROMPT}|```|~~~|-{{2,}}\s*$|[-=_*]{{3}}|Traceback|\[?[\w./-]{{1,200}}\]?: "
     r"|=>>|\w+ = |<)"
 )
-_HIDDEN = re.compile(r"""\\.|'[^']*+'|"(?:[^"\\]|\\.)*+"|`[^`]*+`|(?<!\S)#.*""", re.DOTALL)
-_PARENTHESES = re.compile(r"[$=<]\((?:[^()]|\([^()]{0,400}+\)){0,400}+\)")
+_HIDDEN = re.compile(r"""\\.|'[^']*+'|"(?>(?:[^"\\]|\\.)*)"|`[^`]*+`|(?<!\S)#.*""", re.DOTALL)
+_PARENTHESES = re.compile(r"[$=<]\((?>(?:[^()]|\([^()]{0,400}+\)){0,400})\)")
 _OPERATOR = re.compile(r"(;;?|&&|\|\||\|&?|(?<![<>])&(?!>))")
 _HERE_DOCUMENT = re.compile(r"(?<!<)<<-? ?\\?['\"]?([A-Za-z_]\w{0,40})")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
