@@ -156,3 +156,15 @@ def test_any_value_passes_through_a_real_shell_unchanged(tmp_path_factory, value
 
     done = subprocess.run(["/bin/sh", "-s"], input=script.encode(), capture_output=True)
     assert f"<<{value}>><<{value}>>".encode() in done.stdout
+
+
+@pytest.mark.parametrize(("ending", "blamed"), [("kill -TERM $$", False), ("kill -SEGV $$", True)])
+def test_a_python_that_is_killed_with_its_job_is_not_called_unusable(tmp_path, ending, blamed):
+    python = tmp_path / "python"
+    python.write_text(f"#!/bin/sh\n{ending}\n")
+    python.chmod(0o755)
+    script = render("job.sh.j2", Payload("run", "", Shape(python=str(python))))
+
+    done = subprocess.run(["/bin/sh", "-s"], input=script, cwd=tmp_path, capture_output=True, text=True)
+
+    assert ("no-python" in dict(unframe(done.stdout).notes)) == blamed
