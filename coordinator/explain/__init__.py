@@ -2,25 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from agent.diagnosis.finding import Finding
 from agent.diagnosis.report import Report
 from coordinator.errors import BadInput
 from coordinator.explain.case import Case
 from coordinator.explain.conclusions import conclude
 from coordinator.explain.pages import paginate, safe
 from coordinator.explain.sources import Damaged, Source, Unreadable, chunks
-
-
-def explain_text(text: str, name: str) -> list[Finding]:
-    """The findings in a job's output or a scheduler's message, first cause first. No I/O."""
-    return list(explain_texts({name: text}).findings)
-
-
-def explain_texts(texts: dict[str, str]) -> Report:
-    case = Case()
-    for name, text in texts.items():
-        _read(case, name, [text])
-    return conclude(case)
 
 
 def explain_sources(sources: Iterable[Source], job: str = "", notes: Sequence[str] = ()) -> Report:
@@ -30,7 +17,8 @@ def explain_sources(sources: Iterable[Source], job: str = "", notes: Sequence[st
         if source.shared:
             case.shared_files.add(source.name)
         try:
-            _read(case, source.name, chunks(source))
+            for page in paginate(source.name, chunks(source)):
+                case.read(page)
         except Damaged as error:
             case.note(f"{safe(source.name)} {error}.")
         except Unreadable as error:
@@ -41,8 +29,3 @@ def explain_sources(sources: Iterable[Source], job: str = "", notes: Sequence[st
         more = f"; and {len(skipped) - 3} more" if len(skipped) > 3 else ""
         case.note(f"Skipped: {'; '.join(skipped[:3])}{more}.")
     return conclude(case)
-
-
-def _read(case: Case, name: str, text: Iterable[str]) -> None:
-    for page in paginate(name, text):
-        case.read(page)

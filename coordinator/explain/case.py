@@ -82,9 +82,8 @@ class Case:
             return
         context = Context(page)
         self.files.add(page.name)
-        tried = attempts.failures(
-            page
-        )  # these are judged together, since one address that works excuses the rest
+        # A worker's attempts are judged together, since one address that works excuses the rest.
+        tried = attempts.failures(page)
         self.add(clue for clue in scan(page, context) if clue.evidence[0].line not in tried)
         for reader in (attempts.read, sizes.read, nodes.read, analysis.read, evictions.read, listings.read):
             self.add(reader(page))

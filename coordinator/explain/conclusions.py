@@ -15,7 +15,7 @@ from agent.diagnosis.causes.jobs import (
 from agent.diagnosis.causes.node import VM_NOT_ADVERTISED
 from agent.diagnosis.causes.own import LOG_HARMLESS
 from agent.diagnosis.causes.transfer import TRANSFER_OUTPUT_MISSING
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Cause, Finding
+from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Cause, Evidence, Finding
 from agent.diagnosis.ranking import rank
 from agent.diagnosis.report import FAILED, INCOMPLETE, Report, verdict_of
 from coordinator.explain import jobs
@@ -27,7 +27,7 @@ from coordinator.explain.next_step import next_step
 from coordinator.explain.sprung import sprung
 from probes.text import count
 
-_MOST_EVIDENCE = 8
+_MOST_EVIDENCE = 10
 _MOST_OF_A_CAUSE = 10
 _OF_MATCHING = (SCHED_NEVER_MATCHES, SCHED_BUSY, SCHED_NODE_ABSENT, VM_NOT_ADVERTISED)
 _OUTLASTS_A_JOB = ("procd.", "cgroup.", "vm.", "config.", "sched.auth", "clock.")
@@ -147,10 +147,6 @@ def _findings(case: Case, groups: list[Group]) -> list[Finding]:
 def _finding(case: Case, group: Group) -> Finding:
     lead = group.lead._replace(behind=()) if group.parent else group.lead
     nodes = tuple(sorted({clue.node for clue in group.clues if clue.node}))
-    evidence = {item.text: item for clue in reversed(group.clues) for item in reversed(clue.evidence)}
-    shown = list(
-        dict.fromkeys(item for clue in group.clues for item in clue.evidence if item is evidence[item.text])
-    )
     candidates = [
         *(_candidate("or else", cause, lead, nodes) for cause in lead.rivals),
         *(_candidate("perhaps because", cause, lead, nodes) for cause in lead.behind),
@@ -164,12 +160,22 @@ def _finding(case: Case, group: Group) -> Finding:
         f"job {lead.job}: {lead.summary}" if one_of_several else lead.summary,
         lead.subject,
         lead.certainty,
-        tuple(shown[: min(max(len(lead.evidence), 1 if lead.severity == INFO else 4), _MOST_EVIDENCE + 2)]),
+        _evidence(group),
         next_step(lead, nodes),
         nodes,
         (*lead.details, *candidates, *_findings(case, group.children)),
         untested=lead.cause is SCHED_BUSY,
     )
+
+
+def _evidence(group: Group) -> tuple[Evidence, ...]:
+    """The lead's lines, made up to a few with the other clues'. A repeated line is shown once."""
+    by_text: dict[str, Evidence] = {}
+    for clue in group.clues:
+        for item in clue.evidence:
+            by_text.setdefault(item.text, item)
+    few = 1 if group.lead.severity == INFO else 4
+    return tuple(by_text.values())[: min(max(len(group.lead.evidence), few), _MOST_EVIDENCE)]
 
 
 def _candidate(link: str, cause: Cause, clue: Clue, nodes: tuple[str, ...]) -> Finding:

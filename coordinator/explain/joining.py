@@ -184,9 +184,8 @@ def _explains(cause: Group, effect: Group) -> bool:
         return _together(cause, effect)
     if first.cause is SCHED_UNREACHABLE and _blocks_the_path(second):
         return False
-    if first.cause is second.cause or not first.cause.code.startswith(
-        _FOLLOWS_FROM.get(second.cause.code, ())
-    ):
+    origins = _FOLLOWS_FROM.get(second.cause.code, ())
+    if first.cause is second.cause or not first.cause.code.startswith(origins):
         return False
     if first.severity != ERROR and second.severity == ERROR:
         return False

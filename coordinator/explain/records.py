@@ -30,8 +30,7 @@ _STARTS = re.compile(
 )
 _PERSONAL = re.compile(
     r"(?<![\w/.=-])(?:I(?:'?m|'ve|'d)?(?![/.])|(?i:we|we've|we're|my(?![._])|our|me|us|you|your"
-    r"|anyone|anybody|"
-    r"someone|somebody|thanks|he|she|they|colleague|admins?|folks|people))(?![\w/=@-])"
+    r"|anyone|anybody|someone|somebody|thanks|he|she|they|colleague|admins?|folks|people))(?![\w/=@-])"
 )
 _COMMON = re.compile(
     r"(?<![\w/.=-])(?:the|an?|is|are|was|were|it|this|that|but|and|when|then|with|of|to|be|have|has|for|so|"
@@ -43,9 +42,9 @@ _GUESS = re.compile(
     r"|suspect\w*|guess\w*|wonder\w*|think|thought|assum\w+|expect\w*|suggest\w*|probably|possibly"
     r"|for example|e\.g|such as|something like|used to|no longer|ruled? out|look(?:ed|ing)? for"
     r"|grep\w*|search\w*|googl\w*|avoid|prevent|may|will|fix(?:e[sd])?|retries|better|handles?|typically"
-    r"|usually|(?:manual|docs|documentation|faq|wiki) "
-    r"(?:says?|mentions?|lists?)|last (?:year|month)|(?:not|n't|never) (?:an?|the|see|seen|seeing|get|"
-    r"getting|got|find|had|hit|show|due|because|about)|no|without|neither|nor)\b[^:;]*$"
+    r"|usually|(?:manual|docs|documentation|faq|wiki) (?:says?|mentions?|lists?)|last (?:year|month)"
+    r"|(?:not|n't|never) (?:an?|the|see|seen|seeing|get|getting|got|find|had|hit|show|due|because|about)"
+    r"|no|without|neither|nor)\b[^:;]*$"
     r"|\b(?:that|which) are $",
     re.IGNORECASE,
 )

@@ -87,14 +87,16 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
             if form.signature.last_resort and not _plainly_fails(record, match, speaker):
                 continue
             if speaker is not Voice.NONE:
-                clue = _clue(form.signature, match, record, page, context)
-                if clue.cause in _OFTEN_OPTIONAL and _shrugged_off(record, match.start()):
-                    clue = clue._replace(certainty=POSSIBLE, severity=INFO, behind=())
-                certainty = max(clue.certainty, _AT_MOST[speaker], key=CERTAINTIES.index)
-                clues += with_endpoint(
-                    clue._replace(certainty=certainty), record.text[: match.end() + 200], page
-                )
+                clue = _tempered(_clue(form.signature, match, record, page, context), record, match, speaker)
+                clues += with_endpoint(clue, text[: match.end() + 200], page)
     return clues
+
+
+def _tempered(clue: Clue, record: Record, match: re.Match[str], speaker: Voice) -> Clue:
+    """The clue, no surer than its speaker can make it."""
+    if clue.cause in _OFTEN_OPTIONAL and _shrugged_off(record, match.start()):
+        return clue._replace(certainty=POSSIBLE, severity=INFO, behind=())
+    return clue._replace(certainty=max(clue.certainty, _AT_MOST[speaker], key=CERTAINTIES.index))
 
 
 def _plainly_fails(record: Record, match: re.Match[str], speaker: Voice) -> bool:

@@ -11,6 +11,7 @@ without its last; each as one endless line and as many lines. Quadratic work wou
 fourfold. The figure is the worst rise, taking the best of three tries for any that look bad.
 """
 
+import io
 import json
 import os
 import re
@@ -20,8 +21,9 @@ import sys
 import time
 from collections.abc import Iterator
 
-from coordinator.explain import explain_text, phrases
+from coordinator.explain import explain_sources, phrases
 from coordinator.explain.signatures import SIGNATURES
+from coordinator.explain.sources import Source
 from scripts.bench.figures import Figure
 
 GIGABYTE = 10**9
@@ -150,9 +152,9 @@ def _growth(opener: str, unit: str) -> float:
     base = PAGE_SIZE if opener and unit in _UNITS and "\n" in unit else LINE_SIZE
 
     def cpu(size: int) -> float:
-        text = opener + unit * (size // len(unit))
+        data = (opener + unit * (size // len(unit))).encode()
         start = time.process_time()
-        explain_text(text, "hostile")
+        explain_sources([Source("hostile", lambda: io.BytesIO(data))])
         return time.process_time() - start + 0.001  # below this, there is only noise
 
     growth = cpu(4 * base) / cpu(base) / 4

@@ -27,8 +27,8 @@ _JOB = re.compile(
 )
 _STEP = re.compile(r"\s{0,12}\[\d{1,4}\]\s+(?P<matched>\d{1,9})\s+(?P<clause>\S.*)")
 _OLD_STEP = re.compile(
-    r"\s{0,12}\d{1,3}\s+(?P<clause>\(.*\)|[A-Za-z]\S*)\s*(?P<matched>\d{1,9})(?:\s+(?P<advice>REMOVE"
-    r"|MODIFY TO .*))?\s*"
+    r"\s{0,12}\d{1,3}\s+(?P<clause>\(.*\)|[A-Za-z]\S*)\s*(?P<matched>\d{1,9})"
+    r"(?:\s+(?P<advice>REMOVE|MODIFY TO .*))?\s*"
 )
 _TOTAL = re.compile(r"Of (\d{1,9}) (?:slots|machines|resource)")
 _COUNTS = {
@@ -190,8 +190,8 @@ def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
         if advice
         else (
             "Change or drop that request. Given `condor_q -long JOB` and `condor_status -long`, "
-            "`coordinator explain` "
-            "names the nearest slot, and tells a request that is too large from slots that are only full."
+            "`coordinator explain` names the nearest slot, "
+            "and tells a request that is too large from slots that are only full."
         )
     )
     if "FileSystemDomain" in summary:

@@ -26,12 +26,11 @@ _ENDING = re.compile(
     r"|Exited with exit code |ExitCode\"?(?: =|:) ?"
     r"|FAILED +(?=\d{1,3}:0\b)|COMPLETED +(?=0:0\b)|ExitCode=(?=\d{1,3}:0)"
     r"|(?P<pbs>[Ee]xit_status)\"? ?[=:][ \t]?)(?P<status>-?\d{1,3})\b"
-    r"|(?:Abnormal termination \(signal |Process exited, pid=\d{1,9}, signal=|ExitSignal\"?(?: =|:)"
-    r" )(?P<signal>\d\d?)"
+    r"|(?:Abnormal termination \(signal |Process exited, pid=\d{1,9}, signal=|ExitSignal\"?(?: =|:) )"
+    r"(?P<signal>\d\d?)"
 )
-_UNFINISHED = re.compile(
-    r"JobState=(?!COMPLETED|FAILED)"
-)  # Slurm shows 0:0 until the end, and after a cancel
+# Slurm shows 0:0 until the end, and after a cancel.
+_UNFINISHED = re.compile(r"JobState=(?!COMPLETED|FAILED)")
 _OPENPBS = re.compile(r"run_count|substate|Stageout_status|resources_used\.(?:ncpus|cpupercent)|pbs_version")
 _TORQUE = re.compile(r"torque|start_count|fault_tolerant|total_execution_slots|energy_used", re.IGNORECASE)
 
@@ -103,9 +102,7 @@ class Ending(NamedTuple):
 def read(page: Page, context: Context) -> Iterator[Ending]:
     if not page.mentions("exit", "termination", ":0 ", ":0\n") and not page.text.endswith(":0"):
         return
-    flavour = (
-        (bool(_OPENPBS.search(page.text)), bool(_TORQUE.search(page.text))) if "xit_st" in page.text else None
-    )
+    flavour = _pbs_flavour(page)
     for index, match in page.find(_ENDING):
         line = page.lines[index][:2000]
         start = max(line.find(match[0]), 0)
@@ -116,7 +113,7 @@ def read(page: Page, context: Context) -> Iterator[Ending]:
         job, evidence = context.job(index), page.quote(index)
         if match["status"] and int(match["status"]) == 0:
             yield Ending(job, evidence, None)
-        elif meaning := _meaning(match, _run_time(page, context, index), flavour or (False, False)):
+        elif meaning := _meaning(match, _run_time(page, context, index), flavour):
             cause, certainty, summary, rivals = meaning
             time = context.time(index)
             yield Ending(
@@ -124,13 +121,22 @@ def read(page: Page, context: Context) -> Iterator[Ending]:
             )
 
 
-def _meaning(match: re.Match[str], after: str, flavour: tuple[bool, bool]) -> _Meaning | None:
+def _pbs_flavour(page: Page) -> str:
+    """Which PBS wrote the page, if it shows."""
+    if not page.mentions("exit_status"):
+        return ""
+    if _TORQUE.search(page.text):
+        return "torque"
+    return "openpbs" if _OPENPBS.search(page.text) else ""
+
+
+def _meaning(match: re.Match[str], after: str, flavour: str) -> _Meaning | None:
     if match["signal"]:
         signal = int(match["signal"])
         crash = _Meaning(JOB_EXITED_EARLY, CONFIRMED, f"the program died of signal {signal}{after}")
         return None if signal in _ASKED_TO_STOP else _SIGNALS.get(signal, crash)
     status = int(match["status"])
-    known = (match["pbs"] and _pbs_meaning(status, match["pbs"], *flavour)) or _STATUSES.get(status)
+    known = (match["pbs"] and _pbs_meaning(status, match["pbs"], flavour)) or _STATUSES.get(status)
     if known:
         return known._replace(summary=f"{known.summary} (status {status})")
     if status < 0 or status - 128 in _ASKED_TO_STOP:
@@ -138,11 +144,11 @@ def _meaning(match: re.Match[str], after: str, flavour: tuple[bool, bool]) -> _M
     return _Meaning(JOB_EXITED_EARLY, CONFIRMED, f"the program exited with status {status}{after}")
 
 
-def _pbs_meaning(status: int, attribute: str, openpbs: bool, torque: bool) -> _Meaning | None:
+def _pbs_meaning(status: int, attribute: str, flavour: str) -> _Meaning | None:
     """The two families give -10 to -13 different meanings. Only Torque writes the attribute in lower case."""
-    if torque or attribute.islower():
+    if flavour == "torque" or attribute.islower():
         return _TORQUE_ONLY.get(status) or _EITHER_PBS.get(status)
-    if openpbs or status not in _TORQUE_ONLY:
+    if flavour == "openpbs" or status not in _TORQUE_ONLY:
         return _OPENPBS_ONLY.get(status) or _EITHER_PBS.get(status)
     meaning, other = _TORQUE_ONLY[status], _OPENPBS_ONLY.get(status)
     return _Meaning(

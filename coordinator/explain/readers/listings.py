@@ -25,22 +25,20 @@ _LARGE_PING = re.compile(
     r"[^%]{1,400}? 100% packet loss"
 )
 _FULL = re.compile(
-    (
-        r"^ {0,8}(?!/dev/loop|/dev/sr|cvmfs|squash)\S{1,200}(?: {1,30}[\d.,]{1,16}[KMGTP]?)"
-        r"{3} {1,30}100% (/\S{0,200})"
-    ),
+    r"^ {0,8}(?!/dev/loop|/dev/sr|cvmfs|squash)\S{1,200}"
+    r"(?: {1,30}[\d.,]{1,16}[KMGTP]?){3} {1,30}100% (/\S{0,200})",
     re.MULTILINE,
 )
 _NOEXEC = re.compile(
-    r" (/(?:tmp|var/tmp|scratch|home|local|var/lib/condor|var/spool)\S{0,80}) (?:type )"
-    r"?\w{1,12} [^\n ]{0,80}\bnoexec"
+    r" (/(?:tmp|var/tmp|scratch|home|local|var/lib/condor|var/spool)\S{0,80}) "
+    r"(?:type )?\w{1,12} [^\n ]{0,80}\bnoexec"
 )
 _STACK = re.compile(r"stack size {1,30}\(kbytes, -s\) (\d{1,5})\b")
 _LOCKED = re.compile(r"max locked memory {1,30}\(kbytes, -l\) (\d{1,3})\b")
 _TWO_LISTS = re.compile(r"\bqsub [^\n]{0,100}?-v (\w{1,60})[^\n]{0,100}? -v \w")
 _COMMA = re.compile(
-    r"\b(?:qsub [^\n]{0,100}?-v |sbatch [^\n]{0,100}?--export=(?:ALL,)"
-    r"?)\"?(\w{1,60})=[^\s,'\"]{1,100},[\d./a-z][^\s,=]{0,100}+(?!=)"
+    r"\b(?:qsub [^\n]{0,100}?-v |sbatch [^\n]{0,100}?--export=(?:ALL,)?)"
+    r"\"?(\w{1,60})=[^\s,'\"]{1,100},[\d./a-z][^\s,=]{0,100}+(?!=)"
 )
 
 

@@ -12,8 +12,8 @@ from coordinator.explain.records import Record, Voice, voice
 _SIZE = r"\d[\d,.]{0,18} ?(?:[KMGT]i?B?|bytes)\b"
 _MOVED = r"(?:transferred|transfered|copied|returned|received|arrived|arrives|came back|comes back|made it)"
 _SHORT = re.compile(
-    rf"only\s(?:about\s|the\sfirst\s|~)?({_SIZE})(?:\sof\s[^.\n]{{1,40}}?)?\s(?:(?:was|were|is|are|gets?"
-    rf"|got)\s)?{_MOVED}"
+    rf"only\s(?:about\s|the\sfirst\s|~)?({_SIZE})(?:\sof\s[^.\n]{{1,40}}?)?\s"
+    rf"(?:(?:was|were|is|are|gets?|got)\s)?{_MOVED}"
     rf"|{_MOVED}(?:\s[^.\n]{{1,40}}?)?\s(?:only|truncated\s(?:to|at))\s({_SIZE})",
     re.IGNORECASE,
 )

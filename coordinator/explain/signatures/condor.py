@@ -13,12 +13,7 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import (
-    FS_NOT_SHARED,
-    FS_NOT_WRITABLE,
-    NODE_USER_UNKNOWN,
-    PROCD_BINARY,
-)
+from agent.diagnosis.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN, PROCD_BINARY
 from agent.diagnosis.causes.paths import NET_IDLE_DROPPED, NET_INBOUND_BLOCKED
 from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign

@@ -1,13 +1,7 @@
 """Why HTCondor holds a job that reached a node: it cannot be executed, or it passed a limit."""
 
-from agent.diagnosis.causes.jobs import (
-    JOB_CANNOT_EXEC,
-    JOB_KILLED,
-    SCRIPT_CRLF,
-)
-from agent.diagnosis.causes.node import (
-    NODE_NO_PYTHON,
-)
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED, SCRIPT_CRLF
+from agent.diagnosis.causes.node import NODE_NO_PYTHON
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 

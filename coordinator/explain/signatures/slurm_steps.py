@@ -2,10 +2,7 @@
 
 from agent.diagnosis.causes.addresses import DNS_UNRESOLVED
 from agent.diagnosis.causes.environment import ENV_LEAKED, ENV_MISSING
-from agent.diagnosis.causes.jobs import (
-    JOB_CANNOT_EXEC,
-    JOB_KILLED,
-)
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED
 from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign

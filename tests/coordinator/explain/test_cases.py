@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 
 from agent.diagnosis.finding import walk
-from coordinator.explain import explain_sources, explain_texts
+from coordinator.explain import explain_sources
 from coordinator.explain.sources import from_arguments
+from tests.coordinator.explain.texts import explain_texts
 
 HERE = Path(__file__).parent
 

@@ -12,7 +12,8 @@ from click.testing import CliRunner
 
 from coordinator.cli.explain import explain
 from coordinator.errors import BadInput
-from coordinator.explain import explain_text, pages
+from coordinator.explain import pages
+from tests.coordinator.explain.texts import explain_text
 
 TEXT = "déjà vu\nmkdir: cannot create directory '/srv/données': Permission denied\n"
 

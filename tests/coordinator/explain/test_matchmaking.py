@@ -3,11 +3,12 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
-from coordinator.explain import explain_texts
 from coordinator.explain.expressions import clauses
+from tests.coordinator.explain.texts import explain_texts
 
 pytest.importorskip("classad2")
 
@@ -129,11 +130,15 @@ def test_clauses(expression, expected):
 
 def test_without_the_extra_a_note_says_what_to_install():
     program = (
-        "import sys; sys.modules['classad2'] = None; from coordinator.explain import explain_texts; "
+        "import sys; sys.modules['classad2'] = None; "
+        "from tests.coordinator.explain.texts import explain_texts; "
         "print(explain_texts({'job': sys.argv[1], 'slots': sys.argv[2]}).notes)"
     )
     done = subprocess.run(
-        [sys.executable, "-c", program, job(MEMORY), slot("a")], capture_output=True, text=True
+        [sys.executable, "-c", program, job(MEMORY), slot("a")],
+        capture_output=True,
+        text=True,
+        cwd=Path(__file__).parents[3],
     )
     assert "dialback[htcondor]" in done.stdout
 

@@ -8,7 +8,7 @@ import pytest
 
 from agent.diagnosis.finding import walk
 from coordinator.cli.running import run
-from coordinator.explain import explain_text
+from tests.coordinator.explain.texts import explain_text
 
 PASTES = [
     pytest.param(text, heading.split(), id=f"{path.stem}-{number}-{heading.split()[0]}")

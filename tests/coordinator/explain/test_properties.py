@@ -11,11 +11,12 @@ from hypothesis import strategies as st
 
 from agent.diagnosis.finding import walk
 from agent.diagnosis.report import to_json
-from coordinator.explain import explain_sources, explain_text, explain_texts, phrases
+from coordinator.explain import explain_sources, phrases
 from coordinator.explain.clues import fill
 from coordinator.explain.expressions import clauses
 from coordinator.explain.signatures import SIGNATURES
 from coordinator.explain.sources import Source
+from tests.coordinator.explain.texts import explain_text, explain_texts
 
 HERE = Path(__file__).parent
 SAMPLES = [

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from coordinator.explain import explain_texts
+from tests.coordinator.explain.texts import explain_texts
 
 HEAD = "#!/bin/bash\n#PBS -l walltime=1:00:00\n"
 
