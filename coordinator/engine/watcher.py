@@ -62,14 +62,14 @@ class Watcher:
         """Remove the jobs that remain, wait until they have gone, and return the ids of any that stay."""
         left = [job for job in self._history.jobs.values() if job.id and job.phase != ENDED]
         with trio.move_on_after(REMOVAL_PATIENCE):
-            cancelled, pause = False, 0.1
+            asked, pause = False, 0.1
             while left:
                 try:
                     states = await self._scheduler.poll(left)
                     left = [job for job in left if states.get(job.job.name, job).phase != ENDED]
-                    if not cancelled:
+                    if not asked or pause > 1.0:  # PBS forgets a request for a job that it then requeues
                         await self._remove(left)
-                        cancelled = True
+                        asked = True
                 except SchedulerDown:
                     pause = max(pause, 1.0)
                 await trio.sleep(pause if left else 0)
@@ -126,8 +126,12 @@ class Watcher:
         if names and (listed := await self._scheduler.list_nodes()):
             by_host = {node.host: node for node in listed}
             current = [by_host.get(known[name].host, known[name]._replace(state=ABSENT)) for name in names]
-            renamed = (node._replace(name=name) for name, node in zip(names, current, strict=True))
-            if changed := [node for node in renamed if node[:4] != known[node.name][:4]]:
+            changed = [
+                node._replace(name=name)
+                for name, node in zip(names, current, strict=True)
+                if (node.state, node.words) != (known[name].state, known[name].words)
+            ]
+            if changed:
                 await self._recorder.record(events.NodesSeen(time.time(), changed))
         await self._note(await self._scheduler.inspect(jobs, known))
 
@@ -135,8 +139,7 @@ class Watcher:
         if not jobs:
             return
         try:
-            await self._recorder.record(
-                events.Removed(time.time(), [j.job.name for j in jobs if not j.removed])
-            )
+            if names := [job.job.name for job in jobs if not job.removed]:
+                await self._recorder.record(events.Removed(time.time(), names))
         finally:  # even with a full disk
             await self._scheduler.cancel(jobs)

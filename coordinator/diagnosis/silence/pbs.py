@@ -43,8 +43,10 @@ def _not_started(case: Case) -> Finding | None:
     words = case.said("exit_status", "run_count", "sched_hint", "tracejob") + (
         case.said("comment") if held else []
     )
-    given_up = held or case.job.phase in (EXITING, ENDED) or case.number("run_count") >= FALSE_STARTS
-    if case.started or not given_up or (status >= 0 and case.number("run_count") < FALSE_STARTS):
+    signs = (status < 0, case.number("run_count") >= FALSE_STARTS)
+    # Each new try hides the last one's status, which names the cause. So while PBS tries, wait to see it.
+    is_over = held or case.job.phase in (EXITING, ENDED) or case.job.removed
+    if case.started or not (any(signs) if is_over else all(signs)):
         return None
     if case.job.job.size > 1:
         fix = "One node can hold up the whole job. Run again without --one-job to learn which."

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from coordinator.diagnosis.reporting import report_of
+from coordinator.diagnosis.silence import is_hopeless
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs import events
 from coordinator.runs.contents import Contents
@@ -20,6 +21,17 @@ def recorded_hold():
     log = UserLog(Path(__file__).with_name("fixtures") / "condor-memory-hold.log")
     log.catch_up()
     return log.states["32.0"].facts
+
+
+def one_job(scheduler, phase, facts, **node):
+    nodes = [Node("n1", "n1", **{"state": "free", **node})]
+    plan = Plan("run", (), (), "", (), 10.0, 30.0)
+    run = Run(1, 0.0, 1e12, scheduler, Login("login", "alice"), plan, nodes, [Job("job", ["n1"])], 300)
+    history = History(run)
+    history.apply(events.Began(0.0, 600.0))
+    history.apply(events.Submitted(1.0, {"job": "7"}))
+    history.apply(events.JobSeen(2.0, "job", phase, "", facts))
+    return run, history
 
 
 @pytest.mark.parametrize(
@@ -41,15 +53,33 @@ def recorded_hold():
     ],
 )
 def test_the_verdict_on_a_silent_job(scheduler, node, phase, facts, code, state):
-    nodes = [Node("n1", "n1", **{"state": "free", **node})]
-    plan = Plan("run", (), (), "", (), 10.0, 30.0)
-    run = Run(1, 0.0, 1e12, scheduler, Login("login", "alice"), plan, nodes, [Job("job", ["n1"])], 300)
-    history = History(run)
-    history.apply(events.Began(0.0, 600.0))
-    history.apply(events.Submitted(1.0, {"job": "7"}))
-    history.apply(events.JobSeen(2.0, "job", phase, "", facts))
+    run, history = one_job(scheduler, phase, facts, **node)
     history.apply(events.Finished(3.0, "deadline"))
 
     report = report_of(Survey(Contents(run, history, [], [], [])))
 
     assert ([finding.cause.code for finding in report.findings], report.nodes["n1"].state) == ([code], state)
+
+
+@pytest.mark.parametrize(
+    ("phase", "facts", "hopeless"),
+    [
+        ("running", {"run_count": "5"}, False),
+        ("queued", {"run_count": "1", "exit_status": "-3"}, False),
+        ("queued", {"run_count": "5", "exit_status": "-10"}, True),
+        ("held", {"run_count": "21"}, True),
+    ],
+)
+def test_a_pbs_job_that_keeps_failing_to_start_is_kept_until_it_shows_why(phase, facts, hopeless):
+    run, history = one_job("pbs", phase, facts)
+
+    assert is_hopeless(run, history, history.jobs["job"]) == hopeless
+
+
+def test_at_the_deadline_the_false_starts_alone_are_the_cause():
+    run, history = one_job("pbs", "running", {"run_count": "5"})
+    history.apply(events.Removed(3.0, ["job"]))
+
+    report = report_of(Survey(Contents(run, history, [], [], [])))
+
+    assert [finding.cause.code for finding in report.findings] == ["sched.start-failed"]
