@@ -1,7 +1,6 @@
 """Node sets such as n[001-128], in and out."""
 
 import functools
-import itertools
 import math
 import re
 from collections import defaultdict
@@ -71,24 +70,22 @@ def _folded(names: frozenset[str]) -> str:
 def _fold_alike(pattern: str, numbers: list[tuple[str, ...]]) -> str:
     """Names that differ only in their numbers.
 
-    ClusterShell takes seconds over thousands, so it is left only the cases that have more than one answer.
+    ClusterShell takes seconds over thousands, so it is left only those with three numbers or more.
     """
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet
 
     if len(numbers[0]) == 1:
         return pattern % _ranges([number for (number,) in numbers])
-    if len(numbers[0]) == 2 and (blocks := _blocks(numbers)):
-        return ",".join(pattern % tuple(map(_ranges, block)) for block in blocks)
+    if len(numbers[0]) == 2:
+        return ",".join(pattern % tuple(map(_ranges, block)) for block in _blocks(numbers))
     return str(NodeSet(",".join(pattern % each for each in numbers), resolver=RESOLVER_NOGROUP))
 
 
 def _blocks(numbers: list[tuple[str, ...]]) -> list[tuple[Sequence[str], Sequence[str]]]:
-    """Racks with the same slots, the largest block first. Empty if a lone node could join the next rack."""
+    """Racks with the same slots, the largest block first."""
     slots = defaultdict(list)
     for rack, slot in sorted(numbers):
         slots[rack].append(slot)
-    if any(these == following[:1] for these, following in itertools.pairwise(slots.values())):
-        return []
     racks = defaultdict(list)
     for rack in sorted(slots, key=len):
         racks[tuple(slots[rack])].append(rack)

@@ -6,8 +6,7 @@ from probes.codec import decode
 
 T = TypeVar("T")
 
-_UNSET: Mapping[str, Any] = {}
-# By record, the JSON and what it decoded to. Rules ask for the same settings at every node of a run.
+# By record, a plan and its settings. Rules ask for the same settings at every node of a run.
 _last_decoded: Dict[type, Tuple[Any, Any]] = {}
 
 
@@ -34,10 +33,9 @@ class Plan(NamedTuple):
 
     def settings_of(self, record: Type[T]) -> T:
         """The settings of the probe whose module defines `record`."""
-        data = self.settings.get(probe_of(record), _UNSET)
         last = _last_decoded.get(record)
-        if last is None or last[0] is not data:
-            last = _last_decoded[record] = (data, decode(record, data))
+        if last is None or last[0] is not self:
+            last = _last_decoded[record] = (self, decode(record, self.settings.get(probe_of(record), {})))
         settings: T = last[1]
         return settings
 

@@ -237,7 +237,9 @@ def record():
         lab.probe(login, hosts.values(), "--dir", "run")
         folder = RunFolder(login.path("run"))
         contents = read_contents(folder)
-        journal, sightings = list(read_lines(folder.events)), list(read_lines(folder.results))
+        journal, sightings = (
+            [*map(json.loads, read_lines(each))] for each in (folder.events, folder.results)
+        )
     kinds = {}
     for kind, host in hosts.items():
         (job,) = (job.name for job in contents.run.jobs if host.name in job.nodes)

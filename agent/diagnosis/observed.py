@@ -18,7 +18,8 @@ class Observed:
         self.unheard = unheard  # ports on which the collector may have been down while the agent ran
         self.crowded = crowded  # the collector may have been too busy to answer
         self.unreadable: Dict[str, str] = {}  # by probe, why its observation could not be decoded
-        self._known: Dict[Any, Any] = {}
+        # A run folder is decoded as it is read, so its observations are records already.
+        self._known: Dict[Any, Any] = {type(seen): seen for seen in result.observations.values()}
 
     def get(self, record: Type[T]) -> Optional[T]:
         """A probe's Observation; None if the probe did not run or did not finish."""
@@ -37,8 +38,8 @@ class Observed:
     def _decoded(self, record: Type[T]) -> Optional[T]:
         probe = probe_of(record)
         data = self.result.observations.get(probe)
-        if data is None or isinstance(data, record):  # a run folder is decoded as it is read
-            return data
+        if data is None:
+            return None
         try:
             return decode(record, data)
         except CodecError as error:

@@ -3,19 +3,18 @@
 import json
 import os
 import time
-from typing import Any, Dict, Iterator, List, Optional, Sequence
+from typing import Any, Dict, Iterator, List, Optional
 
 from agent.diagnosis.causes.own import RUN_COLLECTOR_DOWN
 from agent.diagnosis.finding import Finding
-from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.observed import Observed
+from agent.diagnosis.outcomes import outcomes_of
 from agent.diagnosis.pilot import addresses, collector
 from agent.diagnosis.pilot.notes import notes_on
 from agent.diagnosis.ranking import rank
 from agent.diagnosis.report import (
     OK,
     UNTESTED,
-    AddressOutcome,
     NodeReport,
     Report,
     state_of,
@@ -107,27 +106,18 @@ def _report(observed: Observed) -> Report:
     weighed = [
         each._replace(untested=False) if each.cause == RUN_COLLECTOR_DOWN else each for each in findings
     ]
-    nodes = {node: NodeReport(state_of(findings), (), tuple(_outcomes(observed)))}
+    nodes = {node: NodeReport(state_of(findings), (), outcomes_of(observed))}
     return Report(verdict_of(weighed), findings, nodes, notes=list(_notes(observed)))
 
 
 def _notes(observed: Observed) -> Iterator[str]:
     yield from notes_on(observed)
-    if not _outcomes(observed):
+    if not outcomes_of(observed):
         yield "No address was given, so no connection was tested."
 
 
 def _on(node: str, finding: Finding) -> Finding:
     return finding._replace(nodes=(node,), children=tuple(_on(node, child) for child in finding.children))
-
-
-def _outcomes(observed: Observed) -> Sequence[AddressOutcome]:
-    found: List[AddressOutcome] = addresses.outcomes(observed)
-    for reach in observed.derived(reaches_of):
-        for port in observed.plan.ports:
-            fate = reach.path.ports.get(port, reach.fate) if reach.path and reach.works else reach.fate
-            found.append(AddressOutcome(reach.address.host, port, fate.outcome, fate.seconds))
-    return found
 
 
 def _public(report: Report) -> Dict[str, Any]:

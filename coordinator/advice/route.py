@@ -63,7 +63,7 @@ class Route:
         ends = [
             (member, end)
             for member, reach in self._reaches
-            if reach.path and reach.path.dial and (end := local_end(member, reach.path.dial.source))
+            if reach.path and (end := local_end(member, reach.path.dial.source))
         ]
         return ends if len(ends) == len(self.members) else []
 

@@ -86,4 +86,4 @@ def _recommendation(host: str, members: list[_Alike]) -> Recommendation:
 
 
 def _interface(reach: Reach) -> str:
-    return reach.path.dial.interface if reach.path and reach.path.dial else ""
+    return reach.path.dial.interface if reach.path else ""

@@ -4,15 +4,13 @@ from collections.abc import Iterator, Sequence
 
 from agent.diagnosis.causes.jobs import SCHED_BUSY, SCHED_NODE_OFFLINE, SCHED_UNREACHABLE
 from agent.diagnosis.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
-from agent.diagnosis.network.reach import reaches_of
-from agent.diagnosis.pilot.addresses import outcomes as typed_outcomes
+from agent.diagnosis.outcomes import outcomes_of
 from agent.diagnosis.ranking import rank
 from agent.diagnosis.report import (
     FAILED,
     INCOMPLETE,
     OK,
     UNTESTED,
-    AddressOutcome,
     NodeReport,
     Report,
     verdict_of,
@@ -21,7 +19,7 @@ from agent.diagnosis.rules import diagnose_node
 from coordinator.diagnosis.folding import Folder
 from coordinator.diagnosis.recommending import recommend
 from coordinator.diagnosis.rules import NOTES, REFINERS, RULES, TABLES
-from coordinator.diagnosis.survey import Survey, Surveyed
+from coordinator.diagnosis.survey import Survey
 from probes.text import clip, count
 
 _GRAVITY = {OK: 0, WARNING: 1, UNTESTED: 2, FAILED: 3}
@@ -70,19 +68,10 @@ def _node_reports(survey: Survey, findings: Sequence[Finding]) -> dict[str, Node
             continue
         earlier = reports.get(surveyed.label)
         if earlier is None or _GRAVITY[states[name]] > _GRAVITY[earlier.state]:
-            via = surveyed.arrival.via if surveyed.arrival else ()
-            reports[surveyed.label] = NodeReport(states[name], tuple(sorted(via)), tuple(_outcomes(surveyed)))
+            via = tuple(sorted(surveyed.arrival.via)) if surveyed.arrival else ()
+            outcomes = outcomes_of(surveyed.observed) if surveyed.observed else ()
+            reports[surveyed.label] = NodeReport(states[name], via, outcomes)
     return reports
-
-
-def _outcomes(surveyed: Surveyed) -> Iterator[AddressOutcome]:
-    if surveyed.observed:
-        yield from typed_outcomes(surveyed.observed)
-        for reach in surveyed.observed.derived(reaches_of):
-            by_port = reach.path.ports if reach.path and reach.fate is reach.path.fate else {}
-            for port in surveyed.observed.plan.ports:
-                fate = by_port.get(port, reach.fate)
-                yield AddressOutcome(reach.address.host, port, fate.outcome, fate.seconds)
 
 
 def _by_group(survey: Survey, finding: Finding, top: bool = True) -> Finding:

@@ -6,13 +6,14 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 from coordinator.runs import harvest
+from coordinator.runs.decoding import Text, decode, value_of
 from coordinator.runs.events import Sighting
 from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.history import History
 from coordinator.runs.owner import Owner, owners
 from coordinator.runs.records import Run
 from probes import catalog
-from probes.codec import CodecError, decode
+from probes.codec import CodecError
 from probes.result import Result
 
 
@@ -46,7 +47,7 @@ def read_contents(folder: RunFolder) -> Contents:
     journalled = []
     for line in read_lines(folder.results):
         try:
-            sighting = decode(Sighting, line)
+            sighting = decode(Sighting, line, shallow=True)
             _add(arrivals, sighting)
             journalled.append(sighting.time)
         except CodecError:
@@ -78,18 +79,24 @@ def _add(arrivals: dict[str, Arrival], sighting: Sighting) -> None:
 
 def _decoded(data: Any) -> Result:
     """Records take a fraction of the memory of JSON, so each result is decoded before the next is read."""
-    result = decode(Result, data)
-    return result._replace(
-        observations={name: _observation(name, seen) for name, seen in result.observations.items()}
-    )
+    result = decode(Result, data, shallow=True)
+    observations = {
+        name: _shared_observation(name, bytes(seen)) if isinstance(seen, Text) else _observation(name, seen)
+        for name, seen in result.observations.items()
+    }
+    return result._replace(observations=observations)
 
 
 def _observation(probe: str, data: Any) -> Any:
     """What is unknown or malformed stays as it came, for diagnosis to judge."""
     try:
-        return decode(_record_of(probe), data) if probe in catalog.PROBES else data
+        return decode(_record_of(probe), data) if probe in catalog.PROBES else value_of(data)
     except CodecError:
-        return data
+        return value_of(data)
+
+
+# Most probes see the very same on like nodes, which can then share one record.
+_shared_observation = functools.lru_cache(maxsize=1024)(_observation)
 
 
 @functools.cache

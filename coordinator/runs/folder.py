@@ -6,15 +6,20 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 from coordinator.errors import BadInput, StorageFailed
+from coordinator.runs.decoding import decode
 from coordinator.runs.records import FORMAT, Run
-from probes.codec import decode, encode
+from probes.codec import encode
 
 T = TypeVar("T")
 
 DEFAULT_PARENT = Path("dialback-runs")
+
+
+class _Format(NamedTuple):
+    format: int
 
 
 class RunFolder:
@@ -75,21 +80,21 @@ class RunFolder:
 
     def read_run(self) -> Run:
         try:
-            data = json.loads(self.manifest.read_bytes())
-            if data["format"] > FORMAT:
-                raise BadInput(f"{self} has format {data['format']}; upgrade dialback to read it")
-            return decode(Run, data)
+            text = self.manifest.read_bytes()
+            if (number := decode(_Format, text).format) > FORMAT:
+                raise BadInput(f"{self} has format {number}; upgrade dialback to read it")
+            return decode(Run, text)
         except (FileNotFoundError, NotADirectoryError) as error:
             raise BadInput(f"{self} is not a run folder: it has no run.json") from error
         except OSError as error:
             raise BadInput(f"cannot read {self.manifest}: {error.strerror}") from error
-        except (ValueError, KeyError, TypeError, RecursionError) as error:
+        except ValueError as error:
             raise BadInput(f"{self.manifest} is damaged: {error}") from error
 
     def read_private(self, name: str, record: type[T]) -> T:
         path = self.private / name
         try:
-            return decode(record, json.loads(path.read_bytes()))
+            return decode(record, path.read_bytes())
         except OSError as error:
             raise BadInput(f"cannot read {path}: {error.strerror}; only `report` works without it") from error
         except ValueError as error:
@@ -110,16 +115,11 @@ def write_record(path: Path, record: object) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read_lines(path: Path) -> Iterator[Any]:
-    """Each line of a journal; None for one that is torn."""
+def read_lines(path: Path) -> Iterator[bytes]:
+    """The lines of a journal, any of which may be torn."""
     try:
         with path.open("rb", buffering=1 << 20) as file:
-            for line in file:
-                try:
-                    yield json.loads(line)
-                except (ValueError, RecursionError):
-                    if line.strip():
-                        yield None
+            yield from (line for line in file if not line.isspace())
     except FileNotFoundError:
         return
     except OSError as error:

@@ -2,12 +2,17 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 from coordinator.runs import events
+from coordinator.runs.decoding import decode
 from coordinator.runs.events import ENDED, QUEUED, Event, OutputRead
 from coordinator.runs.records import Job, Node, Run
-from probes.codec import CodecError, decode
+from probes.codec import CodecError
+
+
+class _Named(NamedTuple):
+    event: str
 
 
 @dataclass(slots=True)
@@ -49,13 +54,13 @@ class History:
         self.now = run.created  # the time of the latest event
         self.torn_lines = 0
 
-    def replay(self, lines: Iterable[Any]) -> None:
+    def replay(self, lines: Iterable[bytes]) -> None:
         for line in lines:
             try:
-                kind = events.BY_NAME.get(line["event"])
+                kind = events.BY_NAME.get(decode(_Named, line).event)
                 if kind:  # a later release may know more
                     self.apply(decode(kind, line))
-            except (CodecError, KeyError, TypeError):
+            except (CodecError, KeyError):
                 self.torn_lines += 1
 
     def apply(self, event: Event) -> None:

@@ -15,8 +15,9 @@ from typing import NamedTuple
 
 from coordinator.errors import BadInput, StorageFailed
 from coordinator.processes import identity
+from coordinator.runs.decoding import decode
 from coordinator.runs.folder import RunFolder, read_lines, write_record
-from probes.codec import CodecError, decode
+from probes.codec import CodecError
 from probes.text import duration
 
 HEARTBEAT = 5.0

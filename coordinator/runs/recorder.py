@@ -1,21 +1,36 @@
 """The owner's pen: everything that is added to a run folder goes through here."""
 
+import contextlib
 import time
 from collections import Counter
 from collections.abc import Collection
+from typing import NamedTuple
 
 import trio
 
 from coordinator.errors import StorageFailed
 from coordinator.runs import harvest
 from coordinator.runs.contents import read_history
+from coordinator.runs.decoding import decode
 from coordinator.runs.events import NETWORK, Event, Sighting
 from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.journal import Journal, as_line
 from coordinator.runs.records import Run
-from probes.codec import encode
+from probes.codec import CodecError, encode
 
 GATHER = 0.02  # seconds; a burst then costs a shared filesystem at most 50 fsyncs a second
+
+
+class _OfJob(NamedTuple):
+    job: str
+
+
+class _Stored(NamedTuple):
+    """As much of a sighting as is needed to count it."""
+
+    id: str
+    via: str
+    result: _OfJob | None
 
 
 class Recorder:
@@ -28,10 +43,9 @@ class Recorder:
         self._job_names = {job.name for job in run.jobs}
         self._ways: dict[str, tuple[str, ...]] = {}
         for line in read_lines(folder.results):
-            try:
-                self._count(Sighting(0.0, line["id"], line["via"], "", line["result"]))
-            except (KeyError, TypeError, AttributeError):
-                continue
+            with contextlib.suppress(CodecError):
+                stored = decode(_Stored, line)
+                self._count(stored.id, stored.via, stored.result.job if stored.result else None)
         try:
             self._events = Journal(folder.events)
             self._results = Journal(folder.results)
@@ -67,7 +81,7 @@ class Recorder:
         if new:
             await self._results.append(*(sighting._asdict() for sighting in new))
             for sighting in new:
-                self._count(sighting)
+                self._count(sighting.id, sighting.via, sighting.result["job"] if sighting.result else None)
 
     async def store_posted(self, identifier: str, job: str, source: str, text: bytes) -> None:
         """Like `store`, for a result that is still JSON text, and has been checked."""
@@ -79,7 +93,7 @@ class Recorder:
         before, _, after = as_line(sighting._asdict()).rpartition(b"null")
         line = before + text.replace(b"\n", b" ").replace(b"\r", b" ") + after
         await self._results.append_lines(line, gather=GATHER)
-        self._count(sighting._replace(result={"job": job}))
+        self._count(identifier, NETWORK, job)
 
     async def harvest(self, jobs: Collection[str] | None = None) -> None:
         """Store what is in the inbox, and in the output of these jobs (by default, of all)."""
@@ -102,11 +116,10 @@ class Recorder:
         await self.store(*(sighting._replace(time=now) for _, sightings in found for sighting in sightings))
         await self.record(*(output._replace(time=now) for output, _ in found))
 
-    def _count(self, sighting: Sighting) -> None:
-        if sighting.id not in self._ways:
-            if sighting.result is None:
-                return  # the line that carried it was lost
-            job = sighting.result.get("job")
+    def _count(self, identifier: str, via: str, job: str | None) -> None:
+        if identifier not in self._ways:
+            if job is None:
+                return  # the line that carried the result was lost
             self.results_by_job[job if job in self._job_names else ""] += 1
             self.arrival.set()
-        self._ways[sighting.id] = (*self._ways.get(sighting.id, ()), sighting.via)
+        self._ways[identifier] = (*self._ways.get(identifier, ()), via)

@@ -3,12 +3,14 @@
 The run folders come from tests/synthetic.py. Each node has the results of all default probes, with its own
 name, addresses, timings, free space and log, and its job's events and output files; 6% of the nodes have one
 of eight faults. The baseline is a Python process that decodes each line of results.jsonl with `json` and
-keeps nothing. All commands run in turn, several times. A figure is a ratio of medians, and time is CPU time.
+keeps nothing. All commands run in turn, several times, with bytecode cached as after `pip install`. A figure
+is a ratio of medians, and time is CPU time.
 """
 
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from scripts.bench.figures import METER, Figure, Usage
@@ -27,8 +29,9 @@ for line in open(sys.argv[1], "rb"):
 
 def measure() -> list[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
+        python = (sys.executable, "-E", "-X", f"pycache_prefix={scratch}/bytecode")
         runs = {size: build(Path(scratch, str(size)), **mixed(size)) for size in (SMALL, LARGE)}
-        rounds = [_round(runs) for _ in range(ROUNDS)]
+        rounds = [_round(python, runs) for _ in range(ROUNDS)]
     used = {key: Usage.median(each[key] for each in rounds) for key in rounds[0]}
     figures = []
     for name in FORMATS:
@@ -41,16 +44,18 @@ def measure() -> list[Figure]:
     return figures
 
 
-def _round(runs: dict[int, Path]) -> dict[tuple[str, int], Usage]:
-    used = {("baseline", LARGE): _metered("-c", BASELINE, runs[LARGE] / "results.jsonl", status=0)}
+def _round(python: Sequence[str], runs: dict[int, Path]) -> dict[tuple[str, int], Usage]:
+    used = {("baseline", LARGE): _metered(*python, "-c", BASELINE, runs[LARGE] / "results.jsonl", status=0)}
     for name in FORMATS:
         for size, run in runs.items():
-            used[name, size] = _metered("-m", "coordinator", "report", run, "--format", name, status=1)
+            used[name, size] = _metered(
+                *python, "-m", "coordinator", "report", run, "--format", name, status=1
+            )
     return used
 
 
 def _metered(*words: str | Path, status: int) -> Usage:
-    done = subprocess.run([*METER, sys.executable, *words], capture_output=True, text=True)
+    done = subprocess.run([*METER, *words], capture_output=True, text=True)
     if done.returncode != status or len(done.stderr.splitlines()) > 1:
         raise RuntimeError(f"exit status {done.returncode}: {done.stderr}")
     return Usage.printed_by(done.stderr)

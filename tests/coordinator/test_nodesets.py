@@ -17,7 +17,13 @@ racks = st.builds(
 @settings(max_examples=60)
 @given(st.lists(racks, max_size=12))
 @example([{"r1n2"}, {"r2n2", "r2n5"}])
-def test_names_fold_as_clustershell_folds_them(some_racks):
+def test_clustershell_reads_a_folded_set_as_the_very_same_names(some_racks):
     names = set().union(*some_racks)
 
-    assert fold(names) == str(NodeSet(",".join(names), resolver=RESOLVER_NOGROUP))
+    assert set(NodeSet(fold(names), resolver=RESOLVER_NOGROUP)) == names
+
+
+def test_racks_with_the_same_slots_share_a_block_and_the_largest_block_is_first():
+    names = ["r1n1", "login", *(f"r{rack}n{slot}" for rack in (2, 3, 10) for slot in (1, 2, 3, 7))]
+
+    assert fold(names) == "login,r[2-3,10]n[1-3,7],r1n1"

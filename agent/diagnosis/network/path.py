@@ -89,10 +89,9 @@ def clock(observed: Observed) -> Iterator[Finding]:
 
 def interface_names(observed: Observed) -> Iterator[Finding]:
     best = observed.derived(best_reach)
-    dial = best.path.dial if best and best.path else None
-    if best is None or dial is None or dial.own:
+    if best is None or best.path is None or best.path.dial.own:
         return
-    there, here = best.address.interface, dial.interface
+    there, here = best.address.interface, best.path.dial.interface
     if there and here and there.partition(":")[0] != here:  # eth0:1 is a label on eth0
         yield Finding(
             causes.NET_INTERFACE_DIFFERS,

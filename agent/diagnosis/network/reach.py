@@ -1,5 +1,6 @@
 """What became of each advertised address, over all its ports."""
 
+from collections import defaultdict
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
 from agent.diagnosis.causes import addresses as causes
@@ -36,8 +37,9 @@ class Path(NamedTuple):
 
     ip: str
     fate: Fate
+    dial: Dial  # the one whose fate speaks for it
     ports: Dict[int, Fate]
-    dial: Optional[Dial]  # the one whose fate speaks for it
+    open_ports: Tuple[int, ...]
     stalls: bool = False  # it connects, and then large packets vanish
 
 
@@ -60,8 +62,7 @@ class Reach(NamedTuple):
 
     @property
     def open_ports(self) -> Tuple[int, ...]:
-        ports = self.path.ports if self.path else {}
-        return tuple(sorted([port for port, fate in ports.items() if fate.outcome == OK]))
+        return self.path.open_ports if self.path else ()
 
     @property
     def label(self) -> str:
@@ -109,15 +110,23 @@ def preference(reach: Reach) -> Tuple[int, ...]:
 
 
 def paths_of(dials: Sequence[Dial], fates: Sequence[Fate]) -> Dict[str, Path]:
-    paths: Dict[str, Path] = {}
-    for dial, fate in zip(dials, fates):
-        path = paths.get(dial.host)
-        if path is None or _says_more(fate, path.fate):
-            path = paths[dial.host] = Path(dial.host, fate, path.ports if path else {}, dial)
-        earlier = path.ports.get(dial.port)  # a link-local address is dialled on each link
+    by_host: Dict[str, List[Tuple[Dial, Fate]]] = defaultdict(list)
+    for dialled in zip(dials, fates):
+        by_host[dialled[0].host].append(dialled)
+    return {host: _path(host, dialled) for host, dialled in by_host.items()}
+
+
+def _path(ip: str, dialled: Sequence[Tuple[Dial, Fate]]) -> Path:
+    speaker, telling = dialled[0]
+    ports: Dict[int, Fate] = {}
+    for dial, fate in dialled:
+        if _says_more(fate, telling):
+            speaker, telling = dial, fate
+        earlier = ports.get(dial.port)  # a link-local address is dialled on each link
         if earlier is None or _says_more(fate, earlier):
-            path.ports[dial.port] = fate
-    return paths
+            ports[dial.port] = fate
+    open_ports = sorted([port for port, fate in ports.items() if fate.outcome == OK])
+    return Path(ip, telling, speaker, ports, tuple(open_ports))
 
 
 def _says_more(fate: Fate, other: Fate) -> bool:

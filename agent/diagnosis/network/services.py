@@ -61,7 +61,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
             fix = f"Give workers {reach.path.ip} instead of the name."
             finding = misleading_name(reach, target.host, WARNING, fix, {})
             # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
-            if finding and not (reach.paths[0].dial and reach.paths[0].dial.own):
+            if finding and not reach.paths[0].dial.own:
                 yield finding._replace(subject=target.name)
 
 

@@ -9,7 +9,7 @@ from agent.diagnosis.finding import ERROR, INFO, POSSIBLE, WARNING, Finding, evi
 from agent.diagnosis.network.addresses import failure
 from agent.diagnosis.network.fate import Fate, fates_of
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.report import OK, UNTESTED, AddressOutcome
+from agent.diagnosis.report import OK, UNTESTED
 from probes.network.local import as_address, is_loopback
 from probes.network.records import TIMEOUT, Dial
 from probes.network.targets import Target
@@ -50,13 +50,6 @@ def tried_by(observed: Observed) -> List[Tried]:
 def tried_in(seen: service.Observation) -> List[Tried]:
     fates = list(zip(seen.dials, fates_of(seen.dials, seen.timeout)))
     return [_tried(seen, typed, fates) for typed in seen.addresses]
-
-
-def outcomes(observed: Observed) -> List[AddressOutcome]:
-    return [
-        AddressOutcome(each.typed.host, each.typed.port, each.fate.outcome, each.fate.seconds)
-        for each in observed.derived(tried_by)
-    ]
 
 
 def rule(observed: Observed) -> Iterator[Finding]:

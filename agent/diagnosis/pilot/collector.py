@@ -23,7 +23,7 @@ _DOWN = Finding(
 def may_be_absent(observed: Observed) -> bool:
     """Judged from the node alone: a collector that has stopped explains a refusal, but not a drop."""
     reaches = reaches_of(observed)
-    dials = [reach.path.dial for reach in reaches if reach.path and reach.path.dial]
+    dials = [reach.path.dial for reach in reaches if reach.path]
     if not dials or any(reach.works for reach in reaches):
         return False
     return all(dial.own for dial in dials) or any(reach.fate.outcome in _AS_IF_ABSENT for reach in reaches)

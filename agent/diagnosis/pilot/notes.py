@@ -3,7 +3,7 @@
 from typing import Iterator
 
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.pilot.addresses import UNVERIFIED, outcomes
+from agent.diagnosis.pilot.addresses import UNVERIFIED, tried_by
 from agent.diagnosis.report import OK
 from probes.pilot import inheritance
 
@@ -11,7 +11,7 @@ AS_ROOT = "Checked as root, so the permissions, limits and environment of users 
 
 
 def notes_on(observed: Observed) -> Iterator[str]:
-    if any(each.outcome == OK for each in outcomes(observed)):
+    if any(tried.fate.outcome == OK for tried in observed.derived(tried_by)):
         yield UNVERIFIED
     if notes_root(observed):
         yield AS_ROOT

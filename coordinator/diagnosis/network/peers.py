@@ -95,7 +95,7 @@ def _other_ways_home(observed: Observed, tried: str) -> list[str]:
     return [
         reach.address.host
         for reach in sorted(observed.derived(reaches_of), key=preference)
-        if reach.works and reach.path and reach.path.dial and not reach.stalls
+        if reach.works and reach.path and not reach.stalls
         if not (is_loopback(reach.path.ip) or needs_scope(reach.path.ip))
         if _interface(observed, reach.path.dial.source) not in ("", interface)
     ]

@@ -1,5 +1,7 @@
 """A real `coordinator serve` on loopback. To start quickly, it is forked from a process with the imports."""
 
+import contextlib
+import json
 import multiprocessing
 import os
 import pkgutil
@@ -87,9 +89,12 @@ class Served:
 
     def stored(self):
         """The results in the journal, by id."""
-        return {
-            line["id"]: line["result"] for line in read_lines(self.folder.results) if line and line["result"]
-        }
+        stored = {}
+        for line in read_lines(self.folder.results):
+            with contextlib.suppress(ValueError):  # torn
+                if (sighting := json.loads(line))["result"]:
+                    stored[sighting["id"]] = sighting["result"]
+        return stored
 
     def _start(self, arguments, files=1024, limits=None):
         process = FORKS.Process(

@@ -39,7 +39,7 @@ def only_node(folder):
 
 
 def first_result(folder):
-    return next(read_lines(folder.results))
+    return json.loads(next(read_lines(folder.results)))
 
 
 def append(folder, sighting):
@@ -62,7 +62,7 @@ async def test_what_follows_a_torn_line_is_whole(tmp_path):
     await journal.append({"c": 3})
 
     journal.close()
-    assert list(read_lines(tmp_path / "journal")) == [{"a": 1}, None, {"c": 3}]
+    assert list(read_lines(tmp_path / "journal")) == [b'{"a": 1}\n', b'{"b"\n', b'{"c":3}\n']
 
 
 def test_cut_output_costs_nothing_if_the_result_came_another_way_and_is_named_if_not(folder):
