@@ -79,6 +79,11 @@ _UNITS = (
     "environment = A=1\n",
     "ping -s 9000 a ",
     "qsub -v a ",
+    "time host a real ",
+    "1.1.1.1 dev a ",
+    "Trying 1.1.1.1... ^c",
+    " /home/a no such file or directory ",
+    "connect to proxy connection refused ",
     "012 (1.0.0) Job was evicted\n",
 )
 

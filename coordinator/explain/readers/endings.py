@@ -23,6 +23,8 @@ from probes.text import duration
 _ENDING = re.compile(
     r"(?:Normal termination \(return\s+value |Process exited, pid=\d{1,9}, status="
     r"|terminated: exited with status "
+    r"|(?:Application|bash_app)\s\S{1,200}\sfailed\swith\s(?:an\sexit\scode\sof|unix\sexit\scode)\s(?=[1-9])"
+    r"|FAILED(?:,\sExitCode|\s\(exit\scode)\s(?=[1-9])"
     r"|Exited with exit code |ExitCode\"?(?: =|:) ?"
     r"|FAILED +(?=\d{1,3}:0\b)|COMPLETED +(?=0:0\b)|ExitCode=(?=\d{1,3}:0)"
     r"|(?P<pbs>[Ee]xit_status)\"? ?[=:][ \t]?)(?P<status>-?\d{1,3})\b"

@@ -1,14 +1,15 @@
-"""What people run and paste about a fault: /etc/hosts, ping, df, mount, ulimit, their own commands."""
+"""What people run and paste about a fault: /etc/hosts, ping, arp, df, mount, ulimit, their own commands."""
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK
+from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED, NET_HOST_DOWN
 from agent.diagnosis.causes.environment import ENV_MANGLED
+from agent.diagnosis.causes.jobs import JOB_KILLED
 from agent.diagnosis.causes.node import FS_FULL, FS_NOEXEC, NODE_LIMIT
-from agent.diagnosis.causes.paths import NET_MTU_BLACKHOLE
+from agent.diagnosis.causes.paths import DNS_SLOW, NET_MTU_BLACKHOLE
 from agent.diagnosis.finding import ERROR, LIKELY, POSSIBLE, WARNING, Cause
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
@@ -16,9 +17,19 @@ from coordinator.explain.pages import Page, safe
 _LOOPBACK_NAME = re.compile(
     r"^ {0,8}127\.0\.[01]\.1(?:[ \t]{1,30}(?:localhost|ip6-)[\w.-]{0,40}){0,6}[ \t]{1,30}"
     r"(?!localhost|ip6-)([A-Za-z][\w.-]{0,80})(?:[ \t]{1,30}[\w.-]{1,80}){0,6}[ \t]{0,30}$"
-    r"|^ {0,8}PING (?!localhost)([A-Za-z][\w.-]{0,80}) \(127\.",
+    r"|^ {0,8}PING (?!localhost)([A-Za-z][\w.-]{0,80}) \(127\."
+    r"|^ {0,8}(?!localhost)([A-Za-z][\w.-]{0,80}) has address 127\.",
     re.MULTILINE,
 )
+_OWN_LOOPBACK = re.compile(r"(?:hostname -i|gethostname\(\)\)) {0,8}\n {0,8}'?(127\.[\d.]{5,11})")
+_NO_NEIGHBOUR = re.compile(
+    r"\b(\d{1,3}(?:\.\d{1,3}){3})\)? {1,40}(?:dev \S{1,20} {1,4}(?:FAILED|INCOMPLETE)|(?:at )?[(<]incomplete)"
+)
+_SLOW_LOOKUP = re.compile(
+    r"\btime (?:getent a?hosts|nslookup|host|dig|hostname -f)\b[^$]{1,400}?\breal\s{1,8}0m([3-9]|[1-5]\d)\."
+)
+_SILENT_DIAL = re.compile(r"\bTrying ([\d.]{7,15})\.\.\. {0,8}\n? {0,8}\^C")
+_KILLED = re.compile(r"^ {0,8}(Killed) {0,8}$", re.MULTILINE)
 _LARGE_PING = re.compile(
     r"(?:PING (\S{1,80}) \(\S{1,40}\) \d{4,5}\("
     r"|ping [^\n]{0,30}-s ?\d{4,5} (?:-\w ?\w{1,4} ){0,3}(\w\S{0,80}))"
@@ -30,15 +41,15 @@ _FULL = re.compile(
     re.MULTILINE,
 )
 _NOEXEC = re.compile(
-    r" (/(?:tmp|var/tmp|scratch|home|local|var/lib/condor|var/spool)\S{0,80}) "
+    r" (/(?:tmp|var/tmp|scratch|home|local|var/lib/condor|var/spool|var(?= ))\S{0,80}) "
     r"(?:type )?\w{1,12} [^\n ]{0,80}\bnoexec"
 )
-_STACK = re.compile(r"stack size {1,30}\(kbytes, -s\) (\d{1,5})\b")
+_STACK = re.compile(r"(?:stack size {1,30}\(kbytes, -s\) |ulimit -s(?:\n| (?:gives|is|shows) ))(\d{1,5})\b")
 _LOCKED = re.compile(r"max locked memory {1,30}\(kbytes, -l\) (\d{1,3})\b")
 _TWO_LISTS = re.compile(r"\bqsub [^\n]{0,100}?-v (\w{1,60})[^\n]{0,100}? -v \w")
 _COMMA = re.compile(
     r"\b(?:qsub [^\n]{0,100}?-v |sbatch [^\n]{0,100}?--export=(?:ALL,)?)"
-    r"\"?(\w{1,60})=[^\s,'\"]{1,100},[\d./a-z][^\s,=]{0,100}+(?!=)"
+    r"\"?(\w{1,60})=\"?[^\s,'\"]{1,100},[\d./a-z][^\s,=]{0,100}+(?!=)"
 )
 
 
@@ -46,7 +57,7 @@ _COMMA = re.compile(
 def loopback_names(page: Page) -> dict[str, int]:
     """The short host names that are shown to lead to 127.x, each with its line."""
     found = page.find(_LOOPBACK_NAME) if page.mentions("127.") else ()
-    return {(match[1] or match[2]).split(".")[0]: index for index, match in found}
+    return {match[match.lastindex or 0].split(".")[0]: index for index, match in found}
 
 
 class _State(NamedTuple):
@@ -72,6 +83,19 @@ _STATES = (
         NET_MTU_BLACKHOLE,
         "large pings to {} vanish; see whether small ones pass",
         (" 0% packet loss",),
+    ),
+    _State(("127.",), _OWN_LOOPBACK, DNS_LOOPBACK, "this host's own name leads to {}", ("refused",)),
+    _State(
+        ("incomplete", " dev "), _NO_NEIGHBOUR, NET_HOST_DOWN, "nobody answers for {} on the local network"
+    ),
+    _State(("real",), _SLOW_LOOKUP, DNS_SLOW, "a name look-up took {} s"),
+    _State(("^c",), _SILENT_DIAL, NET_DROPPED, "a connection to {} got no answer until it was interrupted"),
+    _State(
+        ("killed",),
+        _KILLED,
+        JOB_KILLED,
+        'the shell says "{}", which usually means a memory limit',
+        ("killed",),
     ),
     _State(("100% /",), _FULL, FS_FULL, "{} is full"),
     _State(("noexec",), _NOEXEC, FS_NOEXEC, "{} is mounted noexec", ("denied",), LIKELY),

@@ -10,12 +10,13 @@ from coordinator.explain.context import host_name
 from coordinator.explain.pages import Page, safe
 
 _PBS_OUT = r"(?:[\w-]{1,20},){0,3}(?:offline|down|state-unknown)(?:,[\w-]{1,20}){0,3}"
-_SLURM_OUT = r"(?:down|drain|drained|draining|drng|fail|inval)[*~#]?"
+_SLURM_OUT = r"(?:down|drain|drained|draining|drng|fail|inval|unk(?=\*))[*~#]?"
 _NODES = r"[A-Za-z][\w.,\[\]-]{0,200}"
 _PBS_STATE = re.compile(rf"^[ \t]{{0,12}}\"?state(?: = |\":\s?\")({_PBS_OUT})", re.MULTILINE)
 _PBS_NAME = re.compile(r"\s{0,8}\"?([A-Za-z][\w.-]{0,80})(?:\":\s?\{)?\s*")
 _PBS_NOTE = re.compile(r"\s{0,12}\"?(?:comment|note)(?: = |\":\s?)(.{1,200}?),?")
 _SCONTROL_STATE = re.compile(r"(?<!\w)State=((?:\w{1,20}\*?\+){0,3}(?:DOWN|DRAIN|FAIL\b)[\w+*]{0,60})")
+_A_COMMAND = re.compile(r"scontrol update")  # it sets a state, and shows none
 _SCONTROL_NAME = re.compile(r"\s{0,8}NodeName=([\w.-]{1,80}).*")
 _SCONTROL_NOTE = re.compile(r"\s{0,8}Reason=(.{1,200})")
 _ROWS = tuple(
@@ -32,13 +33,15 @@ _STANZA = 40  # lines
 
 
 def read(page: Page) -> Iterator[Clue]:
-    if not page.mentions("offline", "down", "drain", "drng", "state-unknown", "timestamp", "inval "):
+    if not page.mentions("offline", "down", "drain", "drng", "state-unknown", "timestamp", "inval ", "unk*"):
         return
     for state, name, note in (
         (_PBS_STATE, _PBS_NAME, _PBS_NOTE),
         (_SCONTROL_STATE, _SCONTROL_NAME, _SCONTROL_NOTE),
     ):
         for index, match in page.find(state) if page.mentions("state") else ():
+            if _A_COMMAND.search(page.lines[index][:300]):
+                continue
             above = page.lines[max(index - _STANZA, 0) : index + 1][::-1]
             below = page.lines[index + 1 : index + _STANZA]
             yield _clue(page, index, _first(name, above), match[1], _first(note, below, until=name))

@@ -21,6 +21,10 @@ SIGNATURES = (
         "{clocks|clock} {are|is|} {out of sync|not synchronized|not synchronised}",
         "{clock|time} {skew|difference} ... {too large|too great|exceeds}",
         "node {node} ... clock ... {ahead|behind} by",
+        "system clock wrong by",
+        "{time|clock} on ~ differs ... by {#_}",
+        "clock {drift|offset} of {#_} {seconds|minutes}",
+        "{clock|time} {on|of} ~ {is|runs} {#_} {seconds|minutes|hours} {ahead|behind|off}",
     ),
     sign(
         CLOCK_SKEW,
@@ -71,6 +75,9 @@ SIGNATURES = (
         "protocol authentication error",
         "invalid {authentication|job} credential",
         "security violation ... RPC from uid",
+        "security violation ... from uid",
+        "do you have SlurmUser configured as uid",
+        "{cannot unpack|error generating job} credential",
         "{slurm_receive_msg|slurm_unpack_received_msg} ... authentication",
     ),
     sign(
@@ -79,6 +86,8 @@ SIGNATURES = (
         "the daemon has no token that the pool accepts[ for the trust domain {domain}]",
         "will try to get a token request for trust domain {domain}",
         "token request not yet approved",
+        "token requested not yet approved",
+        "server does not have a signing key configured",
         "failed to request a new token",
         fix=(
             "The node needs a token whose issuer is the pool's TRUST_DOMAIN. Compare `condor_token_list` and "
@@ -132,6 +141,8 @@ SIGNATURES = (
         "ruserok failed",
         "{qmgr|pbsnodes|qrun} ... unauthorized request",
         "bad attempt to connect from",
+        "bad connect from ... unauthorized",
+        "rejected {host not authorized|connection not privileged}",
         "unauthorized request ... {host|mom}",
         "cannot connect to server ... errno={15007|15019}",
     ),
@@ -141,6 +152,14 @@ SIGNATURES = (
         "a token or certificate has expired",
         "{token|certificate} {has|is|} expired",
         near=r"condor|slurm|pbs|globus|voms|gsi|x509|\bjobs?\b|schedd|jwt",
+    ),
+    sign(
+        SCHED_AUTH,
+        LIKELY,
+        "the node lets in only users who have a job on it",
+        "access denied by pam_slurm_adopt",
+        "access denied ... has no active jobs",
+        fix="Start processes on other nodes with srun, or ssh only to nodes of your own job.",
     ),
     sign(
         SCHED_AUTH,
@@ -179,6 +198,7 @@ SIGNATURES = (
         "getpwuid: uid not found",
         "cannot find name for user ID",
         "no user exists for uid",
+        "cannot find user {user} in password file",
         "user {user} does not exist in server password file",
     ),
     sign(
@@ -199,6 +219,14 @@ SIGNATURES = (
         "id: ... no such user",
         "{slurmstepd|slurmd|srun}: ... {invalid user id|unable to resolve user}",
         "couldn't determine user account information",
+        "failed to look up username for uid",
+        "could not look up user home directory",
+        "missing UNIX user in the system",
+        "no group entry for group",
+        "unable to find a password entry",
+        "no longer has valid password entry",
+        "failed to get password structure for uid",
+        "{getgrouplist|uid_from_string|getgrgid} ... {failed|not found}",
     ),
     sign(
         NODE_USER_UNKNOWN,

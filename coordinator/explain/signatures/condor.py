@@ -4,6 +4,7 @@ from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED
 from agent.diagnosis.causes.environment import ENV_NOT_EXPORTED
 from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
+    SCHED_AUTH,
     SCHED_BUSY,
     SCHED_NEVER_MATCHES,
     SCHED_NODE_ABSENT,
@@ -88,10 +89,17 @@ SIGNATURES = (
         near=r"condor_(?:q|status|submit|rm)\b|Error: communication error",
     ),
     sign(
+        SCHED_NODE_ABSENT,
+        LIKELY,
+        "the pool does not know the node",
+        "can't find address {for|of} startd",
+        behind=(SCHED_AUTH, NET_DROPPED),
+    ),
+    sign(
         SCHED_REJECTED,
         CONFIRMED,
-        "the schedd refuses the job[: {said}]",
-        "submit requirement {*said}",
+        "the schedd refuses the job[, by its submit requirement {rule}]",
+        "submit requirement {rule} {not met|evaluated to}",
         "{would exceed|exceeds|exceeded} MAX_JOBS {*_}",
         "error: failed to {commit job submission|create cluster|create proc|queue job}",
         "submitting jobs as user/group 0",
@@ -102,6 +110,8 @@ SIGNATURES = (
         "error: on line {#_} of submit file",
         "error: failed to set ... for job",
         "error: no such directory: {*_}",
+        "error: invalid log file",
+        "must contain a units suffix",
         fix="Mend what condor_submit's message names.",
     ),
     sign(
@@ -110,6 +120,7 @@ SIGNATURES = (
         "HTCondor cannot write the job's file {it}",
         "can't open {it} with flags {01101|01|02001|03101|0101|02101}",
         "failed to initialize user log to {it}",
+        "WriteUserLog ... safe_open_wrapper {it} failed errno {13|30}",
         "failed to open {it} as standard {output|error}: {permission denied|read-only}",
     ),
     sign(
@@ -132,6 +143,19 @@ SIGNATURES = (
         ),
     ),
     sign(
+        FS_NOT_WRITABLE,
+        POSSIBLE,
+        "HTCondor cannot use its EXECUTE folder on the node",
+        "error accessing execute directory",
+        "{invalid|unable to set} permissions on execute directory",
+    ),
+    sign(
+        SCHED_NODE_OFFLINE,
+        LIKELY,
+        "the slot is drained",
+        "{X86_64|INTEL|aarch64|ppc64le} Drained {Retiring|Idle}",
+    ),
+    sign(
         NET_INBOUND_BLOCKED,
         LIKELY,
         "the submit host cannot connect to the node's startd, so the match is dropped and the job stays idle",
@@ -148,6 +172,7 @@ SIGNATURES = (
         "couldn't send REQUEST_CLAIM to startd",
         "failed to {reverse connect|receive reverse connection}",
         "CCBClient: ... {failure|failed|timed out}",
+        "failed to connect to starter",
         rivals=(SCHED_NODE_ABSENT,),
     ),
     sign(

@@ -1,7 +1,7 @@
 """Why HTCondor holds a job that reached a node: it cannot be executed, or it passed a limit."""
 
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED, SCRIPT_CRLF
-from agent.diagnosis.causes.node import NODE_NO_PYTHON
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED, SCHED_START_FAILED, SCRIPT_CRLF
+from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
@@ -62,6 +62,7 @@ SIGNATURES = (
         "failed to execute ... errno",
         "job wrapper failed to execute the job",
         "{exec|execve} failed ... errno",
+        "CreateProcess failed errno",
         unless="FILETRANSFER:",
     ),
     sign(
@@ -70,6 +71,12 @@ SIGNATURES = (
         "Windows cannot start the program: a DLL is missing or of the wrong kind",
         "{return value|status|ExitCode} {1073741515|1073741701|3221225781|3221225595}",
         fix="Transfer the program's DLLs with it, or link it statically.",
+    ),
+    sign(
+        FS_NOT_SHARED,
+        LIKELY,
+        "the folder {it}, which the container is to mount, is not on the node",
+        "mount source {it} doesn't exist",
     ),
     sign(
         JOB_CANNOT_EXEC,
@@ -115,10 +122,19 @@ SIGNATURES = (
         fix="Raise request_disk.",
     ),
     sign(
+        SCHED_START_FAILED,
+        POSSIBLE,
+        "a policy held the job after too many starts; its user log says how each ended",
+        "expression ... {NumShadowStarts|NumJobStarts|JobRunCount} ... evaluated to TRUE",
+        "job {restarted|started|was restarted} too many times",
+        unless="QDate",
+    ),
+    sign(
         JOB_KILLED,
         POSSIBLE,
         "a periodic policy held or removed the job",
-        "{SYSTEM_PERIODIC_HOLD|SYSTEM_PERIODIC_REMOVE} expression ... evaluated to TRUE",
+        "SYSTEM_PERIODIC_{HOLD|REMOVE} expression ... evaluated to TRUE",
+        "Periodic{Hold|Remove} expression ... {RemoteWallClockTime|JobCurrentStartDate} ... to TRUE",
         fix="The expression in the message names the limit; compare it with `condor_q -long JOB`.",
     ),
 )

@@ -40,6 +40,14 @@ SIGNATURES = (
     sign(
         NET_PROXY,
         POSSIBLE,
+        "the connection goes to a proxy, which does not answer",
+        "connection {refused|timed out}",
+        near=r"(?:host='|connect(?:ing)? to )[\w.-]{0,40}(?:proxy|squid)"
+        r"[\w.-]{0,80}\W(?s:.){0,80}\b(?:3128|8080)\b",
+    ),
+    sign(
+        NET_PROXY,
+        POSSIBLE,
         "a proxy answered in place of the service",
         "{HTTP error|status|status code|returned error|HTTP/1.1|HTTP/1.0} {403|407|502|503|504}",
         "503 service unavailable",
@@ -61,6 +69,7 @@ SIGNATURES = (
         "is reporting on node ... which pbs_server doesn't know about",
         "address not trusted check entry in server_priv/nodes",
         "hostname ... does not match ... NodeName",
+        "no match for my hostname ... was found in exec_host2",
     ),
     sign(
         DNS_MISMATCH,
@@ -70,6 +79,7 @@ SIGNATURES = (
         "{reverse|forward} {DNS|} lookup ... {does not match|doesn't match|mismatch}",
         "does not map back to the address",
         "reverse mapping checking getaddrinfo",
+        "claims to be in our UidDomain ... does not match",
     ),
     sign(
         NET_IPV6_BROKEN,
@@ -99,6 +109,20 @@ SIGNATURES = (
     sign(
         DNS_UNRESOLVED,
         LIKELY,
+        "no name server answers",
+        "{connection timed out|} no servers could be reached",
+    ),
+    sign(
+        DNS_SLOW,
+        POSSIBLE,
+        "a name server does not answer, so look-ups wait for the next",
+        "communications error to {_} timed out",
+        severity=WARNING,
+        near=r"#53",
+    ),
+    sign(
+        DNS_UNRESOLVED,
+        LIKELY,
         "a host name cannot be resolved[: {it}]",
         (
             "{could not|couldn't|cannot|can't|unable to|failed to} resolve "
@@ -114,6 +138,10 @@ SIGNATURES = (
             "provided|no address associated with hostname}"
         ),
         "socket.gaierror",
+        "socket.herror",
+        "unable to {get host address for|obtain my host name}",
+        "cannot initialize local hostname",
+        "{EAI_NONAME|UnresolvedAddressException}",
         "mom_server_add host {it} not found",
         "{error|fatal} ... host {it} not found",
         "ipv6_getaddrinfo could not look up {it}",
@@ -130,6 +158,7 @@ SIGNATURES = (
         "host {it} not found ... NXDOMAIN",
         "cannot resolve default server host",
         "{host name lookup failure|bad hostname}",
+        "no such host is known",
     ),
     sign(
         NET_MTU_BLACKHOLE,
@@ -152,6 +181,7 @@ SIGNATURES = (
         "likely from a non-condor",
         "incoming packet header unrecognized",
         "insane message length",
+        "protocol mismatch ... SSH",
         rivals=(NET_PROXY,),
     ),
     sign(
@@ -191,6 +221,21 @@ SIGNATURES = (
         "{errno 112|connect|failed} ... host is down",
     ),
     sign(
+        NET_HOST_DOWN,
+        LIKELY,
+        "nobody answers for that address on the local network",
+        "no route to host",
+        near=r"dev \S{1,20}\s{1,4}(?-i:FAILED|INCOMPLETE)|[(<]incomplete[)>]",
+    ),
+    sign(
+        NET_PROHIBITED,
+        POSSIBLE,
+        '"no route to host" for a host that answers ping comes from a rejecting firewall',
+        "no route to host",
+        near=r"bytes from \S{1,80}(?: \(\S{1,40})? icmp_seq"
+        r"|\bcan ping|\bping(?:ing)? (?:works|is fine|succeeds)",
+    ),
+    sign(
         NET_PROHIBITED,
         POSSIBLE,
         '"no route to host" comes from a rejecting firewall, a missing route and a dead host alike',
@@ -213,6 +258,16 @@ SIGNATURES = (
         "connection to {_} timed out",
         "connection attempt failed because the connected party did not properly respond",
         "connect errno {110|10060}",
+    ),
+    sign(
+        NET_IDLE_DROPPED,
+        POSSIBLE,
+        "a connection broke, and the text speaks of a quiet time before it",
+        "{errno 110|} connection timed out",
+        "connection reset by peer",
+        "broken pipe",
+        near=r"\b(?:idle|inactive|quiet) (?:for|time|period|conn)|of (?:inactivity|idle)",
+        rivals=(NET_DROPPED,),
     ),
     sign(
         NET_DROPPED,

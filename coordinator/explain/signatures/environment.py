@@ -29,6 +29,7 @@ SIGNATURES = (
             r"|No such file|bad interpreter))"
         ),
     ),
+    sign(SCRIPT_CRLF, LIKELY, "the script has Windows line ends", "script ... with CRLF line terminators"),
     sign(
         ENV_PRELUDE_FAILED,
         LIKELY,
@@ -48,6 +49,9 @@ SIGNATURES = (
         "shell has not been properly configured to use conda",
         "run {conda|mamba} init before {conda|mamba} activate",
         "activate: no such file or directory",
+        "bin/{conda|mamba|micromamba}: no such file or directory",
+        "no command conda activate",
+        "not a conda environment: {_}",
         "{EnvironmentNameNotFound|EnvironmentLocationNotFound|could not find conda environment}",
         fix=(
             "Source `etc/profile.d/conda.sh` of your installation, by its full path, "
@@ -70,6 +74,8 @@ SIGNATURES = (
         "lmod has detected the following error",
         "ModuleCmd_Load.c ... error",
         "module {_} depends on one of the module",
+        "load of requirement {_} failed",
+        "modulecmd: no such file or directory",
         "module s {or extension s|} exist but cannot be loaded",
         "module ... {conflicts with the currently loaded|cannot be loaded due to}",
         fix=(
@@ -133,6 +139,9 @@ SIGNATURES = (
         "{stdin: is not a tty|TERM environment variable not set|TERM: undefined variable}",
         "bind: warning: line editing not enabled",
         "cannot set terminal process group",
+        "bash: no job control in this shell",
+        "tcgetattr: inappropriate ioctl",
+        "can't set the locale",
         "{setlocale|perl: warning} ... {cannot change locale|setting locale failed}",
         severity=WARNING,
     ),
@@ -168,11 +177,9 @@ SIGNATURES = (
         LIKELY,
         "the variable {variable} is not set in the job",
         "{variable}: {unbound variable|parameter not set|parameter null or not set|undefined variable}",
-        (
-            "environment variable {variable} "
-            "{expected but not set|is not set|not set|must be set|is not defined|not defined|is required|not "
-            "found|is undefined|is missing}"
-        ),
+        "environment variable {variable} {expected but|is|was|} not {set|defined|found}",
+        "environment variable {variable} {must be set|is required|is undefined|is missing|is empty}",
+        "environment variable {variable} could not be found",
         "{variable} {environment|env} variable {is|} {not set|not defined|undefined|missing}",
         "{missing|undefined} {required|} environment variable: {variable}",
         "environment variable {variable} {undefined|missing|unset}",
@@ -184,6 +191,17 @@ SIGNATURES = (
         "the variable {variable} is not set in the job",
         "KeyError: {variable}",
         near=r"environ\b|KeyError: '(?-i:(?:SLURM|PBS|OMPI|MASTER)_|(?:LOCAL_)?RANK'|WORLD_SIZE|HOME'|PATH')",
+    ),
+    sign(
+        ENV_MISSING,
+        POSSIBLE,
+        "the program asks for a variable that is not set in the job",
+        "please {set|define|export} {the|your|} {_} {environment|env} variable",
+        "please {set|define} the environment variable",
+        "{error|fatal}: {the variable|variable|} {_} {is not|not|must be} {set|defined}",
+        near=r"(?-i:\b[A-Z][A-Z\d_]{3,40}\b)\W{0,2} (?:env|(?:is )?not (?:set|def)|must be)"
+        r"|variable \W?(?-i:[A-Z]{1,40}[A-Z\d_])",
+        unless=r"warning|default|notice|\bCMake|config",
     ),
     sign(
         ENV_MISSING,
@@ -202,6 +220,7 @@ SIGNATURES = (
         "unable to get the user home directory",
         "can't find the home directory",
         "no HOME environment variable",
+        "uninitialized value ENV ... at {_} line",
         fix="Set it in the job script. HTCondor gives a job no PATH or HOME unless asked.",
     ),
     sign(

@@ -14,6 +14,7 @@ _CLUSTER = (
     r"|shadow|failed \(status=|glidein"
     r"|parsl|dask|distributed\.|coaster|nccl|gloo|c10d|torchrun|\b(?:open|o|p)?mpi|\borte"
     r"|\b(?:jobs?|workers?|compute node|login node|scheduler|rank \d|slot\d)"
+    r"|\b(?:head node|execute node|cluster|hpc|swift|globus)\b|/(?:scratch|lustre|gpfs|cvmfs)/"
     r"|(?m:^\W{0,8}\d\d/\d\d(?:/\d\d)?\x20\d\d:\d\d:\d\d\x20)"
 )
 _ELSEWHERE = r"\b(?:jenkins|gitlab|github|nginx|gunicorn|celery|sidekiq|systemctl|systemd\[|npm|cron)"
@@ -25,7 +26,74 @@ def _family(summary: str, causes: tuple[Cause, ...], *phrases: str, near: str = 
     return signature._replace(last_resort=True)
 
 
+def _after_a_users_path(error: str) -> str:
+    """Healthy daemons miss, and are denied, files of the system all day."""
+    path = r"[ '\"(`]/(?:home|users?|u|scratch|data|work|proj\w{0,4}|lustre|gpfs|nfs|mnt|global)\d{0,2}/"
+    return rf"(?s)\A(?=.*{path}\S{{1,200}}+[^\n/]{{0,40}}{error})(?=.*(?:{_CLUSTER}))"
+
+
 SIGNATURES = (
+    _family(
+        "the job's control group could not be used",
+        (node.CGROUP_UNUSABLE, node.FS_NOT_WRITABLE),
+        _CANNOT + " ~ {cgroup|cgroups}",
+        "{cgroup|cgroups} ~ {error|failed|failure}",
+        "error ~ cgroup",
+    ),
+    _family(
+        "a virtual machine could not be run",
+        (node.VM_PREREQUISITE, node.VM_NOT_ADVERTISED),
+        _CANNOT + " ~ {libvirt|libvirtd|hypervisor|KVM|virtual machine|vmgahp}",
+        "{libvirt|libvirtd|KVM|vmgahp} ~ {error|failed}",
+    ),
+    _family(
+        "two parts of the job have versions that do not fit",
+        (environment.ENV_VERSION_MISMATCH, node.NODE_DIFFERS),
+        "version {mismatch|conflict}",
+        "{incompatible|mismatched|mismatching} ~ {version|versions}",
+        "versions {differ|do not match|are incompatible}",
+    ),
+    _family(
+        "a disk has too little room",
+        (node.FS_FULL, node.FS_NOT_WRITABLE),
+        "{out of|low on} {disk|scratch} space",
+        "{not enough|insufficient|no} {free|scratch} {space|inodes}",
+        "{disk|scratch|tmp|spool} {is|} full",
+        "over quota",
+    ),
+    _family(
+        "a filesystem is not mounted on the node",
+        (node.FS_NOT_SHARED, node.FS_HUNG),
+        "{is|are} not mounted",
+        _CANNOT + " mount {_}",
+    ),
+    _family(
+        "a network interface could not be used",
+        (paths.NET_INTERFACE_DIFFERS, paths.NET_IPV6_BROKEN),
+        _CANNOT + " {find|use|get|determine} ~ interface",
+        "{invalid|unknown} network interface",
+        "interface {_} {not found|does not exist}",
+    ),
+    _family(
+        "the job reached a limit of time or memory",
+        (jobs.JOB_KILLED, node.NODE_LIMIT),
+        "{walltime|wallclock|wall time|memory|run time|runtime} limit {was|} {exceeded|reached}",
+        "{exceeded|exceeding|reached} ~ {walltime|wallclock|memory|time} limit",
+        "{OOMKilled|OOM killed}",
+    ),
+    _family(
+        "a node is out of service",
+        (jobs.SCHED_NODE_OFFLINE, jobs.SCHED_NODE_ABSENT),
+        "{node|host|vnode} {_} is {down|offline|drained}",
+        "{marking|marked|setting} ~ {offline|as down}",
+        "health check ~ failed",
+    ),
+    _family(
+        "the job's program could not be run",
+        (jobs.JOB_CANNOT_EXEC, node.FS_NOT_SHARED, node.FS_NOEXEC),
+        _CANNOT + " {exec|execute|find|locate|run} ~ {executable|binary|interpreter}",
+        "executable ~ not found",
+    ),
     _family(
         "a host's name or address could not be looked up",
         (addresses.DNS_UNRESOLVED, addresses.DNS_MISMATCH, paths.DNS_SLOW),
@@ -68,6 +136,7 @@ SIGNATURES = (
         "the job's output did not come back",
         (transfer.TRANSFER_STAGEOUT_FAILED, transfer.TRANSFER_OUTPUT_MISSING, node.FS_FULL),
         _CANNOT + " stage out",
+        "FILETRANSFER ... {upload failed|failed to upload}",
         _CANNOT + " {transfer|stage|upload|copy|deliver|return} ~ {output|outputs|stdout}",
     ),
     _family(
@@ -80,6 +149,7 @@ SIGNATURES = (
         ),
         _CANNOT + " {transfer|stage|send|receive|upload|download} ~ {file|files|sandbox}",
         "{transfer|staging|DoUpload|DoDownload} " + _FAILED,
+        "FILETRANSFER ... non-zero exit",
     ),
     _family(
         "a file or folder that the job needs could not be made or opened",
@@ -98,6 +168,7 @@ SIGNATURES = (
         (node.NODE_USER_UNKNOWN, jobs.SCHED_AUTH),
         _CANNOT + " {set|switch|switch to|find|get} {uid|gid|user id|user privileges|group}",
         "{setuid|setgid|initgroups} ~ failed",
+        "setgroups ... failed",
     ),
     _family(
         "the job's environment could not be set up",
@@ -165,5 +236,23 @@ SIGNATURES = (
         "{job|worker|task} ~ failed to {start|launch}",
         "{job|worker|task} {launch|start|startup} ~ " + _FAILED,
         "{pbs_mom|slurmstepd} ... " + _CANNOT + " {set|invoke|initialize|init|create|run}",
+    ),
+    # The system's own words for an error, after whatever the program put before them.
+    _family(
+        "the job is denied a file or folder",
+        (node.FS_NOT_WRITABLE, jobs.JOB_CANNOT_EXEC, node.NODE_USER_UNKNOWN),
+        "permission denied",
+        near=_after_a_users_path("permission denied"),
+    ),
+    _family(
+        "a path is not there in the job: it is not shared with the node, or it is wrong",
+        (node.FS_NOT_SHARED, transfer.TRANSFER_INPUT_MISSING),
+        "no such file or directory",
+        near=_after_a_users_path("no such file"),
+    ),
+    _family(
+        "the program uses an address that this host does not have",
+        (paths.NET_INTERFACE_DIFFERS, paths.PORT_CANNOT_BIND, paths.NET_IPV6_BROKEN),
+        "errno 99 cannot assign requested address",
     ),
 )

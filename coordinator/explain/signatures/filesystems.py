@@ -27,11 +27,20 @@ SIGNATURES = (
         "{insufficient|not enough} {free|} disk space",
         "not enough space on the disk",
         "{database or disk|filesystem|file system} is full",
+        "error writing ... disk full",
+        "TmpDisk too low",
         unless="inotify|file watchers|semget",
         fix=(
             "`df -h` and `df -i` on the node show which. Free space there, "
             "or point TMPDIR and the job's output elsewhere."
         ),
+    ),
+    sign(
+        FS_FULL,
+        POSSIBLE,
+        "PyTorch could not finish a file, usually for lack of space or quota",
+        "PytorchStreamWriter failed writing file",
+        rivals=(FS_HUNG,),
     ),
     sign(
         FS_FULL,
@@ -45,6 +54,9 @@ SIGNATURES = (
         fix="`df -h /dev/shm` in a job shows its size.",
     ),
     sign(FS_NOT_WRITABLE, CONFIRMED, "the job writes to a read-only filesystem", "read-only file system"),
+    sign(
+        FS_NOT_WRITABLE, LIKELY, "the job may not write its database", "attempt to write a readonly database"
+    ),
     sign(
         ENV_MISSING,
         POSSIBLE,
@@ -103,6 +115,10 @@ SIGNATURES = (
         "stale {NFS|} file handle",
         "{cannot access|cannot open|cannot stat|cd|df|ls|cvmfs} ... transport endpoint is not connected",
         "errno 107 transport endpoint is not connected: {_}",
+        "check_fs_mount ... {timed out|not responding}",
+        "mount.nfs: connection timed out",
+        "check lease failed on NFSv4 server",
+        "{nfs|nfs4|rpc}_wait_bit_killable",
         unless=r"nfs: server \S+ OK",
     ),
     sign(
@@ -138,10 +154,18 @@ SIGNATURES = (
         "{change to|find} the specified working directory",
         "unable to change {wdir|directory} to {it}",
         "cannot open file {it}: no such file or directory",
+        "chdir {it} no such file or directory",
         fix=(
             "See whether it exists on the login node. If it does, "
             "work on a shared filesystem or have the files transferred."
         ),
+    ),
+    sign(
+        FS_NOT_SHARED,
+        POSSIBLE,
+        "a file that the submit side wrote for the job is not on the node",
+        "{submit_scripts|.globus/coasters|.globus/scripts} ... no such file or directory",
+        fix="Keep the run folder on a filesystem that the nodes share.",
     ),
     sign(
         JOB_CANNOT_EXEC,

@@ -50,6 +50,7 @@ SIGNATURES = (
         "{DC_AUTHENTICATE|AUTHENTICATE} ... failed to authenticate {with|using} {*_}",
         "required authentication of {_} failed",
         "failed to contact startd",
+        "couldn't connect to daemon",
         near=r"condor_fetchlog|condor_status -direct|condor_config_val -name",
     ),
     _harmless(
@@ -83,6 +84,14 @@ SIGNATURES = (
         "Slurm's extern step only holds the allocation; the job's own state is on the other lines",
         "extern extern ... {OUT_OF_MEMORY|OUT_OF_ME} ... 0:125",
         near=r"COMPLETED",
+    ),
+    _harmless(
+        "a control group that cannot be removed after the job has no bearing on it",
+        "{cgroup|cgroups} ... {unable to|failed to|error} {remove|removing|delete|destroy} {*_}",
+    ),
+    _harmless(
+        "Slurm's controller has no saved state when it first starts",
+        "could not open {node|job|reservation|trigger} state file ... no such file or directory",
     ),
     _harmless(
         "HTCondor skips a transfer plugin that it cannot run",

@@ -2,7 +2,7 @@
 
 from agent.diagnosis.causes.jobs import JOB_KILLED
 from agent.diagnosis.causes.node import FS_TMPDIR_TOO_LONG, NODE_LIMIT, PROCD_FORK_LIMIT
-from agent.diagnosis.causes.paths import PORT_CANNOT_BIND
+from agent.diagnosis.causes.paths import NET_IPV6_BROKEN, PORT_CANNOT_BIND
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
@@ -18,6 +18,8 @@ SIGNATURES = (
             "thread"
         ),
         "thread creation failed: resource temporarily unavailable",
+        "unable to allocate necessary resources for {OMP|the monitor} thread",
+        "system limit on number of children a process can",
         "{blas_thread_init|cannot fork|fork rejected by pids controller}",
         fix=(
             "Compare `ulimit -u` in a job with what it starts. Set OMP_NUM_THREADS and OPENBLAS_NUM_THREADS, "
@@ -28,8 +30,8 @@ SIGNATURES = (
         PROCD_FORK_LIMIT,
         LIKELY,
         "no more processes can be started",
-        "errno 11 resource temporarily unavailable",
-        near=r"fork|_execute_child",
+        "{errno 11|what:} resource temporarily unavailable",
+        near=r"fork|_execute_child|std::system_error",
     ),
     sign(
         NODE_LIMIT,
@@ -51,16 +53,20 @@ SIGNATURES = (
         "{ibv_reg_mr|ibv_create_cq|ibv_create_qp} ... cannot allocate memory",
         "memlock {limit|limits} ... {too low|65536}",
         "please set max locked memory",
-        "error while trying to allocate some locked memory",
+        "while trying to allocate some locked memory",
+        "allow registering part of your physical memory",
         fix="`ulimit -l` in a job should say unlimited; ask the site to raise it for the scheduler's daemon.",
     ),
     sign(
         NODE_LIMIT,
         LIKELY,
         "a limit on the node is lower than the job asks for",
-        "can't propagate RLIMIT {*_}",
+        "can't propagate RLIMIT_{NOFILE|MEMLOCK|STACK|NPROC|AS|CORE|CPU|DATA|FSIZE|RSS}",
+        "setrlimit ... {operation not permitted|invalid argument}",
         "ulimit: ... cannot modify limit",
         "ulimit: error setting limit",
+        "not allowed to raise maximum limit",
+        "current limit exceeds maximum limit",
         severity=WARNING,
     ),
     sign(
@@ -95,6 +101,15 @@ SIGNATURES = (
         ),
     ),
     sign(
+        JOB_KILLED,
+        POSSIBLE,
+        "the program was ended from outside, by a person or at a limit",
+        "process killed SIGTERM",
+        "received {15|signals.SIGTERM} death signal",
+        "SignalException: process {#_} got signal: 15",
+        fix="`coordinator explain --job ID` reads the scheduler's record of why.",
+    ),
+    sign(
         FS_TMPDIR_TOO_LONG,
         LIKELY,
         "a Unix socket's path is longer than 107 bytes",
@@ -104,6 +119,8 @@ SIGNATURES = (
         "{DAEMON_SOCKET_DIR|ControlPath} ... too long",
         "temporary directory ... too long",
         "session directory ... too long",
+        "listen unix ... bind: invalid argument",
+        "file name too long ... {listener|sock|socket}",
     ),
     sign(
         PORT_CANNOT_BIND,
@@ -112,6 +129,10 @@ SIGNATURES = (
         "failed to bind any port within",
         "{no|could not find a|unable to find a} {free|available|open} {port|ports} {in|within} {the|} range",
         "ports in SrunPortRange ... exhausted",
+        "all ports in range ... exhausted",
+        "required ports are in use",
+        "requires more ports than can be reserved",
+        "could not start {worker|nanny} on host {_} with port",
         fix="Widen the port range, on the firewall too, or run fewer jobs at once.",
     ),
     sign(
@@ -121,6 +142,7 @@ SIGNATURES = (
         "address already in use",
         "EADDRINUSE",
         "Sock::bind failed",
+        "BindAnyCommandPort failed",
         "{unable to|failed to|cannot|could not} bind {listen|to|} port {#_}",
         "failed to {bind to|listen on} ... command {ReliSock|socket}",
         "failed to listen {#_} on",
@@ -131,6 +153,15 @@ SIGNATURES = (
             "Choose another port, one for each job on a node, "
             "or end the process that `ss -ltnp` shows holding it."
         ),
+    ),
+    sign(
+        NET_IPV6_BROKEN,
+        LIKELY,
+        "the program uses an IPv6 address that this host does not have",
+        "cannot assign requested address",
+        near=r"(?:bind|listen)[^\n]{0,60}[\['\"]::1?[\]'\"]",
+        unless="client socket",
+        fix="Make the program listen on an IPv4 address.",
     ),
     sign(
         PORT_CANNOT_BIND,
@@ -156,6 +187,8 @@ SIGNATURES = (
         "{errno 12|fork|mmap|malloc} ... cannot allocate memory",
         "std::bad_alloc",
         "could not reserve enough space for ... heap",
+        "insufficient virtual memory",
+        "insufficient memory for the Java Runtime",
         rivals=(JOB_KILLED,),
         fix="Compare `ulimit -v` in a job, and the memory that it asks for, with what the program needs.",
     ),

@@ -59,6 +59,7 @@ SIGNATURES = (
         "symbol lookup error",
         "{so|ImportError} ... undefined symbol:",
         "FATAL: kernel too old",
+        "DLL load failed",
     ),
     sign(
         JOB_CANNOT_EXEC,
@@ -81,6 +82,10 @@ SIGNATURES = (
         "driver/library version mismatch",
         "appears to have a different slurm.conf",
         "node configuration differs from hardware",
+        "count reported lower than configured",
+        "selected pml {_} but peer ... selected pml",
+        "detected mixed local net device counts",
+        "NVIDIA driver on your system is too old",
         "node {node} has low {real_memory|socket|cpu|tmp_disk}",
     ),
     sign(
@@ -138,8 +143,19 @@ SIGNATURES = (
         "env: {it}: no such file or directory",
         "command not found: {it}",
         "executable file not found in PATH",
+        "the executable {it} does not exist",
+        "could not find or load main class {it}",
+        "cannot run program {it} ... error=2",
         behind=(ENV_MISSING, ENV_PRELUDE_FAILED, FS_NOT_SHARED),
         fix="Load its module or activate its environment in the job script, or call it by its full path.",
+    ),
+    sign(
+        FS_NOT_WRITABLE,
+        POSSIBLE,
+        "the shell may not write {it}, which is named like an output",
+        "{bash|sh}: {it}: permission denied",
+        "line {#_}: {it}: permission denied",
+        near=r"\.(?:txt|log|out|err|csv|dat|json|pid): Permission",
     ),
     sign(
         FS_NOEXEC,
@@ -176,5 +192,6 @@ SIGNATURES = (
         "SIGSEGV segmentation fault occurred",
         "returned a non-zero exit code per user-direction",
         "exited with non-zero status thus causing the job to be terminated",
+        "node {_} job proc {_} failed with status",
     ),
 )

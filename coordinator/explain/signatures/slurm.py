@@ -1,31 +1,20 @@
-"""Slurm's errors, job reasons and node states."""
+"""The errors of Slurm's commands and controller."""
 
-from agent.diagnosis.causes.addresses import DNS_MISMATCH
 from agent.diagnosis.causes.environment import ENV_VERSION_MISMATCH
 from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
     SCHED_AUTH,
-    SCHED_BUSY,
     SCHED_NEVER_MATCHES,
     SCHED_NODE_ABSENT,
-    SCHED_NODE_OFFLINE,
     SCHED_REJECTED,
     SCHED_START_FAILED,
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
+from agent.diagnosis.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
 from agent.diagnosis.causes.paths import CLOCK_SKEW, NET_INBOUND_BLOCKED, NET_PORT_RANGE
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
+from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
-
-_LISTING = r"NODELIST|Reason=|JobState|squeue|\sPD\s|PENDING"
-_NEVER = (
-    "{PartitionNodeLimit|PartitionTimeLimit|PartitionConfig|BadConstraints|MaxMemPerLimit|InvalidAccount"
-    "|InvalidQOS|AccountNotAllowed|QOSNotAllowed|QOSMinGRES|QOSMinCpuNotSatisfied}"
-)
-_PER_JOB = "{QOS|Assoc}Max{WallDuration|Cpu|Node|Memory|Mem|GRES}PerJob{Limit|}"
-_SHARE = "{QOS|Assoc}{Grp|Max}{Cpu|Node|Memory|Mem|GRES|Jobs}{PerUser|}{Limit|}"
 
 SIGNATURES = (
     sign(
@@ -86,9 +75,12 @@ SIGNATURES = (
         SCHED_NODE_ABSENT,
         LIKELY,
         "Slurm does not know the node",
-        "{sbatch|srun|salloc}: ... invalid node name specified",
+        "{sbatch|srun|salloc|scontrol|slurm_update} ... invalid node name specified",
         "unable to determine this slurmd's NodeName",
         "lookup failure for node",
+    ),
+    sign(
+        SCHED_NODE_ABSENT, LIKELY, "Slurm does not know the node {it}", "node {it} not found", near="scontrol"
     ),
     sign(
         SCHED_NEVER_MATCHES,
@@ -106,76 +98,12 @@ SIGNATURES = (
         ),
     ),
     sign(
-        SCHED_BUSY,
-        LIKELY,
-        "the job's nodes are reserved",
-        "ReqNodeNotAvail {reserved for maintenance|may be reserved}",
-        severity=INFO,
-        fix="Wait, or ask for a time limit that ends before the reservation: `scontrol show reservation`.",
-    ),
-    sign(
-        SCHED_NODE_OFFLINE,
-        LIKELY,
-        "a node that the job needs is down or drained[: {it}]",
-        "ReqNodeNotAvail UnavailableNodes:{it}",
-        "cancelled at ... due to node failure",
-        "node failure on {it}",
-        "setting node {it} state to {DRAIN|DOWN|INVAL}",
-        "JobState=NODE_FAIL",
-        "{PartitionDown|PartitionInactive}",
-        fix="`sinfo -R` gives the site's reason. Leave the node out, or ask when it returns.",
-    ),
-    sign(
-        SCHED_NODE_OFFLINE,
-        LIKELY,
-        "the controller gets no answer from {it}",
-        "{nodes|node} {it} not responding",
-        behind=(NET_INBOUND_BLOCKED, DNS_MISMATCH, SCHED_AUTH, CLOCK_SKEW),
-        unless="now responding",
-        fix="See whether slurmd runs there, and give its log to `coordinator explain`.",
-    ),
-    sign(
-        SCHED_NODE_OFFLINE,
-        POSSIBLE,
-        "the job's nodes are down, drained or reserved",
-        "ReqNodeNotAvail",
-        "required node not available",
-        "nodes required for job are DOWN DRAINED or reserved",
-        rivals=(SCHED_BUSY,),
-        fix="`sinfo -R` lists nodes that are down or drained. If yours are not there, wait.",
-    ),
-    sign(
-        SCHED_NEVER_MATCHES,
-        LIKELY,
-        "the job asks for more than its partition, account or QOS allows, and will wait for ever",
-        _NEVER,
-        _PER_JOB,
-        near=_LISTING,
-        fix=(
-            "The reason names the limit. "
-            "Compare the job with `scontrol show partition` and `sacctmgr show qos`."
-        ),
-    ),
-    sign(
-        SCHED_NEVER_MATCHES,
-        CONFIRMED,
-        "the job depends on one that failed, and will wait for ever",
-        "DependencyNeverSatisfied",
-        fix="Cancel it, mend the earlier job, and submit both again.",
-    ),
-    sign(
-        SCHED_REJECTED,
-        LIKELY,
-        "the account's allocation is spent",
-        "{QOS|Assoc}Grp{CPU|Billing|GRES}Minutes{Limit|}",
-        fix="Use another account, or ask for more time.",
-    ),
-    sign(
         NET_INBOUND_BLOCKED,
         POSSIBLE,
         "srun and the node cannot connect to each other",
         "{connect io|IO setup failed}: {connection timed out|no route to host|connection refused}",
         "slurmd could not connect IO",
+        "send_srun_resp_msg ... {connection timed out|no route to host}",
         "timeout waiting for task launch",
         "task launch ... {socket timed out|connection timed out|no route to host}",
         "task launch ... communication connection failure",
@@ -191,6 +119,11 @@ SIGNATURES = (
         "batch job complete failure",
         "user env retrieval failed",
         "job launch failed",
+        "TaskProlog failed",
+        "prolog or job env setup failure",
+        "slurmd could not execve job",
+        "spank plugin failure",
+        "{job_manager|job manager} ... exiting abnormally",
         "task launch for {_} failed on node {node}",
         "application launch failed",
         "{job|slurmd} ... prolog {launch failure|failure}",
@@ -198,37 +131,21 @@ SIGNATURES = (
         fix="The node's slurmd log says why: ask the site for it, and give it to `coordinator explain`.",
     ),
     sign(
-        SCHED_BUSY,
+        FS_FULL,
         LIKELY,
-        "the job waits for free nodes or for its turn",
-        "Reason={Resources|Priority}",
-        "PD 0:00 {#_} {Resources|Priority}",
-        "PENDING ... {Resources|Priority}",
-        "requested nodes are busy",
-        "step creation temporarily disabled",
-        _SHARE,
-        near=_LISTING + "|srun",
-        severity=INFO,
-        fix="Wait; `squeue --start` estimates how long.",
-    ),
-    sign(
-        SCHED_BUSY,
-        LIKELY,
-        "the job waits for free nodes",
-        "queued and waiting for resources",
-        unless="has been allocated|error",
-        severity=INFO,
-        fix="Wait; `squeue --start` estimates how long.",
+        "the controller cannot store the job, as when its state folder is full",
+        "I/O error writing script/environment to file",
+        behind=(FS_NOT_WRITABLE,),
+        fix="Ask the site to check StateSaveLocation on the controller.",
     ),
     sign(
         SCHED_REJECTED,
         CONFIRMED,
         "Slurm refuses the job: {said}",
-        (
-            "{batch job submission failed|unable to allocate resources|job submit/allocate failed|unable to "
-            "create step for job}: {*said}"
-        ),
+        "{batch job submission failed|unable to allocate resources|job submit/allocate failed}: {*said}",
         "sbatch: error: {*said}",
+        # Sites print notices as errors, and accept the job all the same.
+        unless=r"\A(?!(?s:.*)(?:failed|unable to))(?s:.*)Submitted batch job",
         fix=(
             "Mend what the message names. `sinfo -s` lists the partitions, "
             "and `sacctmgr show assoc user=$USER` your accounts and limits."
@@ -243,6 +160,8 @@ SIGNATURES = (
         "invalid {partition name specified|qos specification}",
         "requested time limit is invalid",
         "sbatch: {unrecognized|invalid} option",
-        "unable to create step for job {#_}: {more processors|memory required|invalid generic}",
+        "unable to create {step for job|job step} ... {more processors|memory required|invalid generic}",
+        "unable to create {step for job|job step} ... access/permission denied",
+        "{srun|salloc}: error: invalid {_} {argument|specification}",
     ),
 )

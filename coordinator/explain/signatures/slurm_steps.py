@@ -18,6 +18,7 @@ SIGNATURES = (
         "{JobState|State}=TIMEOUT",
         "TIMEOUT {0:0|0:1|1:0|0:15}",
         "time limit exhausted for JobId",
+        "Slurm Job_id ... run time ... TIMEOUT",
         fix="Ask for more with --time.",
     ),
     sign(
@@ -32,6 +33,8 @@ SIGNATURES = (
         "task {#_}: out of memory",
         "state: OUT_OF_MEMORY",
         "exit code ... OUT_OF_MEMORY",
+        "Slurm Job_id ... run time ... OUT_OF_MEMORY",
+        "Reason=OutOfMemory",
         fix="Ask for more with --mem or --mem-per-cpu; `sacct -o MaxRSS,ReqMem -j JOB` shows the use.",
     ),
     sign(
@@ -61,6 +64,15 @@ SIGNATURES = (
         LIKELY,
         "the job's folder {it} is not on the node",
         "{couldn't|unable to|could not} chdir to {it} ... {no such file or directory|going to /tmp}",
+    ),
+    sign(
+        FS_NOT_WRITABLE,
+        LIKELY,
+        "a Slurm daemon cannot use its spool or state folder",
+        "incorrect permissions on state save loc",
+        "unable to initialize slurmd spooldir",
+        "domain socket directory {_} {no such file or directory|permission denied}",
+        fix="Ask the site to create SlurmdSpoolDir and StateSaveLocation, each for its daemon's user.",
     ),
     sign(
         FS_NOT_WRITABLE,
@@ -102,6 +114,7 @@ SIGNATURES = (
         "CPU binding outside of job step allocation",
         "cpus-per-task set by two different environment variables",
         "check SLURM_JOB_ID environment variable",
+        "SLURM_JOB_NUM_NODES environment variable conflicts with",
         fix="Unset the SLURM_* variables before you submit from inside a job, or submit with --export=NONE.",
     ),
     sign(

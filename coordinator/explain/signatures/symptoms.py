@@ -1,6 +1,12 @@
 """Messages that show a failure and hardly narrow down its cause. They come last, and are never sure."""
 
-from agent.diagnosis.causes.addresses import DNS_UNRESOLVED, NET_DROPPED, NET_NO_ROUTE
+from agent.diagnosis.causes.addresses import (
+    DNS_UNRESOLVED,
+    NET_DROPPED,
+    NET_NO_ROUTE,
+    NET_PROHIBITED,
+    NET_REFUSED,
+)
 from agent.diagnosis.causes.environment import ENV_MISSING, ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
 from agent.diagnosis.causes.jobs import (
     JOB_EXITED_EARLY,
@@ -40,7 +46,8 @@ SIGNATURES = (
         "unable to run {bstrap_proxy|proxy} on",
         "error setting up the {boostrap|bootstrap} proxies",
         "{ORTE|PRTE} daemon ... failed to start",
-        rivals=(SCHED_AUTH, DNS_UNRESOLVED, FS_NOT_SHARED),
+        "unable to reliably start one or more daemons",
+        rivals=(SCHED_AUTH, DNS_UNRESOLVED, FS_NOT_SHARED, NET_DROPPED, NET_REFUSED, NET_PROHIBITED),
     ),
     sign(
         NET_PEER_BLOCKED,

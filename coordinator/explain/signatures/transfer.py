@@ -1,7 +1,7 @@
 """File transfer and staging."""
 
 from agent.diagnosis.causes.addresses import NET_DROPPED
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCHED_AUTH
+from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED, SCHED_AUTH
 from agent.diagnosis.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE
 from agent.diagnosis.causes.transfer import (
     TRANSFER_INPUT_MISSING,
@@ -43,6 +43,7 @@ SIGNATURES = (
         "file size limit exceeded",
         "{errno 27|error|write|failed} ... file too large",
         "413 {request entity|payload} too large",
+        "{transfer|sandbox} ~ size {exceeds|exceeded} ~ {limit|maximum}",
         fix="Check `ulimit -f` in the job and the limits of the filesystem or server, or split the file.",
     ),
     sign(
@@ -97,6 +98,8 @@ SIGNATURES = (
         "{file|files} stage in failed",
         "{stage in|stagein} {failed|failure|error}",
         "unable to stage in",
+        "exception in stagein",
+        "{missing|no such} input {file|files}: {_}",
         "transfer input files failure ... {404|not found|no such file}",
     ),
     sign(
@@ -114,6 +117,12 @@ SIGNATURES = (
             "Read the job's standard error and `condor_q JOB -af ExitCode`. If that is 0, "
             "make the job write the file in its working folder, or take it out of transfer_output_files."
         ),
+    ),
+    sign(
+        TRANSFER_OUTPUT_MISSING,
+        LIKELY,
+        "the program ended without writing a declared output",
+        "output {file|files} {was|were} not created by the application",
     ),
     sign(
         TRANSFER_STAGEOUT_FAILED,
@@ -151,6 +160,14 @@ SIGNATURES = (
         ),
     ),
     sign(
+        TRANSFER_OUT_OF_MEMORY,
+        POSSIBLE,
+        "a process that moves files ran out of memory; it may hold the whole file",
+        "{std::bad_alloc|MemoryError|OutOfMemoryError}",
+        near=r"gahp|file ?transfer|_plugin|\bstag(?:ing|e-?in|e-?out)|Do(?:Up|Down)load|globus-url",
+        rivals=(JOB_KILLED,),
+    ),
+    sign(
         TRANSFER_TRUNCATED,
         LIKELY,
         "a file arrived with another size or checksum than it left with",
@@ -166,15 +183,30 @@ SIGNATURES = (
         "globus error 129",
         "retrieval incomplete: got only",
         "get_file ... received {#_} bytes expected",
+        "truncated file: eof",
+        "IncompleteRead ... more expected",
+        "ContentTooShortError",
     ),
     sign(
         TRANSFER_TRUNCATED,
         POSSIBLE,
-        "a packed file ends early: it was cut in transfer, or was never whole",
+        "a file ends early: it was cut in transfer, or was never whole",
         "{gzip|xz|bzip2}: ... unexpected end of {file|input}",
         "tar: unexpected EOF in archive",
         "compressed file ended before the end-of-stream marker",
+        "pickle data was truncated",
+        "failed finding central directory",
+        "file {_} is truncated at {#_} bytes",
+        "end-of-central-directory signature not found",
         fix="Compare the file's size and checksum at both ends.",
+    ),
+    sign(
+        TRANSFER_OUTPUT_MISSING,
+        POSSIBLE,
+        "the declared output {it} was never written",
+        "put_file: failed to open file {it} errno = 2",
+        near=r"dir_\d",
+        rivals=(JOB_EXITED_EARLY,),
     ),
     sign(
         TRANSFER_STAGEOUT_FAILED,

@@ -1,4 +1,4 @@
-"""Coasters, Parsl, Dask, Open MPI, NCCL and PyTorch, when workers cannot reach their peers."""
+"""Coasters, Parsl, Dask, Open MPI, NCCL and PyTorch, when workers cannot connect back or stay connected."""
 
 from agent.diagnosis.causes.addresses import (
     DNS_LOOPBACK,
@@ -13,6 +13,7 @@ from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_M
 from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED
 from agent.diagnosis.causes.paths import (
     NET_IDLE_DROPPED,
+    NET_INBOUND_BLOCKED,
     NET_INTERFACE_DIFFERS,
     NET_MTU_BLACKHOLE,
     NET_NAT,
@@ -20,21 +21,6 @@ from agent.diagnosis.causes.paths import (
 )
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
-
-_PEER_DIALS = (
-    "open MPI failed to TCP connect to a peer",
-    "unable to complete a TCP connection to another process",
-    (
-        "{mca_btl_tcp_endpoint_complete_connect|mca_btl_tcp_endpoint_start_connect|mca_oob_tcp_peer_try_connect}"
-    ),
-    "{socketStartConnect|socketPollConnect|ncclSocketConnect}: ... {failed|returned|exceeded}",
-    "NCCL WARN ... connect to {_}",
-    "connectFullMesh failed",
-    "NCCL WARN ... call to connect ... failed",
-    "{ORTE|PRTE} does not know how to route a message",
-    "HYDU_sock_connect ... unable to connect from",
-    "unable to connect to server ... check for firewalls",
-)
 
 SIGNATURES = (
     sign(
@@ -75,6 +61,8 @@ SIGNATURES = (
         "invalid value was given for {btl|oob}_tcp_if",
         "none of the TCP networks specified to be included",
         "no network interfaces were found for out-of-band",
+        "no usable network interfaces were found",
+        "no such device addr=tcp",
         "network device {it} is not available",
         "NETWORK_INTERFACE ... {does not match|no matching}",
         "failed to determine my IP address using NETWORK_INTERFACE",
@@ -89,6 +77,14 @@ SIGNATURES = (
         "the network interface that was asked for is missing on this host",
         "errno {19|99} {no such device|cannot assign requested address}",
         near="address_by_interface|SIOCGIFADDR|0x8915",
+    ),
+    sign(
+        NET_INTERFACE_DIFFERS,
+        LIKELY,
+        "the network interface {it} is missing on this host",
+        "KeyError: {it}",
+        "device {it} does not exist",
+        near=r"net_if_addrs|get_ip_interface|Device .(?:ib|eth|en|bond|hsn)\w{1,12}. does",
     ),
     sign(
         DNS_LOOPBACK,
@@ -123,6 +119,8 @@ SIGNATURES = (
         "wrong magic {_}",
         "did not receive {entire|the} connect ACK",
         "socket ... connected to wrong peer",
+        "ping failed invalid value returned from server",
+        "accepted a TCP connection from ... cannot find a corresponding process",
     ),
     sign(
         NET_NAT,
@@ -131,43 +129,9 @@ SIGNATURES = (
         "IP address that is unexpected",
         "{address|IP} ... {does not match|doesn't match} ... {source|peer|connection} address",
         "behind {a|} NAT ... {cannot|can't|failed|unable}",
+        "IP not in agreement",
         rivals=(NET_INTERFACE_DIFFERS,),
         fix="Keep the job on one network, for Open MPI with `--mca btl_tcp_if_include`.",
-    ),
-    sign(
-        NET_PEER_BLOCKED,
-        LIKELY,
-        "one of the job's nodes cannot connect to another",
-        *_PEER_DIALS,
-        unless=r"\A(?!(?s:.*)(?:timed out|no route|unreachable))(?s:.*)refused",
-        fix=(
-            "Keep the job on a network that all nodes share (`--mca btl_tcp_if_include IF`, "
-            "NCCL_SOCKET_IFNAME, GLOO_SOCKET_IFNAME), or ask the site to allow TCP between them."
-        ),
-    ),
-    sign(
-        NET_PEER_BLOCKED,
-        POSSIBLE,
-        "a peer refuses the connection: it has died, or a firewall or the wrong network is in the way",
-        *_PEER_DIALS,
-        rivals=(JOB_EXITED_EARLY, NET_INTERFACE_DIFFERS),
-        fix="Look for an earlier error in the other ranks' output.",
-    ),
-    sign(
-        NET_PEER_BLOCKED,
-        POSSIBLE,
-        "the job's processes did not all reach each other",
-        "MPI processes are unable to reach each other",
-        "unable to reliably start one or more daemons",
-        "{ORTE|PRTE} has lost communication with a remote daemon",
-        "daemon has unexpectedly failed after launch",
-        "timed out initializing process group in store based barrier",
-        "waiting for clients {_} clients joined",
-        "{RendezvousTimeoutError|RendezvousConnectionError}",
-        "{DistStoreError|RuntimeError}: {socket timeout|wait timeout}",
-        "store->get ... {socket timeout|wait timeout}",
-        "daemon did not report back when launched",
-        rivals=(NET_DROPPED, NET_INTERFACE_DIFFERS, DNS_MISMATCH, JOB_EXITED_EARLY),
     ),
     sign(
         NET_DROPPED,
@@ -178,6 +142,8 @@ SIGNATURES = (
         "failed to connect to all addresses",
         "client socket has timed out after",
         "registration timed out after",
+        "failed to register timeout",
+        "failed to re-connect to service",
         "{nanny|worker} start timed out",
         "RPC error: ... failed to connect to GCS",
         "failed to connect to GCS",
@@ -210,6 +176,14 @@ SIGNATURES = (
         rivals=(NET_WRONG_PEER,),
     ),
     sign(
+        NET_MTU_BLACKHOLE,
+        POSSIBLE,
+        "an open connection stalls in a large write",
+        "timed out writing {#_} bytes to",
+        near=r"writing \d{4}",
+        rivals=(NET_IDLE_DROPPED,),
+    ),
+    sign(
         NET_IDLE_DROPPED,
         POSSIBLE,
         "a connection that had worked went silent or was cut",
@@ -224,16 +198,33 @@ SIGNATURES = (
         "condor_read ... errno 110 ... reading",
         "{read|recv} {error|} ... connection timed out",
         "timeout reading {#_} bytes from",
-        "CommClosedError ... TimeoutError",
+        "CommClosedError ... TimeoutError {errno 110 connection timed out|}",
         "channel timed out lastTime",
         "CCBListener: connection to CCB server {_} failed",
         "keepalive watchdog timeout",
+        "write failed: broken pipe",
+        "heartbeat {failed|timeout|timed out}",
         "connection to {the|} scheduler {broken|lost}",
         rivals=(JOB_KILLED,),
         fix=(
             "See first whether the job was killed at a limit. If it was not, "
             "turn on heartbeats or TCP keep-alive."
         ),
+    ),
+    sign(
+        NET_INBOUND_BLOCKED,
+        POSSIBLE,
+        "Dask cannot fetch results from a worker: it cannot be reached, or has died",
+        "{couldn't|could not|cannot} gather {keys|data}",
+        rivals=(JOB_KILLED, NET_INTERFACE_DIFFERS),
+    ),
+    sign(
+        JOB_KILLED,
+        LIKELY,
+        "the task outlasted the walltime of its workflow",
+        "{caused by|exception|error}: walltime exceeded",
+        "parsl.app.errors.AppTimeout",
+        fix="Raise the task's walltime, and the job's if need be.",
     ),
     sign(
         JOB_KILLED,
@@ -282,6 +273,7 @@ SIGNATURES = (
         "{ncclRemoteError|CommClosedError}",
         "timed out waiting {#_} for {recv|send} operation",
         near=r"nccl|gloo|c10d|torch|distributed|btl_tcp",
+        unless=r"Reason: (?:scheduler|nanny)-close",  # an orderly shutdown
         rivals=(JOB_KILLED, NET_PEER_BLOCKED, NET_IDLE_DROPPED),
         fix="Give every rank's or worker's output to `coordinator explain`.",
     ),

@@ -50,6 +50,13 @@ def test_the_first_finding_however_it_is_pasted(text, expected):
         assert all(1 <= item.line <= text.count("\n") for item in finding.evidence if item.file)
 
 
+def test_single_lines():
+    """Each line under a heading is a paste of its own, tried only as it is."""
+    for block in re.split(r"(?m)^=== ", Path(__file__).with_name("lines.txt").read_text())[1:]:
+        code, *lines = block.splitlines()
+        assert {line: first(line)[0] for line in lines} == dict.fromkeys(lines, code)
+
+
 def test_every_suggested_option_is_one_that_run_takes():
     known = {option for parameter in run.params for option in parameter.opts}
     advice = " ".join(f.advice for paste in PASTES for f in walk(explain_text(paste.values[0], "paste")))
