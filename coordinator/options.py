@@ -46,6 +46,10 @@ class Options:
         return cls(**{name: value for name, value in given.items() if value is not None})
 
     @property
+    def named_probes(self) -> list[str]:
+        return (self.probes or "default").lower().replace(",", " ").split()
+
+    @property
     def wants_a_cluster(self) -> bool:
         nodes = (self.nodes, self.nodes_file, self.count, self.group_by, self.one_job, self.min_coverage)
         return any((*nodes, self.queue, self.account, self.directive, self.like))

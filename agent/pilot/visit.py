@@ -5,6 +5,7 @@ from typing import Any, Callable, Dict, Iterator, NamedTuple, Optional
 
 from agent.pilot import guard
 from agent.pilot.request import CHECK, PICK, Request
+from probes.network.local import is_loopback
 from probes.pilot import service
 
 # The hard limit is the dial timeout and this. With the default timeout it fits in a PBS prologue's 30 s.
@@ -32,7 +33,7 @@ def visit(request: Request, guarded: Callable[[guard.Work, float], guard.News]) 
 
 
 def _is_loopback(typed: service.Typed) -> bool:
-    return typed.host in ("localhost", "::1") or typed.host.startswith("127.")
+    return typed.host == "localhost" or is_loopback(typed.host)
 
 
 def _work(request: Request, deadline: float) -> Iterator[guard.News]:

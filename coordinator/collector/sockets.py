@@ -19,25 +19,9 @@ CLUSTER_PORTS = frozenset(
     (
         *range(5900, 6100),  # VNC, X11, TensorBoard
         *range(6817, 6821),  # Slurm
-        *(
-            2375,
-            2376,
-            2379,
-            2380,
-            3000,
-            3128,
-            4040,
-            5000,
-            6379,
-            6443,
-            7077,
-            8265,
-            8786,
-            8787,
-            9000,
-            9090,
-            9100,
-        ),
+        *(2375, 2376, 2379, 2380, 5000, 6443),  # Docker, etcd, registries, Kubernetes
+        *(3000, 3128, 9000, 9090, 9100),  # proxies, object stores, monitoring
+        *(4040, 6379, 7077, 8265, 8786, 8787),  # Spark, Ray, Dask
         *range(8000, 8100),  # web services
         *range(8880, 8900),  # Jupyter
         *range(9600, 9701),  # HTCondor

@@ -10,7 +10,7 @@ MOST_EVIDENCE = 8
 MOST_FIXES = 4
 
 
-class Folder:
+class Folds:
     def __init__(self) -> None:
         self._folds: dict[tuple[object, ...], _Fold] = {}
 
@@ -36,7 +36,7 @@ class _Fold:
         self._nodes: dict[str, None] = {}
         self._evidence: dict[Evidence, dict[str, None]] = {}
         self._fixes: dict[str, dict[str, None]] = {}
-        self._children = Folder()
+        self._children = Folds()
 
     def add(self, finding: Finding, nodes: dict[str, None]) -> None:
         self._nodes.update(nodes)

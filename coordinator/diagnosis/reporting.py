@@ -16,7 +16,7 @@ from agent.diagnosis.report import (
     verdict_of,
 )
 from agent.diagnosis.rules import diagnose_node
-from coordinator.diagnosis.folding import Folder
+from coordinator.diagnosis.folding import Folds
 from coordinator.diagnosis.recommending import recommend
 from coordinator.diagnosis.rules import NOTES, REFINERS, RULES, TABLES
 from coordinator.diagnosis.survey import Survey
@@ -27,14 +27,14 @@ _UNAVAILABLE = (SCHED_BUSY, SCHED_NODE_OFFLINE)
 
 
 def report_of(survey: Survey) -> Report:
-    folder = Folder()
+    folds = Folds()
     for name, observed in survey.answered().items():
         for finding in diagnose_node(observed):
-            folder.add(finding, (name,))
+            folds.add(finding, (name,))
     for rule in RULES:
         for finding in rule(survey):
-            folder.add(finding, finding.nodes)
-    findings = folder.findings()
+            folds.add(finding, finding.nodes)
+    findings = folds.findings()
     for refine in REFINERS:
         findings = refine(survey, findings)
     nodes = _node_reports(survey, findings)

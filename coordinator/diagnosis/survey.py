@@ -9,7 +9,8 @@ from agent.diagnosis.observed import Observed
 from coordinator.diagnosis.hearing import Hearing
 from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.history import JobHistory
-from coordinator.runs.records import Node, same_host
+from coordinator.runs.hostnames import Directory
+from coordinator.runs.records import Node
 from probes.result import Result
 
 T = TypeVar("T")
@@ -36,24 +37,15 @@ class Survey:
         self.run = contents.run
         self.history = history = contents.history
         self.nodes: dict[str, Surveyed] = {}
-        self._by_short_name: dict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._directory = Directory(history.nodes.values())
 
         # A sample is a means, not a request: it lapses if jobs could not be placed, or were left to the user.
         if not self.run.sampled or (history.began and not history.unplaced):
             jobs = {name: job for job in history.jobs.values() for name in job.job.nodes}
             self.nodes = {name: Surveyed(name, node, jobs.get(name)) for name, node in history.nodes.items()}
-        for node in history.nodes.values():
-            for alias in {node.name, node.host, *node.aliases}:
-                self._by_short_name[alias.lower().partition(".")[0]].append((alias, node.name))
-
         for arrival in contents.arrivals:
             self._place(arrival)
-        hearing = Hearing(contents)
-        for surveyed in self.nodes.values():
-            if arrival_ := surveyed.arrival:
-                sent = history.jobs.get(arrival_.result.job)
-                unheard, crowded = hearing.during(arrival_, (sent and sent.tried) or self.run.created)
-                surveyed.observed = Observed(self.run.plan, arrival_.result, unheard, crowded)
+        self._observe_latest_results()
         self._add_silent_unplaced_jobs()
         self._answered = {name: node.observed for name, node in self.nodes.items() if node.observed}
         self._known: dict[object, Any] = {}
@@ -78,6 +70,14 @@ class Survey:
         surveyed.job = surveyed.job or job
         surveyed.arrival = arrival
 
+    def _observe_latest_results(self) -> None:
+        hearing = Hearing(self.contents)
+        for surveyed in self.nodes.values():
+            if arrival := surveyed.arrival:
+                job = self.history.jobs.get(arrival.result.job)
+                unheard, crowded = hearing.during(arrival, (job and job.tried) or self.run.created)
+                surveyed.observed = Observed(self.run.plan, arrival.result, unheard, crowded)
+
     def _name_of(self, result: Result, job: JobHistory | None) -> str:
         asked = job.job.nodes[0] if job and len(job.job.nodes) == 1 else None
         if result.node == asked:
@@ -86,12 +86,8 @@ class Survey:
             return f"{result.node} at {job.job.group}"
         # What the scheduler told the job outranks what it told us, and both outrank the host's own name.
         witnesses = (result.node, job.host if job and asked else "", result.hostname)
-        return next(filter(None, map(self._known_as, witnesses)), result.node or result.hostname or "unnamed")
-
-    def _known_as(self, host: str) -> str:
-        near = self._by_short_name.get(host.lower().partition(".")[0], ())
-        exact = (name for alias, name in near if alias == host)
-        return next(exact, "") or next((name for alias, name in near if same_host(alias, host)), "")
+        known = (node.name for name in witnesses for node in self._directory.look_up(name))
+        return next(known, result.node or result.hostname or "unnamed")
 
     def _add_silent_unplaced_jobs(self) -> None:
         heard: dict[str, set[str]] = defaultdict(set)

@@ -12,7 +12,7 @@ from coordinator.collector.routes import CANCEL_PATH
 from coordinator.engine import progress
 from coordinator.engine.driver import Driver
 from coordinator.engine.progress import say
-from coordinator.engine.session import CANCELLED, DONE, Session, owning
+from coordinator.engine.tenure import CANCELLED, DONE, Tenure, owning
 from coordinator.errors import BadInput, StorageFailed
 from coordinator.planning.cluster import require_client
 from coordinator.runs import events
@@ -43,22 +43,22 @@ def check_can_listen(folder: RunFolder, run: Run) -> None:
 async def conduct(folder: RunFolder, run: Run, timeout: float | None) -> None:
     """Start the run, or take it up where it was left."""
     scheduler = _scheduler(folder, run)
-    async with owning(folder, run) as session:
-        history = session.recorder.history
+    async with owning(folder, run) as tenure:
+        history = tenure.recorder.history
         if history.finished:
             return
         if history.began is None:
             check_can_listen(folder, run)
         if scheduler.elsewhere:
-            _say_what_stays_behind(session)
+            _say_what_stays_behind(tenure)
         else:
-            await session.listen(say, every_port=history.began is None)
+            await tenure.listen(every_port=history.began is None)
         now = time.time()
         deadline = now + timeout if timeout else _default_deadline(run, history, now)
-        await session.recorder.record(events.Began(now, deadline))
-        driver = Driver(session.recorder, scheduler, may_submit=not scheduler.elsewhere)
-        async with progress.shown(session.recorder):
-            reason = await _drive(session, driver, deadline)
+        await tenure.recorder.record(events.Began(now, deadline))
+        driver = Driver(tenure.recorder, scheduler, may_submit=not scheduler.elsewhere)
+        async with progress.shown(tenure.recorder):
+            reason = await _drive(tenure, driver, deadline)
         if reason == DONE and any(job.unsent for job in history.jobs.values()):
             return  # they wait for `resume` on the first login node
         if live := sum(job.live for job in history.jobs.values()):
@@ -69,29 +69,29 @@ async def conduct(folder: RunFolder, run: Run, timeout: float | None) -> None:
 async def serve(folder: RunFolder, run: Run, timeout: float | None) -> None:
     """Collect, and leave the scheduler alone."""
     check_can_listen(folder, run)
-    async with owning(folder, run) as session:
-        session.on_storage_failure = lambda error: say(f"{error}; the result was not acknowledged")
-        await session.listen(say, every_port=False)
+    async with owning(folder, run) as tenure:
+        tenure.on_storage_failure = lambda error: say(f"{error}; the result was not acknowledged")
+        await tenure.listen(every_port=False)
         say(f"Collecting for {folder} on ports {listing(run.plan.ports)}.")
 
         async def harvest() -> None:
             while True:
                 with contextlib.suppress(StorageFailed):  # the files stay, and are read when there is room
-                    await session.recorder.harvest()
+                    await tenure.recorder.harvest()
                 await trio.sleep(HARVEST_PAUSE)
 
-        await session.until_stopped(harvest, min(run.expires, time.time() + (timeout or math.inf)))
+        await tenure.until_stopped(harvest, min(run.expires, time.time() + (timeout or math.inf)))
     folder.cancel_request.unlink(missing_ok=True)
 
 
 async def cancel(folder: RunFolder, run: Run) -> None:
     """Stop the run's coordinator if it has one, and remove its jobs either way."""
     await _stop_owner(folder, run)
-    async with owning(folder, run) as session:
+    async with owning(folder, run) as tenure:
         folder.cancel_request.unlink(missing_ok=True)
-        history = session.recorder.history
+        history = tenure.recorder.history
         if history.began and (history.finished is None or history.finished.left_behind):
-            await Driver(session.recorder, _scheduler(folder, run), may_submit=False).wind_down(CANCELLED)
+            await Driver(tenure.recorder, _scheduler(folder, run), may_submit=False).wind_down(CANCELLED)
 
 
 def _default_deadline(run: Run, history: History, now: float) -> float:
@@ -100,9 +100,9 @@ def _default_deadline(run: Run, history: History, now: float) -> float:
     return max(now + patience, history.began.deadline if history.began else 0)
 
 
-async def _drive(session: Session, driver: Driver, deadline: float) -> str:
+async def _drive(tenure: Tenure, driver: Driver, deadline: float) -> str:
     try:
-        return await session.until_stopped(driver.drive, deadline)
+        return await tenure.until_stopped(driver.drive, deadline)
     except Exception:  # not even a fault of ours may leave jobs behind
         await driver.wind_down("a fault of dialback")
         raise
@@ -132,11 +132,11 @@ def _scheduler(folder: RunFolder, run: Run) -> Scheduler:
     return kind(folder.read_private(SHAPE_FILE, Shape), folder, run.plan.run, is_elsewhere(run))
 
 
-def _say_what_stays_behind(session: Session) -> None:
-    home = session.run.login.hostname
+def _say_what_stays_behind(tenure: Tenure) -> None:
+    home = tenure.run.login.hostname
     say("Taking over the jobs that were submitted, and results that come by job output or shared folder.")
     say(
         f"The collector cannot move, as agents dial {home}: addresses that they try from now on are untested."
     )
-    if unsent := sum(job.unsent for job in session.recorder.history.jobs.values()):
+    if unsent := sum(job.unsent for job in tenure.recorder.history.jobs.values()):
         say(f"Not submitting the other {count(unsent, 'job')}; resume on {home} for those.")

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from coordinator import nodesets
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.runs.records import ABSENT, FREE, OFFLINE, Job, Node, same_host
+from coordinator.runs.hostnames import Directory
+from coordinator.runs.records import ABSENT, FREE, OFFLINE, Job, Node
 from probes.text import clip, count
 
 ALL = "all"
@@ -69,18 +70,14 @@ def _usable(node: Node) -> bool:
 
 
 def _look_up(names: Sequence[str], listed: Sequence[Node]) -> list[Node]:
-    by_short_name = defaultdict(list)
-    for node in listed:
-        for alias in (node.host, *node.aliases):
-            by_short_name[alias.lower().partition(".")[0]].append((alias, node))
+    directory = Directory(listed)
     nodes: dict[str, Node] = {}
     for name in names:
-        near = by_short_name[name.lower().partition(".")[0]]
-        exact = {node.host: node for alias, node in near if alias.lower() == name.lower()}
-        found = exact or {node.host: node for alias, node in near if same_host(alias, name)}
+        found = directory.look_up(name) or [Node(name, name, ABSENT)]
         if len(found) > 1:
-            raise BadInput(f"node {name} could be any of {clip(nodesets.fold(found), 120)}")
-        node = next(iter(found.values()), Node(name, name, ABSENT))
+            hosts = nodesets.fold([node.host for node in found])
+            raise BadInput(f"node {name} could be any of {clip(hosts, 120)}")
+        (node,) = found
         nodes.setdefault(node.host, node._replace(name=name))
     if all(node.state == ABSENT for node in nodes.values()):
         known = clip(nodesets.fold([node.host for node in listed]), 120)

@@ -10,7 +10,7 @@ from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.planning import cluster, environment, login, transfer
 from coordinator.planning.choosing import Choice, choose
-from coordinator.planning.probing import in_order, named_probes, plan_of
+from coordinator.planning.probing import in_order, plan_of
 from coordinator.planning.shaping import shape_of, with_walltime
 from coordinator.runs import keys
 from coordinator.runs.folder import DEFAULT_PARENT, RunFolder, as_json
@@ -48,8 +48,9 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
     this_host, addresses = await login.describe(
         options.address, loopback_only=name == "local" and not options.pilots
     )
-    run_keys = keys.new_keys()
-    plan = (await plan_of(options, name, run_id, addresses, folder))._replace(token=run_keys.token)
+    run_keys, certificate = keys.new_keys(), keys.new_certificate()
+    plan = await plan_of(options, name, run_id, addresses, folder)
+    plan = plan._replace(token=run_keys.token, certificate=certificate.digest)
     plan, shape = _plan_and_shape(options, name, plan)
     scheduler = adapter(name)(shape, folder, run_id)
 
@@ -61,21 +62,10 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         job._replace(name=f"{job_prefix(run_id)}{number}", size=max(job.size, scheduler.nodes_a_job()))
         for number, job in enumerate(choice.jobs, 1)
     ]
-
     transfer.check_space(folder, shape, len(jobs))
 
-    certificate = keys.new_certificate()
-    plan = plan._replace(certificate=certificate.digest)
-    agents_plan = as_json(plan)
-    payload = Payload(run_id, packing.packed_with_plan(agents_plan), shape)
-    files = scheduler.files(payload, jobs, {node.name: node for node in choice.nodes}) | {
-        keys.CERTIFICATE_FILE: certificate.pem,
-        keys.KEYS_FILE: as_json(run_keys),
-        SHAPE_FILE: as_json(shape),
-        PILOT_FILE: agents_plan,
-    }
-    if shape.returned:
-        files[INBOUND_FILE] = transfer.inbound_file().decode("utf-8", "surrogateescape")
+    secret_files = {keys.CERTIFICATE_FILE: certificate.pem, keys.KEYS_FILE: as_json(run_keys)}
+    files = _job_files(scheduler, plan, jobs, choice.nodes) | secret_files
     now = time.time()
     run = Run(
         format=FORMAT,
@@ -100,8 +90,20 @@ def _plan_and_shape(options: Options, name: str, plan: Plan) -> tuple[Plan, Shap
     """Some probes need the job's help, so the two are made together."""
     kind = adapter(name)
     plan, shape = environment.amend(plan, shape_of(options, name, kind), options, kind)
-    plan, shape = transfer.amend(plan, shape, options, kind, named=transfer.PROBE in named_probes(options))
+    plan, shape = transfer.amend(plan, shape, options, kind)
     return in_order(plan), with_walltime(shape, plan.time_limit)
+
+
+def _job_files(
+    scheduler: Scheduler, plan: Plan, jobs: Sequence[Job], nodes: Sequence[Node]
+) -> dict[str, str]:
+    shape, agents_plan = scheduler.shape, as_json(plan)
+    payload = Payload(plan.run, packing.packed_with_plan(agents_plan), shape)
+    files = scheduler.files(payload, jobs, {node.name: node for node in nodes})
+    files |= {SHAPE_FILE: as_json(shape), PILOT_FILE: agents_plan}
+    if shape.returned:
+        files[INBOUND_FILE] = transfer.inbound_file().decode("utf-8", "surrogateescape")
+    return files
 
 
 async def _choice(

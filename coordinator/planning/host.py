@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,7 +22,7 @@ async def amend(plan: Plan, options: Options, scheduler: str) -> Plan:
         mounts.Settings(_network_mounts() if shares else ()),
         folders.Settings(scheduler, wanted, has_home, login_is_root=user.uid == 0 and not options.pilots),
         procd.Settings(scheduler),
-        vm.Settings(asked="vm" in re.split(r"[,\s]+", (options.probes or "").lower())),
+        vm.Settings(asked="vm" in options.named_probes),
     )
     ours = {probe_of(type(each)): encode(each) for each in every if probe_of(type(each)) in plan.probes}
     return plan._replace(settings={**plan.settings, **ours})

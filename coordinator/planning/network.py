@@ -24,15 +24,12 @@ _OPTION_OF = {"ports": "--port-range LO-HI", "targets": "--target HOST:PORT", "i
 
 
 async def amend(plan: Plan, options: Options, scheduler: str) -> Plan:
-    asked = set(re.split(r"[,\s]+", (options.probes or "").lower()))
+    asked = options.named_probes
     plan = _with_ports(plan, options)
     found = services.named(options.target)
     if scheduler == "condor" and "targets" in plan.probes:
-        known = {target.name for target in found}
-        # The collector and the schedd often share one port.
         for target in await services.of_pool():
-            if target.name not in known:
-                known.add(target.name)
+            if all(target.name != each.name for each in found):  # collector and schedd often share a port
                 found.append(target)
     if found:
         plan = _with(plan, targets.Settings(found))

@@ -1,7 +1,6 @@
 """The plan that agents get: which probes, and with what settings."""
 
 import difflib
-import re
 from collections.abc import Sequence
 
 from coordinator.errors import BadInput
@@ -38,13 +37,9 @@ def in_order(plan: Plan) -> Plan:
     return plan._replace(probes=[name for name in PROBES if name in plan.probes])
 
 
-def named_probes(options: Options) -> list[str]:
-    return list(filter(None, re.split(r"[,\s]+", (options.probes or "default").lower())))
-
-
 def chosen_probes(options: Options) -> list[str]:
     chosen = {ALWAYS, environment.PROBE} if environment.is_asked_for(options) else {ALWAYS}
-    for name in named_probes(options):
+    for name in options.named_probes:
         if name == "default":
             chosen.update(probe.name for probe in PROBES.values() if probe.default)
         elif name in PROBES:

@@ -20,12 +20,9 @@ LARGEST = 1 << 40
 _UNITS = {"": 0, "k": 10, "m": 20, "g": 30}
 
 
-def amend(
-    plan: Plan, shape: Shape, options: Options, kind: type[Scheduler], named: bool
-) -> tuple[Plan, Shape]:
-    """`named` says whether --probes names this probe."""
+def amend(plan: Plan, shape: Shape, options: Options, kind: type[Scheduler]) -> tuple[Plan, Shape]:
     sizes = [SMALL, *sorted({size for word in options.transfer_size for size in _sizes(word)})]
-    asked = named or len(sizes) > 1
+    asked = PROBE in options.named_probes or len(sizes) > 1
     obstacle = kind.transfer_obstacle(shape) or ("pilots have no transfer" if options.pilots else "")
     if asked and obstacle:
         raise BadInput(f"the transfer probe cannot run: {obstacle}")

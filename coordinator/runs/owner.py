@@ -86,9 +86,8 @@ class Ownership:
         try:
             draft.mkdir(parents=True)
             write_record(draft / "owner.json", self._owner)
-            draft.rename(
-                _path(folder, self._number).parent
-            )  # fails if the folder exists, as it is never empty
+            # This fails if the folder exists, as it is never empty.
+            draft.rename(_path(folder, self._number).parent)
         except OSError as error:
             shutil.rmtree(draft, ignore_errors=True)
             if _path(folder, self._number).exists():

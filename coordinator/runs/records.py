@@ -57,9 +57,3 @@ class Run(NamedTuple):
     approved: bool = False  # the user accepted the cost
     min_coverage: float | None = None
     notes: Sequence[str] = ()
-
-
-def same_host(one: str, other: str) -> bool:
-    """Whether two names agree, where either may lack its domain."""
-    shorter, longer = sorted((one.lower(), other.lower()), key=len)
-    return shorter == longer or (bool(shorter) and longer.startswith(shorter + "."))

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
+from coordinator.errors import BadInput
+
 SHAPE_FILE = "shape.json"
 
 # Kinds of directive that mean the same to every scheduler. The other kinds are each dialect's own.
@@ -89,4 +91,6 @@ def leading_directives(script: str, prefix: str) -> list[str]:
             break
         if line.startswith(prefix):
             found.append(line)
+    if not found:
+        raise BadInput(f"it has no {prefix} line before its first command")
     return found

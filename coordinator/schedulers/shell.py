@@ -110,10 +110,8 @@ class Shell(Scheduler):
         return bool(started) and identity(_pid(job)) == started
 
     def _command(self, job: Job) -> list[str]:
-        return [word.replace("{node}", job.nodes[0]) for word in shlex.split(self.shape.launcher)] + [
-            "sh",
-            "-s",
-        ]
+        launcher = [word.replace("{node}", job.nodes[0]) for word in shlex.split(self.shape.launcher)]
+        return [*launcher, "sh", "-s"]
 
     def _env(self) -> Mapping[str, str] | None:
         return None  # a launcher needs the user's own, for ssh-agent and the like

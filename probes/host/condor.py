@@ -2,8 +2,7 @@
 
 import os
 import subprocess
-import threading
-from typing import Dict, Mapping, NamedTuple, Optional
+from typing import Dict, Mapping, NamedTuple
 
 from probes.context import Context
 from probes.host.apart import CannotFork, apart, patience_of
@@ -38,25 +37,13 @@ class Config(NamedTuple):
         return "STARTD" in self.get("DAEMON_LIST").upper().replace(",", " ").split()
 
 
-_lock = threading.Lock()
-_configs: Dict[Context, Config] = {}
-
-
 def in_job() -> bool:
     return bool(condor_scratch())
 
 
 def config_of(context: Context) -> Config:
     """Asked once, for all the probes that need it."""
-    with _lock:
-        if context not in _configs:
-            patience = patience_of(context)
-            try:
-                config: Optional[Config] = apart(lambda: _read_config(patience * 0.9), Config, patience)
-            except CannotFork:
-                config = Config(unread="no process could be started" if in_job() else "")
-            _configs[context] = config or Config(unread="the search for condor_config_val hung")
-        return _configs[context]
+    return context.shared(_ask_for_config)
 
 
 def slot_ad() -> Dict[str, str]:
@@ -68,6 +55,15 @@ def slot_ad() -> Dict[str, str]:
 def assignments(text: str) -> Dict[str, str]:
     pairs = (line.partition("=") for line in text.splitlines() if not line.startswith("#"))
     return {name.strip().upper(): value.strip().strip('"') for name, equals, value in pairs if equals}
+
+
+def _ask_for_config(context: Context) -> Config:
+    patience = patience_of(context)
+    try:
+        config = apart(lambda: _read_config(patience * 0.9), Config, patience)
+    except CannotFork:
+        return Config(unread="no process could be started" if in_job() else "")
+    return config or Config(unread="the search for condor_config_val hung")
 
 
 def _read_config(timeout: float) -> Config:

@@ -1,11 +1,11 @@
 """One connection to the collector, which the hello, inbound and peers probes share."""
 
-import os
 import socket
 import time
 from typing import Optional
 
 from probes.context import Context, Endpoint
+from probes.host.condor import slot_ad
 from probes.network import channel, protocol
 from probes.network.home import NO_WAY_HOME, ways_home
 from probes.network.listening import Listener
@@ -84,7 +84,8 @@ def _why_undiallable(context: Context, endpoint: Endpoint, visit: Visit) -> str:
 
 
 def _ask_for_dial_back(context: Context, tls: socket.socket, visit: Visit) -> None:
-    visit.no_dial_back = visit.undiallable or (BEHIND_CCB if "CCBID" in _slot("myaddress") else "")
+    behind_ccb = "CCBID" in slot_ad().get("myaddress", "")
+    visit.no_dial_back = visit.undiallable or (BEHIND_CCB if behind_ccb else "")
     if not visit.no_dial_back:
         visit.for_login = Listener(context, visit.source)
         visit.dial_back_began = time.monotonic()
@@ -99,20 +100,8 @@ def _meet(context: Context, tls: socket.socket, visit: Visit) -> None:
     if not visit.undiallable:
         visit.for_peers = Listener(context, visit.source)
     door = visit.for_peers.door if visit.for_peers else None
-    guest = Guest(context.told["job"], door, _slot("glidein_site")[:100])
+    guest = Guest(context.told["job"], door, slot_ad().get("glidein_site", "")[:100])
     tls.settimeout(context.patience(LONGEST_MEETING))
     asked = time.monotonic()
     visit.company = channel.ask(tls, context.plan, protocol.MEET_PATH, guest, Company)
     visit.company_formed = asked + visit.company.waited
-
-
-def _slot(attribute: str) -> str:
-    """What the ad of the HTCondor slot says, if the job runs in one."""
-    try:
-        with open(os.environ.get("_CONDOR_MACHINE_AD", ""), encoding="ascii", errors="replace") as ad:
-            settings = (line.partition("=") for line in ad)
-            return next(
-                (value.strip() for name, _, value in settings if name.strip().lower() == attribute), ""
-            )
-    except OSError:
-        return ""

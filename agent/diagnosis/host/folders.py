@@ -32,6 +32,7 @@ _NAMES = {
 _ESSENTIAL = (SCRATCH, TMPDIR, OUTPUT)  # a job can do without the others
 _ABSENT = ("ENOENT", "ENOTDIR")
 _DENIED = ("EACCES", "EPERM")
+_OBSTACLES = {"EROFS": "is read-only", **dict.fromkeys(_ABSENT, "does not exist")}
 _SILENT = (HUNG, *mounts.DEAD)
 _SHARING_SCHEDULERS = ("pbs", "slurm")
 _WRITE_ELSEWHERE = (
@@ -98,9 +99,8 @@ def rule(observed: Observed) -> Iterator[Finding]:
 def _no_home(folder: Folder, seen: folders.Observation, settings: folders.Settings) -> Finding:
     # An account whose folders the login node sent is a user's, whatever its uid and shell.
     needs_none = seen.service_account and not settings.login
-    severity = (
-        WARNING if settings.login_has_home and not needs_none else INFO
-    )  # some sites keep homes off nodes
+    # Never an error, as some sites keep homes off their nodes.
+    severity = WARNING if settings.login_has_home and not needs_none else INFO
     summary = f"the home folder, {folder.path}, does not exist"
     fix = "Point HOME at a folder that the node has, or ask the site to check the node's home mount."
     return Finding(causes.NODE_USER_UNKNOWN, severity, summary, folder.path, fix=fix)
@@ -149,13 +149,7 @@ def _unusable(folder: Folder, seen: folders.Observation, settings: folders.Setti
     if error in _DENIED and seen.root and not settings.login_is_root:  # NFS refuses root what users may do
         return None
     if error:
-        what = (
-            "does not exist"
-            if error in _ABSENT
-            else "is read-only"
-            if error == "EROFS"
-            else "cannot be written"
-        )
+        what = _OBSTACLES.get(error, "cannot be written")
         proof = evidence(f"{folder.path}: {_words(error)}")
         finding = Finding(causes.FS_NOT_WRITABLE, severity, f"{name} {what}", subject, evidence=proof)
         if folder.role in (HOME, WORK, OUTPUT):  # this result came without it, and so may a worker's

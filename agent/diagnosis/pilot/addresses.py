@@ -28,9 +28,7 @@ class Tried(NamedTuple):
     typed: service.Typed
     fate: Fate
     dial: Optional[Dial] = None  # the one whose fate speaks for it
-    misleads: Optional[Tuple[Dial, Fate]] = (
-        None  # a name's first address, if it fails while a later one works
-    )
+    misleads: Optional[Tuple[Dial, Fate]] = None  # a name's first address, if only a later one works
 
     @property
     def own(self) -> bool:

@@ -7,10 +7,10 @@ from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_MISSING
 from agent.diagnosis.finding import INFO, Finding, evidence
 from agent.diagnosis.report import Table
 from coordinator.diagnosis.survey import Survey
+from coordinator.schedulers.shape import EXPORT
 from probes.job.environment import CANARIES, Observation, Settings, canary_name
 from probes.text import clip, listing
 
-EXPORT = "export"
 _ROUTES = (EXPORT, "-v", "-V", "environment", "getenv", "--export", "inherited")
 
 Spoiled = tuple[tuple[str, str | None], ...]

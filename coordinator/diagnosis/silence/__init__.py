@@ -1,7 +1,6 @@
 """A verdict for every node whose probe never reported, from job state, node state and job output."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from agent.diagnosis.causes.jobs import (
     SCHED_NEVER_MATCHES,
@@ -12,30 +11,22 @@ from agent.diagnosis.causes.jobs import (
 from agent.diagnosis.finding import ERROR, INFO, Finding
 from coordinator.diagnosis.silence import condor, nodes, output, pbs, shell, slurm, waiting
 from coordinator.diagnosis.silence.case import Case
+from coordinator.diagnosis.survey import Survey, Surveyed
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import History, JobHistory
 from coordinator.runs.records import Run
 from coordinator.schedulers.refusals import NODE, meaning_of
 
-if TYPE_CHECKING:
-    from coordinator.diagnosis.survey import Survey, Surveyed
-
 # Each module has `explain(case)`, for a silent job, and `aftermath(case)`, for one that reported.
 _DIALECTS = {"condor": condor, "pbs": pbs, "torque": pbs, "slurm": slurm}
 
 
-def rule(survey: "Survey") -> Iterator[Finding]:
+def rule(survey: Survey) -> Iterator[Finding]:
     reached = {surveyed.label for surveyed in survey.nodes.values() if surveyed.observed}
     for name, surveyed in survey.nodes.items():
         finding = _finding_for(survey, surveyed)
         if finding and survey.run.sampled and reached and _is_ruled_out(finding, surveyed):
-            summary = "was sampled, but is not a node that this job can use"
-            finding = finding._replace(
-                severity=INFO,
-                summary=summary,
-                fix="Nothing, unless your job should run there.",
-                untested=False,
-            )
+            finding = _as_bad_sample(finding)
         # One pilot of a group that answers is enough; the others may stay busy.
         if finding and not (finding.untested and not surveyed.observed and surveyed.label in reached):
             yield finding._replace(nodes=(name,))
@@ -49,18 +40,22 @@ def is_hopeless(run: Run, history: History, job: JobHistory) -> bool:
     return is_fault or finding.cause == SCHED_NODE_OFFLINE or nodes.has_left(node)
 
 
-def _is_ruled_out(finding: Finding, surveyed: "Surveyed") -> bool:
+def _is_ruled_out(finding: Finding, surveyed: Surveyed) -> bool:
     refusal = surveyed.job.refusal if surveyed.job else ""
     return finding.cause == SCHED_NEVER_MATCHES or (bool(refusal) and meaning_of(refusal).kind == NODE)
 
 
-def _finding_for(survey: "Survey", surveyed: "Surveyed") -> Finding | None:
+def _as_bad_sample(finding: Finding) -> Finding:
+    summary = "was sampled, but is not a node that this job can use"
+    fix = "Nothing, unless your job should run there."
+    return finding._replace(severity=INFO, summary=summary, fix=fix, untested=False)
+
+
+def _finding_for(survey: Survey, surveyed: Surveyed) -> Finding | None:
+    if surveyed.job is None and surveyed.observed:  # a pilot
+        return None
     if surveyed.job is None:
-        return (
-            None
-            if surveyed.observed
-            else nodes.never_sent(survey.history, surveyed.node, survey.run.scheduler)
-        )
+        return nodes.never_sent(survey.history, surveyed.node, survey.run.scheduler)
     case = Case(survey.run, survey.history, surveyed.job, surveyed.node)
     if surveyed.observed:
         finding: Finding | None = _DIALECTS.get(survey.run.scheduler, shell).aftermath(case)

@@ -6,7 +6,8 @@ from functools import cached_property
 from agent.diagnosis.finding import CONFIRMED, ERROR, POSSIBLE, WARNING, Cause, Finding, evidence
 from coordinator.runs.events import OutputRead
 from coordinator.runs.history import History, JobHistory
-from coordinator.runs.records import Node, Run, same_host
+from coordinator.runs.hostnames import same_host
+from coordinator.runs.records import Node, Run
 
 LAST_LINES = 3
 

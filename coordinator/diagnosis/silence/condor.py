@@ -10,7 +10,7 @@ from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.silence.case import Case, fault, untested
 from coordinator.diagnosis.silence.output import killed_at
 from coordinator.runs.events import HELD, QUEUED, RUNNING
-from coordinator.runs.records import FREE
+from coordinator.runs.records import FREE, Node
 from probes.text import count, duration
 
 FALSE_STARTS = 2  # one can be bad luck, such as a pre-emption
@@ -21,9 +21,8 @@ _HOLD_CREATE_PROCESS, _HOLD_OUTPUT_TRANSFER, _HOLD_INPUT_TRANSFER, _HOLD_USER = 
 _HOLD_BY_REQUEST = 1
 _HOLD_TRANSFER_LIMITS = (32, 33)
 _FAILING_CLAUSE = re.compile(r"^\[\d+\] 0 (.*)$", re.MULTILINE)
-_OUR_CLAUSE = re.compile(
-    r'TARGET\.Machine ==|regexp\("\^.*string\(TARGET'
-)  # fails only when a pilot has left
+# It fails only when a pilot has left.
+_OUR_CLAUSE = re.compile(r'TARGET\.Machine ==|regexp\("\^.*string\(TARGET')
 _CONSUMABLE = re.compile(r"\b(Memory|Cpus|Disk|GPUs)\b", re.IGNORECASE)
 _PASSING_MOOD = re.compile(
     r"KeyboardIdle|ConsoleIdle|LoadAvg|time\(\)|Clock(Min|Day)|CurrentTime", re.IGNORECASE
@@ -124,8 +123,11 @@ def _unmatched(case: Case) -> Finding | None:
             certainty=certainty,
             fix=fix,
         )
-    if node is None or clauses:
-        return None
+    return None if node is None or clauses else _unwilling(case, node, analysis)
+
+
+def _unwilling(case: Case, node: Node, analysis: str) -> Finding | None:
+    """The node has all that the job asks for."""
     if _counted(analysis, r"reject your job") and not _counted(analysis, r"(are able|match and)"):
         if node.loaded or _PASSING_MOOD.search(node.words):
             return untested(causes.SCHED_BUSY, INFO, "takes no job at present", node.words)
@@ -149,8 +151,7 @@ def _unmatched(case: Case) -> Finding | None:
             "the analysis says that it can run the job, and HTCondor records no failed match",
             certainty=POSSIBLE,
             fix="Either the negotiator is slow, or the submit host cannot reach the node's port 9618. "
-            "Run again "
-            "with a longer --timeout; if it stays so, ask the site for SchedLog.",
+            "Run again with a longer --timeout; if it stays so, ask the site for SchedLog.",
         )
     return None
 

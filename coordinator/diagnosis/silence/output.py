@@ -9,7 +9,7 @@ from agent.diagnosis.finding import LIKELY, Finding
 from coordinator.diagnosis.silence.case import LAST_LINES, Case, fault
 from coordinator.runs.events import RUNNING
 from coordinator.runs.harvest import PRELUDE
-from coordinator.runs.records import same_host
+from coordinator.runs.hostnames import same_host
 from probes.text import duration
 
 _KILLED = re.compile(r"PBS: job killed: (\w+)")

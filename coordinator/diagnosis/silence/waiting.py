@@ -69,7 +69,7 @@ def explain(case: Case) -> Finding:
             "the job runs and does not report",
             waited,
             *case.last_lines(),
-            fix=("Look for a start-up file that waits, a slow prologue, or a hung mount on the node."),
+            fix="Look for a start-up file that waits, a slow prologue, or a hung mount on the node.",
         )
     return untested(RUN_NO_RESULT, INFO, "the job has started and not yet reported", fix=_WAIT_LONGER)
 
@@ -96,16 +96,15 @@ def _ended(case: Case) -> Finding:
             RUN_NO_RESULT, WARNING, summary, *ending, fix="Check the space in the run folder, and run again."
         )
     if status not in (None, "0"):
-        signal = (
-            f" (signal {int(status) - 128})" if status and status.isdecimal() and int(status) > 128 else ""
-        )
+        number = int(status) if status and status.isdecimal() else 0
+        signal = f" (signal {number - 128})" if number > 128 else ""
         summary = "the agent died before it could report"
         return fault(
             causes.JOB_EXITED_EARLY,
             summary,
             f"exit status {status}{signal}",
             *case.last_lines(),
-            fix=("Read the job's files in the run folder's output/. Signal 9 is usually a memory limit."),
+            fix="Read the job's files in the run folder's output/. Signal 9 is usually a memory limit.",
         )
     if case.printed and not case.started:
         summary = "the job ended before its script began"

@@ -39,8 +39,6 @@ def parse(line: str) -> list[Directive]:
 
 def borrow(text: str) -> list[Directive]:
     found = [directive for line in leading_directives(text, "#PBS") for directive in _read(line)]
-    if not found:
-        raise BadInput("it has no #PBS line before its first command")
     spans_nodes = any(d.kind == "-l ncpus" or (d.kind == NODES and node_count(d.value) > 1) for d in found)
     taken = []
     for directive in found:

@@ -138,9 +138,8 @@ def _meets(vnode: Attributes, queue: Attributes) -> bool:
     for name, value in queue.items():
         resource = name.removeprefix("default_chunk.")
         is_label = resource != name and not value[:1].isdigit() and value.lower() != "false"
-        if is_label and value.lower() not in vnode.get(f"resources_available.{resource}", "").lower().split(
-            ","
-        ):
+        labels = vnode.get(f"resources_available.{resource}", "").lower().split(",")
+        if is_label and value.lower() not in labels:
             return False
     needed = queue.get("resources_default.neednodes", "")
     return not needed or needed[0].isdigit() or needed in vnode.get("properties", "").split(",")

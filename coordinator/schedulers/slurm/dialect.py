@@ -62,8 +62,6 @@ def parse(line: str) -> list[Directive]:
 
 def borrow(text: str) -> list[Directive]:
     found = [directive for line in leading_directives(text, "#SBATCH") for directive in _read(line)]
-    if not found:
-        raise BadInput("it has no #SBATCH line before its first command")
     # --gpus counts over all of a job's nodes.
     gpus = [
         Directive("gpus-per-node", "--gpus-per-node", re.sub(r"\d+$", "1", d.value))

@@ -10,11 +10,12 @@ import trio
 from coordinator.collector import client, sockets
 from coordinator.collector.routes import STATUS_PATH, Routes
 from coordinator.collector.server import Collector
+from coordinator.engine.crowding import CrowdWatch
+from coordinator.engine.progress import say
 from coordinator.errors import BadInput, StorageFailed
-from coordinator.runs import events
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.keys import CERTIFICATE_FILE, KEYS_FILE, Keys
-from coordinator.runs.owner import HEARTBEAT, Ownership, Spell
+from coordinator.runs.owner import HEARTBEAT, Ownership
 from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import Run
 
@@ -25,10 +26,9 @@ INTERRUPTED = "interrupted"
 CANCELLED = "cancelled"
 
 TICK = 0.5
-STALL = 2.0  # a tick that is this late means that the collector was not answering either
 
 
-class Session:
+class Tenure:
     def __init__(self, folder: RunFolder, run: Run, ownership: Ownership, nursery: trio.Nursery) -> None:
         self.folder = folder
         self.run = run
@@ -37,12 +37,11 @@ class Session:
         self.failure: StorageFailed | None = None
         self._ownership = ownership
         self._nursery = nursery
-        self._collector: Collector | None = None
+        self._crowd_watch: CrowdWatch | None = None
         self._stop = trio.Event()
         self._reason = DONE
-        self._ticks = (time.time(), time.time())  # the last two
 
-    async def listen(self, say: Callable[[str], None], every_port: bool) -> None:
+    async def listen(self, *, every_port: bool) -> None:
         """Start the collector, and prove that it answers on each port."""
         keys = self.folder.read_private(KEYS_FILE, Keys)
         hosts = sockets.hosts_to_bind(self.run.plan.addresses)
@@ -57,8 +56,9 @@ class Session:
         routes = Routes(
             self.recorder, keys, lambda: self.stop(CANCELLED), lambda e: self.on_storage_failure(e)
         )
-        self._collector = Collector(self.folder.private / CERTIFICATE_FILE, self.run.plan.certificate, routes)
-        self._nursery.start_soon(self._collector.serve, [sock for group in bound.values() for sock in group])
+        collector = Collector(self.folder.private / CERTIFICATE_FILE, self.run.plan.certificate, routes)
+        self._crowd_watch = CrowdWatch(collector, self._ownership, self.recorder)
+        self._nursery.start_soon(collector.serve, [sock for group in bound.values() for sock in group])
         await self._prove(list(bound))
         self._ownership.listening(list(bound))
 
@@ -97,20 +97,8 @@ class Session:
             await self.note_crowding()
 
     async def note_crowding(self) -> None:
-        now, (earlier, previous) = time.time(), self._ticks
-        self._ticks = (previous, now)
-        if (collector := self._collector) is None:
-            return
-        overflowed, crowded = collector.overflowed, collector.admission.crowded
-        collector.overflowed = collector.admission.crowded = False
-        # After a stall, a tick can come before the listeners have been looked at.
-        since = earlier if overflowed else previous
-        if overflowed:
-            self._ownership.overflowed(Spell(since, now))
-            await trio.to_thread.run_sync(self._ownership.beat)
-        if overflowed or crowded or now - previous > STALL:
-            with contextlib.suppress(StorageFailed):
-                await self.recorder.record(events.Crowded(now, since))
+        if self._crowd_watch:
+            await self._crowd_watch.look()
 
     def _fail(self, error: StorageFailed) -> None:
         self.failure = self.failure or error
@@ -127,24 +115,24 @@ class Session:
 
 
 @contextlib.asynccontextmanager
-async def owning(folder: RunFolder, run: Run) -> AsyncIterator[Session]:
+async def owning(folder: RunFolder, run: Run) -> AsyncIterator[Tenure]:
     ownership = Ownership(folder)
     try:
         with trio.open_signal_receiver(*_ending_signals()) as received:
             async with trio.open_nursery() as nursery:
-                session = Session(folder, run, ownership, nursery)
-                nursery.start_soon(session.keep_alive)
-                nursery.start_soon(_stop_on_signal, received, session)
-                yield session
-                await session.note_crowding()
+                tenure = Tenure(folder, run, ownership, nursery)
+                nursery.start_soon(tenure.keep_alive)
+                nursery.start_soon(_stop_on_signal, received, tenure)
+                yield tenure
+                await tenure.note_crowding()
                 nursery.cancel_scope.cancel()
     except BaseExceptionGroup as group:
         raise _only(group) from None
     finally:
         ownership.release()
-    session.recorder.close()
-    if session.failure:
-        raise session.failure
+    tenure.recorder.close()
+    if tenure.failure:
+        raise tenure.failure
 
 
 def _ending_signals() -> list[signal.Signals]:
@@ -153,9 +141,9 @@ def _ending_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
 
 
-async def _stop_on_signal(received: AsyncIterator[int], session: Session) -> None:
+async def _stop_on_signal(received: AsyncIterator[int], tenure: Tenure) -> None:
     async for _ in received:
-        session.stop(INTERRUPTED)
+        tenure.stop(INTERRUPTED)
 
 
 def _only(error: BaseException) -> BaseException:
