@@ -40,6 +40,7 @@ _FORMS = tuple(
 _CONNECTED = re.compile(
     rf"(?:has connected|Registered) to:? {{1,30}}(?:\w{{3}}://|\[)({_HOST})\]?:(\d{{1,5}})"
 )
+_OPEN_PORT = re.compile(rf"Connection to ({_HOST}) (?:\(\S{{1,40}} )?(\d{{5}}) port \S{{1,20}} succeeded")
 _AT_A_PROMPT = re.compile(PROMPT)
 _ABOUT_DIALLING = re.compile(r"connect|trying|dial|remote|peer|address|url", re.IGNORECASE)
 _WORKER = re.compile(r"worker|nanny|c10d|gloo|nccl|\brank|executor|interchange|engine|slot\d", re.IGNORECASE)
@@ -123,7 +124,18 @@ def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
         clue = clue._replace(
             cause=paths.NET_IPV6_BROKEN, certainty=POSSIBLE, summary=summary, rivals=(clue.cause,), fix=""
         )
+    elif clue.cause is addresses.NET_DROPPED and (passing := _other_high_port(page, index, endpoint)):
+        summary = f"{clue.summary}, though port {passing} passes"
+        clue = clue._replace(
+            cause=paths.NET_PORT_RANGE, certainty=POSSIBLE, summary=summary, rivals=(clue.cause,), fix=""
+        )
     return [clue._replace(options=endpoint.as_options)]
+
+
+def _other_high_port(page: Page, index: int, endpoint: Endpoint) -> str:
+    """One that netcat reached on the same host. A low port says nothing about a worker's range."""
+    reached = _OPEN_PORT.findall(page.around(index)) if len(endpoint.port) == 5 else ()
+    return next((port for host, port in reached if host == endpoint.host and port != endpoint.port), "")
 
 
 def _connects_later(page: Page, index: int, endpoint: Endpoint) -> bool:

@@ -181,6 +181,9 @@ def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
             "as if it had none"
         )
         return Clue(VM_NOT_ADVERTISED, LIKELY, summary, evidence)
+    if len(about_vm) == 2 and not analysis.slot:
+        summary = "a slot says HasVM, yet two clauses on VM_* attributes match nothing; it may have none"
+        return Clue(VM_NOT_ADVERTISED, POSSIBLE, summary, evidence, rivals=(SCHED_NEVER_MATCHES,))
     summary = "no slot meets " + " or ".join(
         _described(analysis, step, step in lacking) for step in failing[:3]
     )

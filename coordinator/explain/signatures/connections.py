@@ -153,7 +153,7 @@ SIGNATURES = (
         "failed to look up {address|host}",
         "unable to resolve {my|local} {host name|hostname}",
         "{gethostbyname|getaddrinfo} {failed|error}",
-        "{can't|cannot|failed to|unable to} {find|get|look up} {IP|IP address} {for|of} {it}",
+        "{can't|cannot|failed to|unable to} {find|get|look up|resolve} {IP|IP address} {for|of} {it}",
         "server can't find {it} NXDOMAIN",
         "host {it} not found ... NXDOMAIN",
         "cannot resolve default server host",

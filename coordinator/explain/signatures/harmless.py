@@ -94,6 +94,11 @@ SIGNATURES = (
         "could not open {node|job|reservation|trigger} state file ... no such file or directory",
     ),
     _harmless(
+        "the startd says this before it tests the VM universe; the test's outcome follows",
+        "VM-gahp server reported an internal error",
+        near=r"VM universe will be tested",
+    ),
+    _harmless(
         "HTCondor skips a transfer plugin that it cannot run",
         "failed to execute {_} ignoring",
     ),

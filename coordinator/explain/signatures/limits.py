@@ -177,8 +177,9 @@ SIGNATURES = (
         LIKELY,
         "the program is not allowed to listen on its port",
         "{bind|binding|listen} ... {permission denied|EACCES}",
+        "permission denied ... bind failed",
         unless=r"mount",
-        near=r"port|socket|address|tcp|:\d",
+        near=r"port|socket|address|network|tcp|:\d",
     ),
     sign(
         NODE_LIMIT,

@@ -57,6 +57,7 @@ SIGNATURES = (
         "UCX ERROR ... {destination is unreachable|no active messages transport}",
         "{transport retry count exceeded|RETRY EXCEEDED ERROR}",
         "communication error with rank",
+        "got completion ... with {error|status} 12",
         "{ibv_reg_mr|ibv_create_cq|ibv_create_qp|ibv_modify_qp} ... failed",
         rivals=(NET_INTERFACE_DIFFERS, NODE_LIMIT),
         fix="Run it again with NCCL_DEBUG=INFO or UCX_LOG_LEVEL=info, and explain that output.",

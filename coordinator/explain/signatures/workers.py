@@ -256,6 +256,15 @@ SIGNATURES = (
         fix="Give the job's standard error and the worker's log to `coordinator explain`.",
     ),
     sign(
+        NET_OWN_ADDRESS,
+        POSSIBLE,
+        "the worker waits for its scheduler at a loopback address, which only suits one host",
+        "waiting to connect to: tcp://127.0.0.1",
+        near=r"Start worker at:\s{1,30}tcp://(?!127)",
+        unless="Registered to",
+        rivals=(DNS_LOOPBACK,),
+    ),
+    sign(
         NET_DROPPED,
         POSSIBLE,
         "the worker keeps waiting for its scheduler",
@@ -273,7 +282,8 @@ SIGNATURES = (
         "{ncclRemoteError|CommClosedError}",
         "timed out waiting {#_} for {recv|send} operation",
         near=r"nccl|gloo|c10d|torch|distributed|btl_tcp",
-        unless=r"Reason: (?:scheduler|nanny)-close",  # an orderly shutdown
+        # An orderly shutdown, or a fabric that has given up retrying.
+        unless=r"Reason: (?:scheduler|nanny)-close|with error 12",
         rivals=(JOB_KILLED, NET_PEER_BLOCKED, NET_IDLE_DROPPED),
         fix="Give every rank's or worker's output to `coordinator explain`.",
     ),
