@@ -51,8 +51,13 @@ def _words(text: str, longest: int | None) -> Iterator[str]:
         if longest is None or len(word) <= longest:
             yield word
         else:
-            yield from (
-                part[start : start + longest]
-                for part in word.split()
-                for start in range(0, len(part), longest)
-            )
+            yield from (piece for part in word.split() for piece in _pieces(part, longest))
+
+
+def _pieces(word: str, longest: int) -> Iterator[str]:
+    """Cut after a comma where there is one, so that a long node set shows no number in two halves."""
+    while len(word) > longest:
+        end = word.rfind(",", 0, longest) + 1 or longest
+        yield word[:end]
+        word = word[end:]
+    yield word

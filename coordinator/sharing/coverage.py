@@ -6,7 +6,12 @@ from functools import cached_property
 
 from agent.diagnosis.causes.addresses import NET_NO_WORKING_ADDRESS
 from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.paths import NET_IDLE_DROPPED, NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
+from agent.diagnosis.causes.paths import (
+    NET_IDLE_DROPPED,
+    NET_INBOUND_BLOCKED,
+    NET_PEER_BLOCKED,
+    PORT_CANNOT_BIND,
+)
 from agent.diagnosis.finding import Finding
 from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.network.services import targets_of
@@ -14,8 +19,8 @@ from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED
 from coordinator.diagnosis.network.peers import links_of
 from coordinator.diagnosis.survey import Survey
-from probes.job import environment
-from probes.network import idle, inbound, targets
+from probes.job import environment, transfer
+from probes.network import idle, inbound, ports, targets
 
 # Of a node's dials with peers: whether it was the caller, and its own address.
 _Way = tuple[bool, str]
@@ -31,6 +36,10 @@ class Coverage:
         self.hosts = {each.host for each in self.plan.addresses}
         self.targets = {each.name for each in self.plan.settings_of(targets.Settings).targets}
         self.variables = {each.name: each for each in self.environment.wanted}
+        asked = self.plan.settings_of(ports.Settings)
+        self.port_range = (asked.low, asked.high)
+        sizes = self.plan.settings_of(transfer.Settings).sizes if "transfer" in self.plan.settings else ()
+        self.largest_file = max(sizes, default=0)
         self.observed: dict[str, list[Observed]] = defaultdict(list)
         for name, observed in survey.answered().items():
             self.observed[survey.nodes[name].label].append(observed)
@@ -74,6 +83,10 @@ def _tested(finding: Finding, observed: Observed, showing: Coverage, other: Cove
         return (
             other.plan.settings_of(idle.Settings).seconds >= showing.plan.settings_of(idle.Settings).seconds
         )
+    if finding.cause == PORT_CANNOT_BIND:
+        return other.port_range == showing.port_range
+    if finding.cause.code.startswith("transfer.") or subject == "transfer":
+        return other.largest_file >= showing.largest_file
     if finding.cause == NET_INBOUND_BLOCKED:
         seen = observed.get(inbound.Observation)
         return bool(seen and seen.dial and seen.dial.worked)

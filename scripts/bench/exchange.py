@@ -33,13 +33,8 @@ def measure() -> list[Figure]:
     notes = " ".join(note for note in report.json["notes"] if note.startswith("Untested"))
     return [
         Figure("results lost", lost, 0, "results", f"{dict(outcomes)} in {used.wall:.0f} s"),
-        Figure(
-            "healthy nodes not reported ok",
-            states.total() - states["ok"],
-            0,
-            "nodes",
-            f"{dict(states)} {notes}",
-        ),
+        Figure("healthy nodes blamed", states["failed"] + states["warning"], 0, "nodes", str(dict(states))),
+        Figure("healthy nodes left untested", states["untested"], 0, "nodes", notes),
         Figure("firewalls missed", fates.total() - fates["net.dropped"], 0, "nodes", str(dict(fates))),
         Figure(
             "memory", used.megabytes, 200, "MB", f"with {1000 * used.cpu / AGENTS:.1f} ms of CPU an agent"

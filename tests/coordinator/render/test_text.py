@@ -161,3 +161,7 @@ def test_a_folder_is_shown_only_where_it_tells_files_apart():
     lines = lines_of(failing(evidence=tuple(quotes)))
 
     assert lines[3:6] == ["    /a/StartLog:7: said", "    /b/StartLog:7: said", "    job.err:7: said"]
+
+
+def test_a_long_node_set_breaks_between_numbers():
+    assert wrap("n[101,103,105,107,109,111]: down", 16) == ["n[101,103,105,", "107,109,111]:", "down"]

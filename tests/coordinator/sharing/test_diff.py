@@ -139,6 +139,42 @@ def test_a_shorter_idle_hold_heals_nothing(run):
     assert both_ways(dropped, holding(5), "net.idle-dropped") == [{"untested"}, {"changed"}]
 
 
+def test_another_port_range_heals_nothing(run):
+    def binding(low, taken=False):
+        def edit(_, result):
+            failed, free = ({"EADDRINUSE": 1}, []) if taken else ({}, [low])
+            result["observations"]["ports"] = {
+                "tried": 1,
+                "failed": failed,
+                "some_failed": [],
+                "some_free": free,
+            }
+
+        settings = with_settings(ports={"low": low, "high": low})
+        return run("healthy", probes=("addresses", "ports"), edit=edit, edit_run=settings)
+
+    taken = binding(5000, taken=True)
+
+    assert both_ways(taken, binding(5000), "port.cannot-bind") == [{"healed"}, {"broke"}]
+    assert both_ways(taken, binding(6000), "port.cannot-bind") == [{"untested"}, {"changed"}]
+
+
+def test_a_smaller_transfer_heals_nothing(run):
+    def sending(size, problem=""):
+        small = {"size": 1, "checksum": 1}
+
+        def edit(_, result):
+            result["observations"]["transfer"] = {"received": small, "written": [], "problem": problem}
+
+        settings = with_settings(transfer={"sent": small, "sizes": [1, size]})
+        return run("healthy", probes=("addresses", "transfer"), edit=edit, edit_run=settings)
+
+    limited = sending(2**33, "File too large")
+
+    assert both_ways(limited, sending(2**33), "transfer.limit") == [{"healed"}, {"broke"}]
+    assert both_ways(limited, sending(2**20), "transfer.limit") == [{"untested"}, {"changed"}]
+
+
 def test_what_only_one_run_named_neither_heals_nor_breaks(run):
     def naming(name, port, fails):
         def edit(_, result):
