@@ -26,7 +26,8 @@ _STARTS = re.compile(
     rf"\s{{0,16}}(?:{STAMP}|{PROMPT}|\"?[\w.+]{{1,60}}\"?(?: = |:\t|\": )|[#{{}}]|[-=*.`]{{3}}|File \""
     r"|Traceback|\[[IWE]\d{0,4} "
     r"|\[[\w.-]{1,64}(?::\d+)?\]|(?:\S{0,200}sh|\S{1,200}(?:Error|Exception)|qsub|sbatch|srun"
-    r"|slurm\w*|ERROR|WARNING|Error|ssh):\s|\S{1,200}: line \d|distributed\.|raise )"
+    r"|slurm\w*|ERROR|WARNING|Error|ssh):\s|\S{1,200}: line \d|distributed\.|raise "
+    r"|\d{1,5}: slurm)"
 )
 _PERSONAL = re.compile(
     r"(?<![\w/.=-])(?:I(?:'?m|'ve|'d)?(?![/.])|(?i:we|we've|we're|my(?![._])|our|me|us|you|your"
@@ -62,7 +63,7 @@ _SENTENCE_END = re.compile(r"[.?!](?=\s|$)")
 _MARKS = re.compile(r"[:\[(]")  # programs put one before their complaint; people run on
 _CODE = re.compile(
     r"\s{0,40}(?:#(?!\d)|//|(?:raise|except|elif|assert|echo|printf|e?grep|return)\s|print\("
-    r"|log\w*\.\w+\(|f\""
+    r"|(?:self\.[\w.]{0,40})?log\w*\.\w+\(|f\""
     r"|if .{0,200}(?::|then)\s*$"
     rf"|(?:{PROMPT}).{{0,200}}\b(?:e?grep|echo)\b"
     r"|\"?(?i:\w{0,20}(?:periodic|on_?exit|want_hold|last(?:hold|vacate))\w{0,30}|arg(?:ument)?s|environment"

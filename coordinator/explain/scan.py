@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agent.diagnosis.causes.environment import ENV_VERSION_MISMATCH
 from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
-from agent.diagnosis.causes.node import FS_NOT_WRITABLE
+from agent.diagnosis.causes.node import CGROUP_UNUSABLE, FS_NOT_WRITABLE
 from agent.diagnosis.finding import CERTAINTIES, CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain import phrases
 from coordinator.explain.clues import Clue, Signature, fill
@@ -21,13 +21,16 @@ from coordinator.explain.signatures import SIGNATURES
 
 _MOST_REPEATS = 4  # of one form in one message
 _AT_MOST = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
-_OFTEN_OPTIONAL = (JOB_CANNOT_EXEC, ENV_VERSION_MISMATCH, FS_NOT_WRITABLE)
-_ONLY_A_WARNING = re.compile(r"(?:(?<!Mismatch)Warning|WARNING): |checking (?:for|whether) ")
+_OFTEN_OPTIONAL = (JOB_CANNOT_EXEC, ENV_VERSION_MISMATCH, FS_NOT_WRITABLE, CGROUP_UNUSABLE)
+_ONLY_A_WARNING = re.compile(
+    r"(?:(?<!Mismatch)Warning|WARNING)(?::|\]| in) |WARN\[\d|level=warning|checking (?:for|whether) "
+)
 _IN_PASSING = re.compile(
     r"\b(?:INFO|DEBUG|[Ww]arning|WARNING|PASSED)\b"
     r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|instead)\b"
-    r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug|[Ww]hen(?:ever)?|[Ii]f) "
+    r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug|[Ww]hen(?:ever)?(?! trying)|[Ii]f) "
     r"|\b(?:failed|failure) ?[:=] ?(?:0|[Ff]alse)\b"
+    r"|\) = -1 E[A-Z]{2}"  # strace shows every place where a program looks
 )
 
 
@@ -109,7 +112,10 @@ def _plainly_fails(record: Record, match: re.Match[str], speaker: Voice) -> bool
 
 def _shrugged_off(record: Record, offset: int) -> bool:
     """Whether the program only warns, and goes on without the thing."""
-    return bool(_ONLY_A_WARNING.search(record.text, record.span_of(record.part_at(offset))[0], offset))
+    part = record.part_at(offset)
+    if part and record.parts[part - 1].endswith(" :"):  # R gives the warning's text on the next line
+        part -= 1
+    return bool(_ONLY_A_WARNING.search(record.text, record.span_of(part)[0], offset))
 
 
 def _fits(signature: Signature, page: Page, index: int) -> bool:

@@ -78,6 +78,8 @@ SIGNATURES = (
         "security violation ... from uid",
         "do you have SlurmUser configured as uid",
         "{cannot unpack|error generating job} credential",
+        "{could not|cannot|unable to} {open|read|load} ... {slurm.key|jwt_hs256.key|munge.key}",
+        "{failed to initialize|cannot create} {authentication plugin|auth context|cred context}",
         "{slurm_receive_msg|slurm_unpack_received_msg} ... authentication",
     ),
     sign(
@@ -116,6 +118,7 @@ SIGNATURES = (
         "permission denied to ... from host ... access level {level}",
         "permission denied to ... from host",
         "received DENIED from server",
+        "OwnerCheck {_} failed",
         fix=(
             "Add the identity or host that the message names to that level's ALLOW_ setting on the daemon "
             "that refuses it."
@@ -141,6 +144,7 @@ SIGNATURES = (
         "ruserok failed",
         "{qmgr|pbsnodes|qrun} ... unauthorized request",
         "bad attempt to connect from",
+        "badconn ... unauthorized host",
         "bad connect from ... unauthorized",
         "rejected {host not authorized|connection not privileged}",
         "unauthorized request ... {host|mom}",
@@ -175,6 +179,7 @@ SIGNATURES = (
         "{could not|couldn't|unable to|can't} {find|read|determine|locate} {a valid|valid|} proxy",
         "invalid proxy file",
         "server not found in kerberos database",
+        "account has expired",
         "failed to process job credential requests",
         "GSS major status: {authentication failed|general failure}",
         "job credentials are not available",
@@ -187,6 +192,7 @@ SIGNATURES = (
         "permission denied {publickey|gssapi-keyex|gssapi-with-mic}",
         "host key verification failed",
         "permission denied please try again",
+        "too many authentication failures",
         fix="Make `ssh -o BatchMode=yes HOST true` work between the two hosts.",
     ),
     sign(
@@ -202,6 +208,14 @@ SIGNATURES = (
         "user {user} does not exist in server password file",
     ),
     sign(
+        SCHED_AUTH,
+        LIKELY,
+        "on Windows, the starter cannot log the job's account on",
+        "could not initialize user_priv ... password is securely stored",
+        "LogonUser ... failed with status",
+        fix="Store the password with `condor_store_cred add`, and let the account log on as a batch job.",
+    ),
+    sign(
         NODE_USER_UNKNOWN,
         LIKELY,
         "the node cannot look the user up",
@@ -212,8 +226,11 @@ SIGNATURES = (
         "passwd_cache ... {failed|not found}",
         "unable to obtain the username",
         "user: unknown user {_}",
-        "{failed|unable} to {initialize user_priv|determine what user to run|look up user}",
+        "{failed to|unable to|could not} {initialize user_priv|determine what user to run|look up user}",
+        "can't find ~ in the password file",
         "unknown userid",
+        "failed to create a user nobody",
+        "user ids are not initialized",
         "I have no name",
         "uid for {_} not found in passwd file",
         "id: ... no such user",

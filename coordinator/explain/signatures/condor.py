@@ -1,7 +1,7 @@
 """HTCondor's submit errors and daemon logs."""
 
 from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED
-from agent.diagnosis.causes.environment import ENV_NOT_EXPORTED
+from agent.diagnosis.causes.environment import ENV_MISSING, ENV_NOT_EXPORTED
 from agent.diagnosis.causes.jobs import (
     JOB_CANNOT_EXEC,
     SCHED_AUTH,
@@ -60,6 +60,20 @@ SIGNATURES = (
         severity=WARNING,
         near=r"line '(?-i:[A-Z][A-Z\d]*_[A-Z\d_]+) ?=",
         fix='Write `environment = "{variable}=VALUE"`, unless it is a misspelt command.',
+    ),
+    sign(
+        ENV_MISSING,
+        LIKELY,
+        "HTCondor's tools find no configuration: CONDOR_CONFIG is not set here",
+        "neither the environment variable CONDOR_CONFIG",
+        fix="Export CONDOR_CONFIG, or source the installation's condor.sh.",
+    ),
+    sign(
+        SCHED_UNREACHABLE,
+        LIKELY,
+        "the remote site's gateway does not answer",
+        "detected down {globus|grid} resource",
+        behind=(NET_DROPPED, SCHED_AUTH),
     ),
     sign(
         SCHED_UNREACHABLE,
@@ -172,6 +186,8 @@ SIGNATURES = (
         "couldn't send REQUEST_CLAIM to startd",
         "failed to {reverse connect|receive reverse connection}",
         "CCBClient: ... {failure|failed|timed out}",
+        "{failed|failure|timed out} ... {requesting|request for} reversed connection",
+        "CCB server rejecting request for ccbid",
         "failed to connect to starter",
         rivals=(SCHED_NODE_ABSENT,),
     ),

@@ -81,11 +81,16 @@ SIGNATURES = (
     sign(
         JOB_CANNOT_EXEC,
         LIKELY,
+        "the container's image is not found",
+        "unable to find image",
+        near=r"slot\d|hold|denied|not found|error",
+        unless="Downloaded newer image|Pull complete",
+    ),
+    sign(
+        JOB_CANNOT_EXEC,
+        LIKELY,
         "the job's container cannot be started",
-        (
-            "{cannot start container|unable to find image|pull access denied|singularity test failed|error "
-            "running docker job}"
-        ),
+        ("{cannot start container|pull access denied|singularity test failed|error running docker job}"),
         "FATAL: ... {could not open image|container creation failed}",
     ),
     sign(

@@ -78,6 +78,9 @@ SIGNATURES = (
         "modulecmd: no such file or directory",
         "module s {or extension s|} exist but cannot be loaded",
         "module ... {conflicts with the currently loaded|cannot be loaded due to}",
+        "error: {_} cannot be {loaded|unloaded} due to {a|missing} {prereq|conflict}",
+        "ERROR:109: unknown shell type",
+        "invalid SETUP_SCRIPT",
         fix=(
             "Run `module avail` or `module spider` inside a job: "
             "the nodes may offer other modules than the login node."
@@ -166,6 +169,13 @@ SIGNATURES = (
     sign(
         ENV_LEAKED,
         POSSIBLE,
+        "the job inherited a module folder that the node does not have",
+        "MODULEPATH directory ... does not exist",
+        severity=WARNING,
+    ),
+    sign(
+        ENV_LEAKED,
+        POSSIBLE,
         "the job's temporary folder is not on the node, as when TMPDIR is inherited from the login session",
         "mktemp: failed to create ... no such file or directory",
         "{cannot|unable to|could not} create {temp|temporary} {file|directory} ... no such file or directory",
@@ -182,6 +192,8 @@ SIGNATURES = (
         "environment variable {variable} could not be found",
         "{variable} {environment|env} variable {is|} {not set|not defined|undefined|missing}",
         "{missing|undefined} {required|} environment variable: {variable}",
+        "undefined {env var|env variable} {variable}",
+        "{variable} environmental variable was not found",
         "environment variable {variable} {undefined|missing|unset}",
         unless=r"warning|default|notice|\bphp|undefined variable:? [\w$'`\"]{1,40}(?: in|['`\"])",
     ),
@@ -198,7 +210,7 @@ SIGNATURES = (
         "the program asks for a variable that is not set in the job",
         "please {set|define|export} {the|your|} {_} {environment|env} variable",
         "please {set|define} the environment variable",
-        "{error|fatal}: {the variable|variable|} {_} {is not|not|must be} {set|defined}",
+        "{error|fatal|failed}: {the variable|variable|} {_} {is not|not|must be} {set|defined}",
         near=r"(?-i:\b[A-Z][A-Z\d_]{3,40}\b)\W{0,2} (?:env|(?:is )?not (?:set|def)|must be)"
         r"|variable \W?(?-i:[A-Z]{1,40}[A-Z\d_])",
         unless=r"warning|default|notice|\bCMake|config",
@@ -231,6 +243,15 @@ SIGNATURES = (
         "{gcc|collect2|cc} ... {cannot find ld|error trying to exec}",
         "plm_rsh_agent was set to a path that could not be found",
         fix="Set PATH in the job script, keeping /usr/bin and /bin in it.",
+    ),
+    sign(
+        ENV_MANGLED,
+        POSSIBLE,
+        "a variable's name was taken for a file's: no shell expanded it",
+        "{it}: no such file or directory",
+        near=r"(?-i:\$\{?[A-Z_]{3})[^\s:]{0,200}: No such file",
+        rivals=(ENV_MISSING,),
+        fix="Use it in the job script, in double quotes.",
     ),
     sign(
         ENV_MANGLED,

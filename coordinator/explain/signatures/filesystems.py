@@ -1,8 +1,8 @@
 """Folders that are full, closed, absent or hanging."""
 
 from agent.diagnosis.causes.environment import ENV_LEAKED, ENV_MISSING
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
-from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE
+from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED
+from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
 from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
@@ -49,6 +49,7 @@ SIGNATURES = (
         "unexpected bus error encountered in worker",
         "{out of|insufficient} shared memory",
         "{failed|unable} to {extend|allocate|resize} /dev/shm",
+        "failed to create shared memory file",
         "error while creating shared memory segment",
         unless="no space left",
         fix="`df -h /dev/shm` in a job shows its size.",
@@ -92,8 +93,16 @@ SIGNATURES = (
     ),
     sign(
         FS_NOT_WRITABLE,
+        LIKELY,
+        "the job may not enter {it}",
+        "cd: {it}: permission denied",
+        behind=(NODE_USER_UNKNOWN,),
+    ),
+    sign(
+        FS_NOT_WRITABLE,
         POSSIBLE,
         "the job may not open {it}; the message does not say whether to write, read or run it",
+        "FileNotFoundException: {it} permission denied",
         "errno 13 permission denied: {it}",
         rivals=(JOB_CANNOT_EXEC,),
     ),
@@ -155,10 +164,20 @@ SIGNATURES = (
         "unable to change {wdir|directory} to {it}",
         "cannot open file {it}: no such file or directory",
         "chdir {it} no such file or directory",
+        "could not cd to: {it}",
+        "could not cd to initial working directory",
         fix=(
             "See whether it exists on the login node. If it does, "
             "work on a shared filesystem or have the files transferred."
         ),
+    ),
+    sign(
+        FS_NOT_SHARED,
+        POSSIBLE,
+        "Swift finds no trace of the job in the shared folder: it is not shared, or the job died",
+        "no status file was found",
+        "exitcode file ... not found {#_} queue polls",
+        rivals=(JOB_KILLED, JOB_CANNOT_EXEC),
     ),
     sign(
         FS_NOT_SHARED,

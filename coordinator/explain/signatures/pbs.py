@@ -95,7 +95,7 @@ SIGNATURES = (
         "{pbsnodes|qsub|qmgr} ... unknown node",
         "{node|error}: ... unknown node",
         "{_} = unknown node",
-        "pbsnodes: server has no node list",
+        "server has no node list",
     ),
     sign(
         SCHED_NEVER_MATCHES,
@@ -139,6 +139,7 @@ SIGNATURES = (
         "execution node {node} down",
         "node down: communication closed",
         "offlined by hook",
+        "connection to {node} is {bad|no longer valid} ... setting node state to down",
         "node {node} ... marking {node|it|} down",
     ),
     sign(
@@ -164,6 +165,14 @@ SIGNATURES = (
         severity=INFO,
         rivals=(SCHED_NODE_OFFLINE,),
         fix="`pbsnodes -l` lists the nodes that are offline or down. If yours are not there, wait.",
+    ),
+    sign(
+        SCHED_REJECTED,
+        LIKELY,
+        "the scheduler refuses the job: {said}",
+        "unable to run job: {*said}",
+        near=r"(?m:^\W{0,8}(?:qsub: )?Unable to run job: )",
+        unless=r"\bmom\b|pbs_|Svr;|Job;",
     ),
     sign(
         SCHED_START_FAILED,

@@ -1,6 +1,6 @@
 """What Slurm says on the node, as it starts and ends a job's steps."""
 
-from agent.diagnosis.causes.addresses import DNS_UNRESOLVED
+from agent.diagnosis.causes.addresses import DNS_MISMATCH, DNS_UNRESOLVED
 from agent.diagnosis.causes.environment import ENV_LEAKED, ENV_MISSING
 from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED
 from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE
@@ -18,6 +18,7 @@ SIGNATURES = (
         "{JobState|State}=TIMEOUT",
         "TIMEOUT {0:0|0:1|1:0|0:15}",
         "time limit exhausted for JobId",
+        "job killed due hitting max wall clock limit",
         "Slurm Job_id ... run time ... TIMEOUT",
         fix="Ask for more with --time.",
     ),
@@ -112,6 +113,7 @@ SIGNATURES = (
         "Slurm variables inherited from another job contradict this one's",
         "SLURM_MEM_PER_CPU ... are mutually exclusive",
         "CPU binding outside of job step allocation",
+        "unable to satisfy cpu bind request",
         "cpus-per-task set by two different environment variables",
         "check SLURM_JOB_ID environment variable",
         "SLURM_JOB_NUM_NODES environment variable conflicts with",
@@ -141,6 +143,16 @@ SIGNATURES = (
         fix="Run `chmod +x` on it, and see that it is a file and not a folder.",
     ),
     sign(JOB_CANNOT_EXEC, CONFIRMED, "{it} cannot be started on the node: {said}", "execve: {it}: {*said}"),
+    sign(
+        DNS_MISMATCH,
+        LIKELY,
+        "the host's name is not the one that slurm.conf gives the controller",
+        "this host ... not a valid controller",
+        fix="Make SlurmctldHost agree with `hostname -s`.",
+    ),
+    sign(
+        DNS_UNRESOLVED, LIKELY, "Slurm cannot resolve a node's name", "can't find an address check slurm.conf"
+    ),
     sign(
         DNS_UNRESOLVED,
         LIKELY,

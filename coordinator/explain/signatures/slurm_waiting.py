@@ -48,6 +48,7 @@ SIGNATURES = (
         "NODE_FAIL {0:0|1:0|ExitCode}",
         "node {it} state set to {DRAIN|DOWN}",
         "node unexpectedly rebooted",
+        "Reason={not responding|low RealMemory|low socket}",
         "slurm_rpc_node_registration node={it} invalid argument",
         "job killed due node failure",
         "Reason=NodeDown",
@@ -61,7 +62,7 @@ SIGNATURES = (
         "the controller gets no answer from {it}",
         "{nodes|node} {it} not responding",
         behind=(NET_INBOUND_BLOCKED, DNS_MISMATCH, SCHED_AUTH, CLOCK_SKEW),
-        unless="now responding",
+        unless=r"\A(?!(?s:.*)\] not responding)(?s:.*)now responding",
         fix="See whether slurmd runs there, and give its log to `coordinator explain`.",
     ),
     sign(

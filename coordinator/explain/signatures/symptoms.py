@@ -119,7 +119,9 @@ SIGNATURES = (
         "ChildFailedError",
         "BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES",
         "MPI_ABORT was invoked on rank",
-        unless=r"exitcode\W{1,4}9\b|signal:? 9\b",
+        "has exited due to process rank",
+        "job failed with an exit code of",
+        unless=r"exitcode\W{1,4}9\b|signal:? 9\b|exit code of 12[67]",
     ),
     sign(
         TRANSFER_STAGEOUT_FAILED,

@@ -43,6 +43,7 @@ SIGNATURES = (
         "file size limit exceeded",
         "{errno 27|error|write|failed} ... file too large",
         "413 {request entity|payload} too large",
+        "EntityTooLarge",
         "{transfer|sandbox} ~ size {exceeds|exceeded} ~ {limit|maximum}",
         fix="Check `ulimit -f` in the job and the limits of the filesystem or server, or split the file.",
     ),
@@ -98,6 +99,9 @@ SIGNATURES = (
         "{file|files} stage in failed",
         "{stage in|stagein} {failed|failure|error}",
         "unable to stage in",
+        "stage in of files failed",
+        "cannot stage in {it} file not found",
+        "failed to expand {it} in transfer input file list",
         "exception in stagein",
         "{missing|no such} input {file|files}: {_}",
         "transfer input files failure ... {404|not found|no such file}",
@@ -140,6 +144,7 @@ SIGNATURES = (
         "sys_copy command ... failed with status",
         "stageout failed",
         "Stageout_status = 0",
+        "slurm_bb_data_out failed",
         "sys_copy ... command: ... {OU|ER} ... status=1 try=4",
         fix=(
             "Look for the files in the `undelivered` folder of PBS's spool on the node (often /var/spool/pbs "

@@ -10,7 +10,7 @@ from agent.diagnosis.causes.addresses import (
     NET_WRONG_PEER,
 )
 from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED
+from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED, SCHED_REJECTED, SCHED_UNREACHABLE
 from agent.diagnosis.causes.paths import (
     NET_IDLE_DROPPED,
     NET_INBOUND_BLOCKED,
@@ -19,7 +19,7 @@ from agent.diagnosis.causes.paths import (
     NET_NAT,
     NET_PEER_BLOCKED,
 )
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
+from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (
@@ -30,6 +30,7 @@ SIGNATURES = (
         "connection failed for all addresses",
         "failed to find a viable address",
         "no viable ZMQ url from",
+        "unable to connect to interchange attempted addresses",
         "no viable address",
         "determine viable address to interchange",
         "{could not|couldn't|unable to} find {a|any} {viable|working} address",
@@ -40,75 +41,6 @@ SIGNATURES = (
         "the worker cannot connect back, and its message hides the reason",
         "failed to connect: illegal seek",
         rivals=(NET_DROPPED, NET_REFUSED),
-    ),
-    sign(
-        NET_INTERFACE_DIFFERS,
-        LIKELY,
-        "the network interface that was asked for[, {it},] is missing or has no address on this host",
-        "{it} is not a valid network interface",
-        "interface {it} doesn't have an IPv4 address",
-        "unable to find address for: {it}",
-        "none match NETWORK_INTERFACE",
-        "cannot find a suitable interface",
-        "did not find interface matching",
-        "network interface {it} specified in ... was not found",
-        "error fetching interface information",
-        "no such {network interface|interface} {it}",
-        "ENABLE_IPV4 is TRUE but no IPv4 address",
-        "bootstrap: no socket interface found",
-        "NET/Socket: no {usable listening|} interface found",
-        "no device found matching ... NCCL",
-        "invalid value was given for {btl|oob}_tcp_if",
-        "none of the TCP networks specified to be included",
-        "no network interfaces were found for out-of-band",
-        "no usable network interfaces were found",
-        "no such device addr=tcp",
-        "network device {it} is not available",
-        "NETWORK_INTERFACE ... {does not match|no matching}",
-        "failed to determine my IP address using NETWORK_INTERFACE",
-        fix=(
-            "Run `ip -brief address` on the login node and in a job, "
-            "and set the interface separately for each side."
-        ),
-    ),
-    sign(
-        NET_INTERFACE_DIFFERS,
-        LIKELY,
-        "the network interface that was asked for is missing on this host",
-        "errno {19|99} {no such device|cannot assign requested address}",
-        near="address_by_interface|SIOCGIFADDR|0x8915",
-    ),
-    sign(
-        NET_INTERFACE_DIFFERS,
-        LIKELY,
-        "the network interface {it} is missing on this host",
-        "KeyError: {it}",
-        "device {it} does not exist",
-        near=r"net_if_addrs|get_ip_interface|Device .(?:ib|eth|en|bond|hsn)\w{1,12}. does",
-    ),
-    sign(
-        DNS_LOOPBACK,
-        POSSIBLE,
-        "the host's own name resolves to a loopback address; Spark chose another by itself",
-        "resolves to a loopback address ... using {_} instead",
-        severity=WARNING,
-    ),
-    sign(
-        DNS_LOOPBACK,
-        LIKELY,
-        "the host's own name resolves to a loopback address, which peers cannot use",
-        "{hostname|host name} ... resolves to {a|the|} loopback address",
-        "unable to resolve hostname to a local address",
-        "could not find any usable IP address for host",
-        "{hostname|host} {_} {resolves|resolved} to 127",
-    ),
-    sign(
-        NET_OWN_ADDRESS,
-        POSSIBLE,
-        "Dask found no route outwards and fell back to an address that workers may not reach",
-        "couldn't detect a suitable IP address",
-        severity=WARNING,
-        fix="Name the interface or host for the scheduler.",
     ),
     sign(
         NET_WRONG_PEER,
@@ -138,7 +70,7 @@ SIGNATURES = (
         POSSIBLE,
         "the worker gave up waiting for a connection; the message does not say what stopped it",
         "timed out trying to connect to {_}",
-        "timed out connecting to",
+        "timed out connecting {nanny ~|} to",
         "failed to connect to all addresses",
         "client socket has timed out after",
         "registration timed out after",
@@ -152,7 +84,7 @@ SIGNATURES = (
         "socket timeout ... TCPStore",
         "{nanny|worker} failed to start in {#_} seconds",
         "timed out waiting for {the|} {scheduler|controller|connection file}",
-        "unable to connect to the {scheduler|interchange|controller}",
+        "{unable|failed} to connect to {the|} {scheduler|interchange|controller}",
         "TCP client failed to connect/validate to host",
         rivals=(NET_REFUSED, DNS_MISMATCH),
     ),
@@ -232,6 +164,7 @@ SIGNATURES = (
         "workers died while they ran a task, usually at a memory or time limit",
         "KilledWorker",
         "task failure due to loss of worker",
+        near=r"(?-i:KilledWorker)|loss of",
         rivals=(JOB_EXITED_EARLY,),
     ),
     sign(
@@ -242,6 +175,16 @@ SIGNATURES = (
         fix="Give each worker more memory, or use smaller partitions.",
     ),
     sign(
+        SCHED_REJECTED,
+        POSSIBLE,
+        "the workers' job could not be submitted; the submit command's own error says why",
+        "{failed to start block ...|} {did not return a job ID|could not read job ID|cannot launch job}",
+        "{ScalingFailed|ScaleOutFailed}",
+        "could not parse job id from submission command",
+        rivals=(SCHED_UNREACHABLE,),
+        fix="Submit the generated script by hand.",
+    ),
+    sign(
         NET_NO_WORKING_ADDRESS,
         POSSIBLE,
         "the workers' job ended or waits without any worker having registered",
@@ -250,7 +193,6 @@ SIGNATURES = (
         "block task failed: ... ended prematurely",
         "initial job has not accepted any resources",
         "only {_} workers arrived after",
-        "ScalingFailed",
         "failed to start block {_}",
         rivals=(JOB_EXITED_EARLY, ENV_PRELUDE_FAILED),
         fix="Give the job's standard error and the worker's log to `coordinator explain`.",
