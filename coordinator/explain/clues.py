@@ -26,6 +26,7 @@ class Clue(NamedTuple):
     time: int | None = None  # seconds into the year, since many logs name no year
     options: tuple[str, ...] = ()  # for the `coordinator run` that would settle it
     last_resort: bool = False
+    topical: bool = False
 
 
 class Signature(NamedTuple):
@@ -46,6 +47,7 @@ class Signature(NamedTuple):
     near: re.Pattern[str] | None  # must be in the lines around
     unless: re.Pattern[str] | None  # must not be
     last_resort: bool = False  # heard only when nothing else shows a failure
+    topical: bool = False  # the phrase is only a topic, and counts in a line that complains
 
 
 def sign(

@@ -40,6 +40,8 @@ def conclude(case: Case) -> Report:
     clues = _relevant(case, [*matching, *clues, *jobs.judge_starts(case)])
     if case.successes or any(_shows_a_fault(clue) for clue in clues):
         clues = [clue for clue in clues if not clue.last_resort]
+    elif any(clue.last_resort and not clue.topical for clue in clues):
+        clues = [clue for clue in clues if not clue.topical]
     clues = [_in_the_light_of(case, clues, clue) for clue in clues]
     findings = _findings(case, join(_capped(case, clues)))
     _compare_ports(case)

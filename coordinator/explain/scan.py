@@ -16,7 +16,7 @@ from coordinator.explain.clues import Clue, Signature, fill
 from coordinator.explain.context import Context, host_name, slot_host
 from coordinator.explain.endpoints import with_endpoint
 from coordinator.explain.pages import Page, safe
-from coordinator.explain.records import STAMPED, Record, Voice, records, voice
+from coordinator.explain.records import STAMPED, Record, Voice, is_prose, records, voice
 from coordinator.explain.signatures import SIGNATURES
 
 _MOST_REPEATS = 4  # of one form in one message
@@ -26,11 +26,17 @@ _ONLY_A_WARNING = re.compile(
     r"(?:(?<!Mismatch)Warning|WARNING)(?::|\]| in) |WARN\[\d|level=warning|checking (?:for|whether) "
 )
 _IN_PASSING = re.compile(
-    r"\b(?:INFO|DEBUG|[Ww]arning|WARNING|PASSED)\b"
+    r"\b(?:INFO|DEBUG|[Ww]arning|WARNING|PASSED|e?grep)\b"
     r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|instead)\b"
     r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug|[Ww]hen(?:ever)?(?! trying)|[Ii]f) "
     r"|\b(?:failed|failure) ?[:=] ?(?:0|[Ff]alse)\b"
-    r"|\) = -1 E[A-Z]{2}"  # strace shows every place where a program looks
+    r"|= -1 E[A-Z]{2}"  # strace shows every place where a program looks
+)
+_COMPLAINT = re.compile(
+    r"(?<![\w/.='-])(?:fail(?:ed|ure)|(?:[a-z]{0,30}error|fatal)(?= ?[:\]]| --? )|(?-i:ERROR)"
+    r"|unable to|can(?:no|')t|could(?: no|n')t|denied|refused|rejected|invalid|exceeded"
+    r"|not (?:found|valid|allowed|permitted))(?![\w/='-])",
+    re.IGNORECASE,
 )
 
 
@@ -83,6 +89,8 @@ def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
             if any(match.start() < end and start < match.end() for start, end in taken):
                 continue
             index = record.line + record.part_at(match.start())
+            if form.signature.topical and not _complains(record, match):
+                continue
             if not _fits(form.signature, page, index):
                 break
             taken.append(match.span())
@@ -108,6 +116,12 @@ def _plainly_fails(record: Record, match: re.Match[str], speaker: Voice) -> bool
         return False
     start, end = record.span_of(record.part_at(match.start()))
     return not _IN_PASSING.search(record.text, start, max(end, match.end()))
+
+
+def _complains(record: Record, match: re.Match[str]) -> bool:
+    """A topic is a weak sign, so its own line must be a program's complaint and not a sentence about one."""
+    line = record.parts[record.part_at(match.start())]
+    return bool(_COMPLAINT.search(line)) and not is_prose(line) and not _ONLY_A_WARNING.search(line)
 
 
 def _shrugged_off(record: Record, offset: int) -> bool:
@@ -151,6 +165,7 @@ def _clue(signature: Signature, match: re.Match[str], record: Record, page: Page
         time=context.time(record.line),
         options=_options(fields),
         last_resort=signature.last_resort,
+        topical=signature.topical,
     )
 
 

@@ -23,6 +23,7 @@ from coordinator.explain.signatures import (
     slurm_steps,
     slurm_waiting,
     symptoms,
+    topics,
     transfer,
     versions,
     workers,
@@ -55,5 +56,6 @@ _TABLES = (
     descriptions.SIGNATURES,
     families.SIGNATURES,
     leftovers.SIGNATURES,
+    topics.SIGNATURES,
 )
 SIGNATURES = tuple(signature for table in _TABLES for signature in table)

@@ -155,7 +155,7 @@ SIGNATURES = (
         LIKELY,
         "a token or certificate has expired",
         "{token|certificate} {has|is|} expired",
-        near=r"condor|slurm|pbs|globus|voms|gsi|x509|\bjobs?\b|schedd|jwt",
+        near=r"condor|slurm|pbs|globus|voms|gsi|x509|scitoken|\bjobs?\b|schedd|jwt",
     ),
     sign(
         SCHED_AUTH,
@@ -184,6 +184,13 @@ SIGNATURES = (
         "GSS major status: {authentication failed|general failure}",
         "job credentials are not available",
         unless=r"debug1: |authentication succeeded",
+    ),
+    sign(
+        SCHED_AUTH,
+        LIKELY,
+        "ssh and its server have no algorithm in common",
+        "unable to negotiate ... no matching {cipher|MAC|host key type|key exchange method}",
+        fix="Update the older side, or allow one of the offered algorithms in ~/.ssh/config.",
     ),
     sign(
         SCHED_AUTH,

@@ -164,6 +164,7 @@ SIGNATURES = (
         "/run/user ... {permission denied|no such file or directory}",
         "XDG_RUNTIME_DIR ... {not owned|non-existing|does not exist|invalid}",
         "{cannot|can't|couldn't|could not|unable to} {connect to|open} {X server|display}",
+        "unable to open connection to X11 display",
         fix="Unset XDG_RUNTIME_DIR and DISPLAY in the job script, or stop passing the whole environment.",
     ),
     sign(
@@ -234,6 +235,13 @@ SIGNATURES = (
         "no HOME environment variable",
         "uninitialized value ENV ... at {_} line",
         fix="Set it in the job script. HTCondor gives a job no PATH or HOME unless asked.",
+    ),
+    sign(
+        ENV_MISSING,
+        LIKELY,
+        "DISPLAY is not set in the job",
+        "error: no DISPLAY {environment|} variable",
+        fix="Log in with `ssh -X` and ask the scheduler for X11, or run without a display.",
     ),
     sign(
         ENV_MISSING,

@@ -219,7 +219,6 @@ SIGNATURES = (
         "connection reset by peer",
         "lost {connection|contact} {to|with}",
         "connection {closed|lost|terminated} unexpectedly",
-        "connection unexpectedly closed",
     ),
     family(
         "no node was found for the job: none fits, or those that do are busy or down",
@@ -231,7 +230,7 @@ SIGNATURES = (
     family(
         "the job was not accepted",
         (jobs.SCHED_REJECTED, jobs.SCHED_UNREACHABLE, jobs.SCHED_AUTH),
-        _CANNOT + " submit ~ {job|jobs|task|block}",
+        _CANNOT + " {submit|accept} ~ {job|jobs|task|block}",
         "{submission|submit} {failed|rejected|refused|denied}",
         "error submitting",
     ),

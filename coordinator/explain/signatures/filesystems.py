@@ -80,7 +80,8 @@ SIGNATURES = (
             "permission denied"
         ),
         "no usable temporary directory found",
-        "{mkdir|mkdtemp|mkstemp|mktemp} ... permission denied",
+        "NotWritableError",
+        "{mkdir|mkdtemp|mkstemp|mktemp|touch:} ... permission denied",
         "{unable to|cannot|can't|could not} open {pidfile|logfile|log file|lock file} ... permission denied",
         "{directory|folder|path} ... {is not writable|not writeable}",
     ),

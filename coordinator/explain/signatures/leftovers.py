@@ -1,4 +1,4 @@
-"""The very last resort: who complains, or the system's word for the error, in an unknown wording."""
+"""A further last resort: who complains, or the system's word for the error, in an unknown wording."""
 
 from agent.diagnosis.causes import addresses, environment, jobs, node, paths, transfer
 from coordinator.explain.signatures.families import family
@@ -9,7 +9,7 @@ _USERS_PATH = (
     r"|beegfs|ceph|cvmfs|afs|panfs|export)\w{0,8}/\S{1,200}+[^\n/]{0,40}"
 )
 # A person looks for the output of a job that has not run yet.
-_ONLY_A_LOOK = r"(?!.*(?:\b(?:job|worker|node)|slurm|pbs|condor)).*\b(?:cat|ls|rm|tail): "
+_ONLY_A_LOOK = r"(?!.*(?:\b(?:job|worker|node)|slurm|pbs|condor|cvmfs)).*\b(?:cat|ls|rm|tail): "
 
 SIGNATURES = (
     family(
@@ -25,6 +25,12 @@ SIGNATURES = (
         "does not exist",
         near=rf"(?s)\A(?!{_ONLY_A_LOOK}).*"
         rf"(?:{_USERS_PATH}(?:no such file|does not exist)|no such file or directory:{_USERS_PATH})",
+    ),
+    family(
+        "a file may not be executed or written",
+        (jobs.JOB_CANNOT_EXEC, node.FS_NOEXEC, node.FS_NOT_WRITABLE),
+        "permission denied",
+        near=r"\.(?:sh|run|exe|py|pl|x): Permission denied",
     ),
     family(
         "Slurm does not create the job step",
@@ -46,6 +52,8 @@ SIGNATURES = (
         "HTCondor's command could not talk to its daemon",
         (jobs.SCHED_UNREACHABLE, jobs.SCHED_AUTH, addresses.NET_DROPPED),
         "error: communication error",
+        "error: couldn't locate {_}",
+        near=r"communication error|condor",
     ),
     family(
         "an open connection broke: the other end died, hung up or turned it away",

@@ -95,6 +95,7 @@ SIGNATURES = (
         "{exited on|killed by|died with|terminated by} signal 9",
         "signal 9 SIGKILL received",
         "task {#_}: killed",
+        "killed signal terminated program",
         "died with signals.SIGKILL",
         "exitcode: 9",
         "KILLED BY SIGNAL: 9",

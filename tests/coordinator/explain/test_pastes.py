@@ -126,3 +126,10 @@ def test_a_family_is_named_only_when_nothing_else_shows_a_failure():
     assert "net.refused" in {child.cause.code for child in alone.children}
     known = explain_text(f"{vague}\ncp: No space left on device\n", "paste")
     assert [finding.cause.code for finding in walk(known)] == ["fs.full"]
+
+
+def test_a_topic_is_named_only_when_no_family_is():
+    topic = "ERROR: no DNS record for wn8\n"
+    assert first(topic) == ["dns.unresolved", "possible"]
+    findings = explain_text(f"{topic}\nError submitting job\n", "paste")
+    assert [finding.cause.code for finding in findings] == ["sched.rejected"]
