@@ -3,7 +3,9 @@
 import base64
 import io
 import re
+import tokenize
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -29,23 +31,32 @@ _ENTRY_POINTS = {
     "__main__.py": _MAIN,
     "dialback/__init__.py": "from dialback.agent.pilot.api import check, pick\n",
 }
+_NOT_FOR_JOBS = tuple(
+    f"dialback/{part}" for part in ("agent/cli", "agent/diagnosis", "agent/pilot", "probes/pilot")
+)
 
 
 def zipapp() -> bytes:
-    return SHEBANG + _archive({})
+    return SHEBANG + _archive({**_ENTRY_POINTS, **dict(_sources())}, zipfile.ZIP_DEFLATED)
 
 
 def packed_with_plan(plan_json: str) -> str:
-    """The zipapp and a plan, as lines of base64 for a job script."""
-    text = base64.b64encode(_archive({"plan.json": plan_json})).decode()
+    """What a job needs of the zipapp, and a plan, as lines of base64.
+
+    It is stripped, and compressed as a whole rather than file by file: Torque 6.1 takes no job script over
+    64 KiB, and most schedulers store a copy for each job.
+    """
+    needed = {name: _bare(source) for name, source in _sources() if not name.startswith(_NOT_FOR_JOBS)}
+    archive = _archive({"dialback/__init__.py": "", **needed, "plan.json": plan_json}, zipfile.ZIP_STORED)
+    text = base64.b64encode(zlib.compress(archive, 9)).decode()
     return "\n".join(text[start : start + LINE_WIDTH] for start in range(0, len(text), LINE_WIDTH))
 
 
-def _archive(extra: Mapping[str, str]) -> bytes:
+def _archive(files: Mapping[str, str], compression: int) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
-        for name, text in (*_ENTRY_POINTS.items(), *_sources(), *extra.items()):
-            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)  # undated, so always the same
+        for name, text in files.items():
+            archive.writestr(zipfile.ZipInfo(name), text, compression)  # undated, so always the same
     return buffer.getvalue()
 
 
@@ -55,3 +66,16 @@ def _sources() -> Iterator[tuple[str, str]]:
         for path in sorted(root.rglob("*.py")):
             source = _OWN_IMPORT.sub(r"\1dialback.\2", path.read_text(encoding="utf-8"))
             yield f"dialback/{path.relative_to(root.parent).as_posix()}", source
+
+
+def _bare(source: str) -> str:
+    """Without comments and docstrings. Lines keep their numbers, by which a crash is reported."""
+    lines = source.split("\n")
+    for token in tokenize.generate_tokens(io.StringIO(source).readline):
+        (first, column), (last, _) = token.start, token.end
+        before = lines[first - 1][:column] if token.string else ""
+        if token.type == tokenize.COMMENT:
+            lines[first - 1] = before.rstrip()
+        elif token.type == tokenize.STRING and token.string.startswith('"""') and not before.strip():
+            lines[first - 1 : last] = [f'{before}""', *[""] * (last - first)]
+    return "\n".join(lines)

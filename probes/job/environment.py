@@ -58,6 +58,7 @@ class Observation(NamedTuple):
     prelude: str = ""  # how it ended: "end STATUS" or "exit STATUS"
     fallback: str = ""  # why the agent was started again without the prelude and the wrap
     versions: Optional[Versions] = None
+    failure: Optional[int] = None  # the prelude's highest unguarded status, if its shell can tell
 
 
 def canary_name(route: str, canary: str) -> str:
@@ -76,6 +77,7 @@ def observe(context: Context) -> Observation:
     showable = {*HARMLESS, *(wanted.name for wanted in settings.wanted if wanted.typed is not None)}
     values = {name: _value(name) for name in showable}
     compares = bool(settings.imports or settings.prelude) and "fallback" not in context.told
+    failure = context.told.get("failure", "")
     return Observation(
         spoiled=_spoiled(settings.canaries),
         states={wanted.name: _state(wanted, key, context.told) for wanted in settings.wanted},
@@ -84,6 +86,7 @@ def observe(context: Context) -> Observation:
         prelude=context.told.get("prelude", ""),
         fallback=context.told.get("fallback", ""),
         versions=versions(settings.python, settings.imports, context.remaining() - 1) if compares else None,
+        failure=int(failure) if failure.isdecimal() else None,
     )
 
 

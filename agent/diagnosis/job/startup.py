@@ -6,11 +6,11 @@ from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_M
 from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
 from agent.diagnosis.finding import ERROR, Finding, evidence
 from agent.diagnosis.observed import Observed
-from probes.job.environment import Observation
+from probes.job.environment import Observation, Settings
 
 # The statuses with which the job script's inner shell says why the agent did not run.
 NO_PYTHON = "87"
-WRAP_FAILED = "88"
+AGENT_FAILED = "88"
 _WITHOUT = "the other probes ran without --prelude and --wrap"
 
 
@@ -22,14 +22,15 @@ def rule(observed: Observed) -> Iterator[Finding]:
     if observation.fallback == NO_PYTHON:
         summary = "after the prelude, or inside the wrap, there is no usable Python"
         yield Finding(ENV_VERSION_MISMATCH, ERROR, summary, "python", evidence=evidence(_WITHOUT))
-    elif observation.fallback == WRAP_FAILED:
+    elif observation.fallback == AGENT_FAILED and not observed.plan.settings_of(Settings).wrap:
+        yield failed_prelude("after them Python cannot run the agent, as under a tight limit", _WITHOUT)
+    elif observation.fallback == AGENT_FAILED:
         fix = "Mend what the command printed. It must run the words after it, and pass on standard input."
         summary = "the --wrap command does not start the agent"
         yield Finding(JOB_CANNOT_EXEC, ERROR, summary, "--wrap", evidence=evidence(_WITHOUT), fix=fix)
     elif observation.fallback:
-        yield failed_prelude(
-            f"its shell is missing, was replaced or died (status {observation.fallback})", _WITHOUT
-        )
+        how = f"it exits early, or its shell is missing or was replaced (status {observation.fallback})"
+        yield failed_prelude(how, _WITHOUT)
     elif ending == "exit":
         yield failed_prelude(f"it stops before its end, with status {status}")
     elif status not in ("", "0", "1"):  # 1 is also what a last line such as `[ -f x ] && . x` leaves

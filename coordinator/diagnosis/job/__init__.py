@@ -1,7 +1,7 @@
 """Rules about the job's environment and transfers that need what the login node saw."""
 
-from coordinator.diagnosis.job import printed, routes, transfer
+from coordinator.diagnosis.job import noise, prelude, routes, transfer
 
-RULES = (printed.rule, routes.rule, transfer.rule)
-NOTES = (routes.notes, transfer.notes)
+RULES = (prelude.rule, noise.rule, routes.rule, transfer.rule)
+NOTES = (prelude.notes, routes.notes, transfer.notes)
 TABLES = (routes.table,)

@@ -58,6 +58,10 @@ def test_a_sound_prelude_stays_quiet(probe):
         ("set -e\nfalse\necho unreached\n", "status 1", ""),
         ("if true; then\n", "Syntax error", ""),
         ("exec true\n", "replaced", ""),
+        ("cd /nowhere\nexport A=1\n", "can't cd", ""),
+        ("python3 -c 'import nothing'\n", "ModuleNotFoundError", ""),
+        ("#!/bin/bash\nulimit -n 99999999\nexport A=1\n", "cannot modify limit", ""),
+        ("#!/bin/bash\ntrap 'echo bye' EXIT\nset -e\nfalse\n", "exits early", ""),
     ],
 )
 def test_a_failing_prelude_is_quoted_and_the_agent_still_runs(probe, prelude, seen, fix):
@@ -67,6 +71,50 @@ def test_a_failing_prelude_is_quoted_and_the_agent_still_runs(probe, prelude, se
     assert seen in evidence_of(finding)
     assert finding["fix"].endswith(fix)
     assert report.outcome("n1", "10.1.0.1") == "ok"
+
+
+@pytest.mark.parametrize("shell", ["/bin/sh", "/bin/bash"])
+def test_a_prelude_may_use_traps_descriptors_and_alarming_words(probe, hosts, shell):
+    prelude = f"""#!{shell}
+mkdir own; trap 'rmdir own' EXIT
+exec 9>lock
+echo 'No GPU: nvidia-smi not found, using the CPU'
+exec >job.log 2>&1
+export A=1
+"""
+    hosts[0].block(source=hosts[2])
+
+    report = probe("--env", "A=1", "--dial-timeout", "1", prelude=prelude)
+
+    assert (report.states["n1"], report.codes("error", node="n2") - {"net.dropped"}) == (
+        "ok",
+        {"net.no-working-address"},
+    ), report
+    assert not hosts[1].path("own").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "severity"),
+    [
+        ("ls /nowhere || true", None),
+        ("grep -q nothing /dev/null", "info"),
+        ("exec >job.log 2>&1; module load gcc", "warning"),
+        ("export A=$(module list)", "warning"),
+        ("ls /nowhere", "error"),
+    ],
+)
+def test_under_bash_a_command_s_status_and_its_words_are_weighed_together(probe, line, severity):
+    report = probe(prelude=f"#!/bin/bash\n{line}\nexport B=1\n")
+
+    assert [each["severity"] for each in report.matching("env.prelude-failed")] == [severity] * bool(severity)
+
+
+def test_a_prelude_that_stops_the_agent_is_not_called_a_wrap(probe, hosts):
+    hosts[1].write("bin/python3", "#!/bin/sh\ncase $4 in *binascii*) exit 1 ;; esac\n", mode=0o755)
+
+    report = probe(prelude="export PATH=$HOME/bin:$PATH\n")
+
+    assert (alarms(report), report.finding("env.prelude-failed")["nodes"]) == ({"env.prelude-failed"}, ["n1"])
 
 
 def test_a_prelude_runs_in_the_shell_that_it_names(probe):

@@ -1,0 +1,42 @@
+"""Findings from what start-up files printed around a job's result."""
+
+import re
+from collections.abc import Iterator
+
+from agent.diagnosis.causes.environment import ENV_STARTUP_NOISE
+from agent.diagnosis.finding import INFO, WARNING, Finding
+from coordinator.diagnosis.job.printed import COMPLAINT, quoted
+from coordinator.diagnosis.silence.case import Case
+from coordinator.diagnosis.survey import Survey
+from coordinator.runs.events import OutputRead
+from coordinator.runs.harvest import BEFORE
+
+# The remarks of ssh and of schedulers are not the job's.
+_LAUNCHER = re.compile(
+    r"Warning: Permanently added|Pseudo-terminal will not|X11 forwarding|=>> PBS:|slurmstepd|srun:"
+)
+
+
+def rule(survey: Survey) -> Iterator[Finding]:
+    if "environment" not in survey.run.plan.probes:
+        return
+    for name, surveyed in survey.nodes.items():
+        if surveyed.job and surveyed.observed and any(map(_is_talkative, surveyed.job.outputs.values())):
+            case = Case(survey.run, survey.history, surveyed.job, surveyed.node)
+            yield from (finding._replace(nodes=(name,)) for finding in _findings(case))
+
+
+def _is_talkative(output: OutputRead) -> bool:
+    return bool(output.other) or any(note[0] == BEFORE for note in output.notes)
+
+
+def _findings(case: Case) -> Iterator[Finding]:
+    stray = [line for output in case.outputs if output.file.endswith(".err") for line in output.other]
+    noise = [line for line in (*case.notes(BEFORE), *stray) if not _LAUNCHER.search(line)]
+    if failing := list(filter(COMPLAINT.search, noise)):
+        yield Finding(
+            ENV_STARTUP_NOISE, WARNING, "start-up files fail inside the job", evidence=quoted(failing)
+        )
+    elif noise:
+        summary = "start-up files, or the site, print into the job's output"
+        yield Finding(ENV_STARTUP_NOISE, INFO, summary, evidence=quoted(noise))
