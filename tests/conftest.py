@@ -5,7 +5,7 @@ import contextlib
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.lab import Condor, Lab, Pbs, Slurm, Unavailable
+from tests.lab import Condor, Lab, Pbs, Slurm, Torque, Unavailable
 from tests.lab.machine import skip_or_fail
 
 settings.register_profile(
@@ -61,4 +61,10 @@ def slurm(open_lab):
 @pytest.fixture
 def pbs(open_lab):
     with open_lab(Pbs) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def torque(open_lab):
+    with open_lab(Torque) as cluster:
         yield cluster

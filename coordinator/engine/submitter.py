@@ -75,9 +75,14 @@ class Submitter:
         jobs = [job.job if placed else job.job._replace(nodes=()) for job in batch]
         try:
             ids = await self._scheduler.submit(jobs, self._history.nodes)
-        except SchedulerRefuses:
-            await self._recorder.record(events.Submitted(time.time(), {}))
-            raise
+        except SchedulerRefuses as refusal:
+            # A site's wrapper, or a faulty server, can fail after the job has been queued.
+            is_odd = refusals.meaning_of(str(refusal)) is refusals.UNKNOWN
+            known = await self._scheduler.find() if is_odd else {}
+            ids = {name: known[name] for name in _names(batch) if name in known}
+            if not ids:
+                await self._recorder.record(events.Submitted(time.time(), {}))
+                raise
         self._proved = True
         await self._recorder.record(events.Submitted(time.time(), ids))
 

@@ -55,6 +55,10 @@ _MEANINGS = [
         Meaning(OTHER, "Name an account with time left, with --account (or --directive '-P PROJECT')."),
     ),
     (
+        r"cannot locate feasible nodes",
+        Meaning(NODE, "Ask for no more than the node has, with --directive, or name its queue with --queue."),
+    ),
+    (
         r"violates queue|exceeds queue|rejected by all possible|violates accounting",
         Meaning(
             OTHER, "The job is outside the queue's limits: change --walltime or --queue, or use --one-job."
@@ -88,10 +92,10 @@ _MEANINGS = [
     ),
 ]
 # A site's own hook can say anything, and naming a node is the least usual thing about our jobs.
-_UNKNOWN = Meaning(PLACEMENT, "Copy the options of a job that the site accepts, with --like FILE.")
+UNKNOWN = Meaning(PLACEMENT, "Copy the options of a job that the site accepts, with --like FILE.")
 
 
 def meaning_of(words: str) -> Meaning:
     complaint = words.partition("usage:")[0]
     found = (meaning for pattern, meaning in _MEANINGS if re.search(pattern, complaint, re.IGNORECASE))
-    return next(found, _UNKNOWN)
+    return next(found, UNKNOWN)

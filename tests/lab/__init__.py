@@ -7,5 +7,17 @@ from tests.lab.network import Lab
 from tests.lab.pbs import Pbs
 from tests.lab.report import Report
 from tests.lab.slurm import Slurm
+from tests.lab.torque import Torque
 
-__all__ = ["Condor", "Host", "Lab", "LabError", "Pbs", "Report", "Slurm", "Unavailable", "wait_until"]
+__all__ = [
+    "Condor",
+    "Host",
+    "Lab",
+    "LabError",
+    "Pbs",
+    "Report",
+    "Slurm",
+    "Torque",
+    "Unavailable",
+    "wait_until",
+]

@@ -22,7 +22,8 @@ _MOM_LOG = "Ask the site for the node's mom log, or keep jobs off the node."
 
 
 def explain(case: Case) -> Finding | None:
-    return _killed(case) or _not_started(case) or _never_runs(case) or _not_staged(case) or _stranded(case)
+    rules = (_killed, _turned_away, _not_started, _never_runs, _not_staged, _stranded, _script_not_reached)
+    return next(filter(None, (rule(case) for rule in rules)), None)
 
 
 def aftermath(case: Case) -> Finding | None:
@@ -36,6 +37,15 @@ def _killed(case: Case) -> Finding | None:
     )
     asked = f"the limit was {case.run.walltime} s" if limit == "walltime" else ""
     return output.killed_at(limit, *case.said("exit_status", *figures), asked) if limit else None
+
+
+def _turned_away(case: Case) -> Finding | None:
+    """Torque's node refuses the job before it starts, so there is no exit status."""
+    if case.started or case.job.job.size > 1 or "Bad UID for job execution" not in case.fact("comment"):
+        return None
+    return fault(
+        NODE_USER_UNKNOWN, f"has no user {case.run.login.user}", *case.said("comment"), certainty=LIKELY
+    )
 
 
 def _not_started(case: Case) -> Finding | None:
@@ -55,7 +65,7 @@ def _not_started(case: Case) -> Finding | None:
         return fault(NODE_USER_UNKNOWN, f"has no user {case.run.login.user}", *words)
     if any("chdir to home" in line.lower() for line in case.printed):
         return fault(NODE_USER_UNKNOWN, "has no home folder for you", *case.last_lines(), *words)
-    if status == _FAILED_AFTER_FILES and not case.outputs and case.run.scheduler == "pbs":
+    if status == _FAILED_AFTER_FILES and not case.outputs:
         return fault(
             NODE_USER_UNKNOWN,
             "the job fails as it starts, with no output, as when your home folder is missing there",
@@ -94,7 +104,7 @@ def _stranded(case: Case) -> Finding | None:
     """A failed copy still ends with exit status 0."""
     if case.job.outputs or case.job.phase not in (EXITING, ENDED):
         return None
-    if case.fact("stageout_status") == "0":
+    if case.fact("stageout_status") == "0" or "Unable to copy files back" in case.fact("sched_hint"):
         certainty = CONFIRMED
     elif case.job.phase == EXITING and case.age >= SLOW_COPY:
         certainty = LIKELY
@@ -106,9 +116,24 @@ def _stranded(case: Case) -> Finding | None:
     return fault(
         TRANSFER_STAGEOUT_FAILED,
         "the job ran, and its output never came back",
-        *case.said("stageout_status", "tracejob"),
+        *case.said("stageout_status", "sched_hint", "tracejob"),
         f"look for it in {where}",
         certainty=certainty,
         fix="Use a folder that the nodes share and that the site lists under $usecp, or ask the site to mend "
         "scp from the node to this host. The node's mom log gives the reason.",
+    )
+
+
+def _script_not_reached(case: Case) -> Finding | None:
+    """PBS starts a login shell, which then runs the script."""
+    was_signalled = case.number("exit_status") > 128 or "delete" in case.fact("tracejob")
+    if case.job.phase != ENDED or not case.outputs or case.started or case.printed or was_signalled:
+        return None
+    return fault(
+        causes.SCHED_START_FAILED,
+        "the job ended with empty output, before its script began",
+        *case.said("exit_status"),
+        certainty=POSSIBLE,
+        fix="Look in your shell's start-up files for an `exit` or `exec`. To see whether they are the cause, "
+        "run it again with --directive '-S /bin/sh', which reads only ~/.profile of yours.",
     )

@@ -1,6 +1,8 @@
 """Builds the commands of OpenPBS, PBS Pro and Torque."""
 
 import getpass
+import os
+import pwd
 import re
 import shlex
 import shutil
@@ -32,6 +34,7 @@ from probes.job.transfer import outbound_name
 from probes.text import clip
 
 MOST_TRACES = 20  # in one inspection; tracejob reads whole days of the server's log
+LONGEST_TORQUE_SCRIPT = 64 * 1024  # 6.1 queues the first so many bytes as a job, and then reports an error
 
 
 class Pbs(Scheduler):
@@ -103,10 +106,7 @@ class Pbs(Scheduler):
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         (job,) = jobs
         # Never in the script: submitted by hand, its -V would publish the user's whole environment.
-        listed = [
-            self.shape.value("-v"),
-            *(dialect.assignment(*pair) for pair in self._carried("-v").items()),
-        ]
+        listed = [self.shape.value("-v"), *self._assignments(self._carried("-v"))]
         routes = ["-v", ",".join(filter(None, listed))] if self._carried("-v") else []
         routes += ["-V"] if self._carried("-V") else []
         env = self._environment("-V" in routes or self.shape.find("-V") is not None, self._carried("-V"))
@@ -155,6 +155,9 @@ class Pbs(Scheduler):
             self._may_keep_history = False
         return (await self._ask(*self._qstat, *identifiers)).raise_if_down()
 
+    def _assignments(self, variables: Mapping[str, str]) -> list[str]:
+        return [dialect.assignment(name, value) for name, value in variables.items()]
+
     def _request(self) -> Directive | None:
         """The request for nodes; None where the user's directives rule one out."""
         if any(directive.kind in dialect.JOB_WIDE for directive in self.shape.directives):
@@ -166,11 +169,13 @@ class Pbs(Scheduler):
         size = max((job.size for job in jobs), default=1)
         generated = [
             Directive("-N", "-N", f"db{self.run}"),
-            Directive("-S", "-S", "/bin/sh"),  # or a tcsh login adds its noise
             Directive("-m", "-m", "n"),
             Directive("-r", "-r", "n"),
             Directive(WALLTIME, "-l walltime", clock(self.shape.walltime)),
         ]
+        # Otherwise PBS starts the user's own login shell, whose start-up files are part of a real job too.
+        if _login_shell().endswith("csh"):
+            generated.append(Directive("-S", "-S", "/bin/sh"))  # which spares every job a warning about ttys
         if size > 1 and request and request.option == "-l select":
             generated.append(Directive("-l place", "-l place", "scatter"))
         sized = [dialect.sized(request, size, ())] if request else []
@@ -214,5 +219,29 @@ class Torque(Pbs):
     _spawn = "pbsdsh -h"
     _may_keep_history = False  # finished jobs simply stay for a while, in state C
 
+    @classmethod
+    def usual_route(cls, shape: Shape, value: str) -> str:
+        return EXPORT if re.search(r"[,\n]", value) else "-v"
+
+    def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        files = super().files(payload, jobs, nodes)
+        if (size := len(os.fsencode(files[SCRIPT_FILE]))) > LONGEST_TORQUE_SCRIPT:
+            raise BadInput(
+                f"the job script has {size:,} bytes, and Torque takes {LONGEST_TORQUE_SCRIPT:,}; put most of "
+                "--prelude in a file that the nodes share, and source that"
+            )
+        return files
+
+    def _assignments(self, variables: Mapping[str, str]) -> list[str]:
+        """Its -v knows no quotes. What follows a comma in a value spoils the next item, so that goes last."""
+        return sorted((f"{name}={value}" for name, value in variables.items()), key=lambda item: "," in item)
+
     def _request(self) -> Directive | None:
         return self.shape.find(NODES) or self._smallest
+
+
+def _login_shell() -> str:
+    try:
+        return pwd.getpwuid(os.getuid()).pw_shell
+    except KeyError:
+        return ""

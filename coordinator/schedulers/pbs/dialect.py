@@ -11,7 +11,7 @@ _FLAGS = {"-V", "-h", "-I", "-X", "-z", "-f", "-G", "-n", "-x"}
 _KINDS = {"-q": QUEUE, "-A": ACCOUNT, "-l walltime": WALLTIME, "-l select": NODES, "-l nodes": NODES}
 # A result could not be traced to its job with these.
 _OURS = {"-N", "-o", "-e", "-J", "-t", "-I", "-z", "-R"}
-_BORROWED = {QUEUE, ACCOUNT, "-P", "-v", "-V", "-W group_list"}
+_BORROWED = {QUEUE, ACCOUNT, "-P", "-S", "-v", "-V", "-W group_list"}
 _NOT_BORROWED = {
     "-l cput",
     "-l min_walltime",

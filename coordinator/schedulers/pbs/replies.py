@@ -48,6 +48,8 @@ def job_states(text: str) -> dict[str, JobState]:
             phase = _PHASES.get(attributes["job_state"], QUEUED)
             names = _FACTS + _FINAL_FACTS if phase in (EXITING, ENDED) else _FACTS
             facts = {name: clip(attributes[name], 600) for name in names if name in attributes}
+            if "start_count" in attributes:  # Torque's name for it
+                facts["run_count"] = attributes["start_count"]
             states[number(identifier)] = JobState(
                 phase, attributes.get("exec_host", "").partition("/")[0], facts
             )

@@ -21,6 +21,10 @@ class Killed(BaseException):
     """Stands for kill -9."""
 
 
+class RefusesTooLate(SchedulerRefuses):
+    """The job has been queued."""
+
+
 class Scripted(Scheduler):
     title = "scripted"
     pace = Pace(window=1000, batch=250, first_pause=0.0, longest_pause=0.0)
@@ -36,7 +40,7 @@ class Scripted(Scheduler):
     async def submit(self, jobs, nodes):
         self.calls += 1
         mishap = self.mishaps.get(self.calls)
-        if isinstance(mishap, SchedulerRefuses):
+        if isinstance(mishap, SchedulerRefuses) and not isinstance(mishap, RefusesTooLate):
             raise mishap
         if self.limit and len(self.queue) + len(jobs) > self.limit:
             raise SchedulerRefuses("qsub: would exceed queue generic's per-user limit")
@@ -100,6 +104,14 @@ async def test_a_refused_first_job_is_the_only_one_offered(new_run):
 
     assert scheduler.calls == 1
     assert {job.refusal for job in recorder.history.jobs.values()} == {"qsub: Unknown queue"}
+
+
+async def test_a_job_that_is_queued_despite_an_error_is_followed_and_not_repeated(new_run):
+    scheduler = Scripted(mishaps={1: RefusesTooLate("qsub: cannot locate new job 0.login")})
+
+    await Driver(new_run(5)(), scheduler, may_submit=True).drive()
+
+    assert (Counter(scheduler.accepted.values()), scheduler.queue) == ({1: 5}, set())
 
 
 async def test_a_submission_whose_answer_is_lost_is_not_repeated(new_run):

@@ -81,6 +81,19 @@ def test_every_silent_node_gets_its_own_cause(open_lab):
         assert pbs.jobs() == [hog, poison]
 
 
+def test_a_job_reads_the_start_up_files_that_a_real_one_does(pbs):
+    login = pbs.login
+    login.write(".bash_profile", "export FOO=1 http_proxy=proxy:3128\nmodule() { :; }\nexport -f module\n")
+    login.write("prelude", "#!/bin/bash\nmodule load gcc\n")
+
+    report = login.report("run", "--nodes", "n1", "--env", "FOO", "--prelude", "prelude")
+    login.write(".bash_profile", "exit\n")
+    cut_short = login.report("run", "--nodes", "n1", *QUICK)
+
+    assert alarms(report) == {"net.proxy"}, report
+    assert "start-up files" in cut_short.finding("sched.start-failed")["fix"]
+
+
 def test_refusals_limits_and_requests_that_can_never_run(pbs):
     login = pbs.login
     bad_queue = login.report("run", "--queue", "nope")

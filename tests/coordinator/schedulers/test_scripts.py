@@ -1,8 +1,13 @@
 """Generated job scripts: their directives, their quoting, and the faults that they must survive."""
 
+import ast
+import base64
+import io
 import shutil
 import subprocess
 import sys
+import zipfile
+import zlib
 from pathlib import Path
 
 import pytest
@@ -11,6 +16,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from agent.framing import unframe
+from coordinator import packing
+from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.planning.drafting import draft
 from coordinator.schedulers.script import Payload, render
@@ -63,6 +70,7 @@ def test_a_site_that_takes_no_select_gets_none(generate):
             ["-q big", "-A proj", "-l select=1:ncpus=64", "-l filesystems=home:eagle", "-v A,B=2", "-m n"],
             ["mine", "a@b", "24:00", "-J", "late"],
         ),
+        ("pbs", "#PBS -S /bin/bash", ["-S /bin/bash"], ["/bin/sh"]),
         ("pbs", "#PBS -l ncpus=960,mem=3800GB -P ab12", ["-l ncpus=1", "-P ab12"], ["mem", "select"]),
         ("torque", "#PBS -l nodes=4:ppn=8:ib", ["-l nodes=1:ppn=8:ib"], ["nodes=4"]),
         (
@@ -114,7 +122,7 @@ def test_scripts_are_short_and_pass_shellcheck(generate, tmp_path, scheduler):
             if name.endswith(".sh"):
                 # shellcheck takes seconds over the packed agent, which is one quoted word.
                 readable = text.partition("    echo '\n")[0] + '    echo\n}\nmain "$@"\n' * (name == "job.sh")
-                assert len(readable.splitlines()) < 110
+                assert len(readable.splitlines()) < (125 if "wrap" in options else 80)
                 scripts.append(tmp_path / f"{number}-{name}")
                 scripts[-1].write_text(readable)
 
@@ -168,3 +176,29 @@ def test_a_python_that_is_killed_with_its_job_is_not_called_unusable(tmp_path, e
     done = subprocess.run(["/bin/sh", "-s"], input=script, cwd=tmp_path, capture_output=True, text=True)
 
     assert ("no-python" in dict(unframe(done.stdout).notes)) == blamed
+
+
+def test_a_script_fits_torque_with_room_for_a_prelude_and_a_larger_one_is_refused(generate, tmp_path):
+    prelude = tmp_path / "prelude"
+    prelude.write_text("module load gcc\n" * 400)
+    assert len(generate("torque", probes="default", prelude=prelude, one_job=True)["job.sh"]) <= 65536
+
+    prelude.write_text("module load gcc\n" * 4000)
+    with pytest.raises(BadInput, match="Torque takes 65,536"):
+        generate("torque", prelude=prelude)
+
+
+def test_the_packed_agent_is_the_source_but_for_its_comments_and_docstrings():
+    def code(source):
+        tree = ast.parse(source)
+        for node in ast.walk(tree):
+            if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+                node.value.value = ""
+        return ast.dump(tree), [node.lineno for node in ast.walk(tree) if isinstance(node, ast.stmt)]
+
+    whole = zipfile.ZipFile(io.BytesIO(packing.zipapp()))
+    packed = zipfile.ZipFile(io.BytesIO(zlib.decompress(base64.b64decode(packing.packed_with_plan("{}")))))
+
+    modules = set(packed.namelist()) - {"plan.json", "dialback/__init__.py"}
+    assert "dialback/agent/job.py" in modules
+    assert [name for name in modules if code(packed.read(name)) != code(whole.read(name))] == []

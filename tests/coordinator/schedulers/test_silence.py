@@ -14,6 +14,8 @@ from coordinator.runs.records import Job, Login, Node, Run
 from coordinator.schedulers.condor.userlog import UserLog
 from probes.plan import Plan
 
+BAD_UID = "Not Running - PBS Error: Bad UID for job execution MSG=connection to mom timed out"
+NO_NODES = "Not Running: Not enough of the right type of nodes are available"
 NO_SLOT = {"analysis": "[0] 3 true\n[1] 0 TARGET.Memory >= RequestMemory"}
 
 
@@ -49,6 +51,8 @@ def one_job(scheduler, phase, facts, **node):
         ("slurm", {}, "ended", {"state": "PREEMPTED"}, "run.no-result", "untested"),
         ("slurm", {}, "queued", {"reason": "QOSMaxJobsPerUserLimit"}, "sched.busy", "untested"),
         ("slurm", {}, "queued", {"reason": "QOSMinNode"}, "sched.never-matches", "failed"),
+        ("torque", {}, "queued", {"comment": BAD_UID}, "node.user-unknown", "failed"),
+        ("torque", {}, "queued", {"comment": NO_NODES}, "sched.busy", "untested"),
         ("pbs", {}, "ended", {}, "run.no-result", "untested"),
     ],
 )
