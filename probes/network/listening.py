@@ -15,16 +15,18 @@ FIRST_USER_PORT = 1024
 class Listener:
     def __init__(self, context: Context, address: str) -> None:
         """On a port of the user's range if one is free, since sites open ports by range."""
-        self._sock = socket.socket(family_of(address), socket.SOCK_STREAM)
         for port in (*_free_in_range(context), 0):
+            self._sock = socket.socket(family_of(address), socket.SOCK_STREAM)
             try:
+                # So that its visits, as they linger, keep the port from no worker and no later run.
+                self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 self._sock.bind((address, port))
+                self._sock.listen(MOST_VISITS)
                 break
             except OSError:
+                self.close()
                 if not port:
-                    self.close()
                     raise
-        self._sock.listen(MOST_VISITS)
         self.door = Door(address, self._sock.getsockname()[1])
 
     def await_visits(self, expected: Sequence[str], until: float) -> bool:

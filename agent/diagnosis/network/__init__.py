@@ -7,6 +7,7 @@ RULES = (
     names.slow_lookups,
     names.own_name,
     ports.passing,
+    ports.narrower,
     ports.binding,
     services.rule,
     path.large_packets,

@@ -78,11 +78,15 @@ def _none_works(observed: Observed, reaches: Sequence[Reach]) -> Finding:
         )
     else:
         fix = "Ask the site at which address these nodes can reach this host, and test it with --address."
+    where = "any address"
+    if all(reach.address.named for reach in reaches):
+        where = "any address that you named"
+        fix = f"Leave out --address, to see whether another works. If none does: {fix}"
     weakest = max((reach.fate.certainty for reach in distinct), key=CERTAINTIES.index)
     return Finding(
         causes.NET_NO_WORKING_ADDRESS,
         ERROR,
-        "cannot reach the login node at any address",
+        f"cannot reach the login node at {where}",
         evidence=evidence(f"tried TCP {ports}"),
         fix=fix + (" They can also tell a firewall from a missing route." if weakest == POSSIBLE else ""),
         children=tuple(_failure_of(reach, ERROR) for reach in distinct),

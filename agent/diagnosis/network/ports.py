@@ -7,7 +7,7 @@ from agent.diagnosis.causes.own import RUN_COLLECTOR_DOWN
 from agent.diagnosis.causes.paths import NET_PORT_RANGE, PORT_CANNOT_BIND
 from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.network.fate import Fate
-from agent.diagnosis.network.reach import best_reach
+from agent.diagnosis.network.reach import best_reach, reaches_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.report import OK, UNTESTED
 from probes.network import ports
@@ -50,6 +50,27 @@ def passing(observed: Observed) -> Iterator[Finding]:
         summary = "failed dials prove nothing, so some of the named ports are untested"
         reasons = evidence(*(f"port {port}: {fates[port].detail}" for port in sorted(unsure)))
         yield Finding(RUN_COLLECTOR_DOWN, WARNING, summary, "ports", evidence=reasons, untested=True)
+
+
+def narrower(observed: Observed) -> Iterator[Finding]:
+    """Names, and addresses that the user named, at which fewer ports pass than at the best."""
+    best, plan = observed.derived(best_reach), observed.plan
+    shown = set()
+    for reach in observed.derived(reaches_of):
+        path, named = reach.path, reach.address.named
+        if best is None or path is None or not reach.works or not (named or reach.lookup):
+            continue
+        fates = (path.ports[port] for port in best.open_ports if port in path.ports)
+        if path.ip not in shown and any(fate.outcome not in (OK, UNTESTED) for fate in fates):
+            shown.add(path.ip)
+            yield Finding(
+                NET_PORT_RANGE,
+                ERROR if named and plan.ports_named else WARNING,
+                f"only some ports of {reach.label} can be reached",
+                reach.address.host,
+                evidence=evidence(*_stretches(plan, path.ports)),
+                fix=f"Give workers {best.label} instead, or use {_passed(plan, path.ports)}.",
+            )
 
 
 def _stretches(plan: Plan, fates: Dict[int, Fate]) -> Iterator[str]:

@@ -69,6 +69,31 @@ def test_ports_that_are_taken_matter_only_when_none_is_left(ranged):
     assert ranged.outcome("healthy", LOGIN, 20008) == "ok"
 
 
+def test_fewer_ports_at_a_name_or_a_named_address_than_at_the_best(lab):
+    login = lab.host("login", eth0=f"{LOGIN}/24", ib0="10.2.0.1/24")
+    n1, n2 = (lab.host(f"n{n}", eth0=f"10.1.0.1{n}/24", ib0=f"10.2.0.1{n}/24") for n in (1, 2))
+    login.block(source=n1, address=LOGIN, ports=20001)
+    options = (*DIALS_ONLY, "--port", "20000", "--port", "20001")
+
+    by_name = lab.probe(login, [n1, n2], *options)
+    named = lab.probe(login, [n1, n2], *options, "--address", LOGIN, "--address", "10.2.0.1")
+    only = lab.probe(login, [n1], *DIALS_ONLY, "--port", "20001", "--address", LOGIN)
+
+    assert by_name.states == {"n1": "warning", "n2": "ok"}, by_name
+    assert "10.2.0.1 (ib0) instead" in by_name.finding("net.port-range", subject="login")["fix"]
+    assert named.finding("net.port-range", subject=LOGIN, severity="error")["nodes"] == ["n1"]
+    assert only.finding("net.no-working-address")["fix"].startswith("Leave out --address")
+
+
+def test_a_run_leaves_the_ports_of_its_range_free_for_the_next(lab):
+    login, n1 = lab.host("login", eth0=f"{LOGIN}/24"), lab.host("n1", eth0="10.1.0.11/24")
+    n2 = lab.host("n2", eth0="10.1.0.12/24")
+
+    reports = [lab.probe(login, [n1, n2], "--port-range", "20000-20003") for _ in range(2)]
+
+    assert [report.matching("port.cannot-bind") for report in reports] == [[], []]
+
+
 def test_a_range_that_needs_root(lab):
     login = lab.host("login", eth0=f"{LOGIN}/24")
     n1 = lab.host("n1", eth0="10.1.0.11/24", dialback=False)
