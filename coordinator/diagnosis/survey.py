@@ -11,6 +11,7 @@ from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.history import JobHistory
 from coordinator.runs.hostnames import Directory
 from coordinator.runs.records import Node
+from probes.job import environment
 from probes.result import Result
 
 T = TypeVar("T")
@@ -63,9 +64,11 @@ class Survey:
     def _place(self, arrival: Arrival) -> None:
         result = arrival.result
         job = self.history.jobs.get(result.job)
-        name = self._name_of(result, job)
-        if job and len(job.job.nodes) == 1 and job.job.nodes[0] != name and job.job.nodes[0] in self.nodes:
-            self.nodes[job.job.nodes[0]].ran_on = name
+        started_on = self._name_of(result, job)
+        name = self._moved_to(result, started_on) or started_on
+        meant_for = job.job.nodes[0] if job and len(job.job.nodes) == 1 else started_on
+        if meant_for != name and meant_for in self.nodes:
+            self.nodes[meant_for].ran_on = name
         surveyed = self.nodes.setdefault(name, Surveyed(name))
         surveyed.job = surveyed.job or job
         surveyed.arrival = arrival
@@ -88,6 +91,13 @@ class Survey:
         witnesses = (result.node, job.host if job and asked else "", result.hostname)
         known = (node.name for name in witnesses for node in self._directory.look_up(name))
         return next(known, result.node or result.hostname or "unnamed")
+
+    def _moved_to(self, result: Result, started_on: str) -> str:
+        """A wrap such as `srun` can start the agent on another of the job's nodes."""
+        if not self.run.plan.settings_of(environment.Settings).wrap:
+            return ""
+        hosts = [node.name for node in self._directory.look_up(result.hostname)]
+        return hosts[0] if hosts and started_on not in hosts else ""
 
     def _add_silent_unplaced_jobs(self) -> None:
         heard: dict[str, set[str]] = defaultdict(set)

@@ -92,7 +92,7 @@ class Tenure:
             if time.time() >= next_beat:
                 next_beat = time.time() + HEARTBEAT
                 await trio.to_thread.run_sync(self._ownership.beat)
-                if self.folder.cancel_request.exists():
+                if self.folder.cancel_request.exists() or not self.folder.manifest.exists():
                     self.stop(CANCELLED)
             await self.note_crowding()
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 from coordinator import packing
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning import cluster, environment, login, transfer
+from coordinator.planning import cluster, environment, login, proxies, transfer
 from coordinator.planning.choosing import Choice, choose
 from coordinator.planning.probing import in_order, plan_of
-from coordinator.planning.shaping import shape_of, with_walltime
+from coordinator.planning.shaping import shape_of, with_probes, with_walltime
 from coordinator.runs import keys
 from coordinator.runs.folder import DEFAULT_PARENT, RunFolder, as_json
 from coordinator.runs.records import FORMAT, Job, Node, Run
@@ -49,9 +49,11 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         options.address, loopback_only=name == "local" and not options.pilots
     )
     run_keys, certificate = keys.new_keys(), keys.new_certificate()
+    shape = shape_of(options, name, adapter(name))
+    options = with_probes(options, shape)
     plan = await plan_of(options, name, run_id, addresses, folder)
     plan = plan._replace(token=run_keys.token, certificate=certificate.digest)
-    plan, shape = _plan_and_shape(options, name, plan)
+    plan, shape = _plan_and_shape(options, name, plan, shape)
     scheduler = adapter(name)(shape, folder, run_id)
 
     if allocated := cluster.allocation_nodes(name) if options.one_job else []:
@@ -81,17 +83,17 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         group_by=options.group_by,
         approved=options.yes,
         min_coverage=options.min_coverage,
-        notes=[choice.note] if choice.note else [],
+        notes=[note for note in (choice.note, *shape.notes) if note],
     )
     return Draft(folder, run, files)
 
 
-def _plan_and_shape(options: Options, name: str, plan: Plan) -> tuple[Plan, Shape]:
+def _plan_and_shape(options: Options, name: str, plan: Plan, shape: Shape) -> tuple[Plan, Shape]:
     """Some probes need the job's help, so the two are made together."""
     kind = adapter(name)
-    plan, shape = environment.amend(plan, shape_of(options, name, kind), options, kind)
+    plan, shape = environment.amend(plan, shape, options, kind)
     plan, shape = transfer.amend(plan, shape, options, kind)
-    return in_order(plan), with_walltime(shape, plan.time_limit)
+    return in_order(plan), with_walltime(proxies.amend(plan, shape, kind), plan.time_limit)
 
 
 def _job_files(

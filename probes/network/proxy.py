@@ -34,14 +34,14 @@ def observe(context: Context) -> Observation:
 def read(environment: Mapping[str, str], hosts: Sequence[str]) -> Observation:
     # The lower-case name wins, even when it is empty.
     names = [name if name in environment else name.upper() for name in VARIABLES]
-    proxies = {name: _host_and_port(environment[name]) for name in names if environment.get(name, "").strip()}
+    proxies = {name: host_and_port(environment[name]) for name in names if environment.get(name, "").strip()}
     if not proxies:
         return Observation()
     entries = environment.get("no_proxy", environment.get("NO_PROXY", "")).lower().replace(",", " ").split()
     return Observation(proxies, [host for host in hosts if any(_covers(e, host.lower()) for e in entries)])
 
 
-def _host_and_port(url: str) -> str:
+def host_and_port(url: str) -> str:
     """Empty unless it is plainly no secret: a password may hold any character, unescaped."""
     rest = url.strip().split("://", 1)[-1]
     if re.search(r"[/?#].*@", rest):

@@ -60,7 +60,7 @@ def _finding_for(survey: Survey, surveyed: Surveyed) -> Finding | None:
     if surveyed.observed:
         finding: Finding | None = _DIALECTS.get(survey.run.scheduler, shell).aftermath(case)
         return finding
-    return nodes.misplaced(surveyed.ran_on) if surveyed.ran_on else _explain(case)
+    return nodes.misplaced(case, surveyed.ran_on) if surveyed.ran_on else _explain(case)
 
 
 def _explain(case: Case) -> Finding:

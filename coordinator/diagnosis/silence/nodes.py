@@ -3,7 +3,7 @@
 from agent.diagnosis.causes import jobs as causes
 from agent.diagnosis.causes.own import RUN_NO_RESULT
 from agent.diagnosis.finding import INFO, WARNING, Finding
-from coordinator.diagnosis.silence.case import fault, untested
+from coordinator.diagnosis.silence.case import Case, fault, untested
 from coordinator.runs.history import History
 from coordinator.runs.records import ABSENT, OFFLINE, Node
 
@@ -49,5 +49,9 @@ def never_sent(history: History, node: Node | None, scheduler: str) -> Finding:
     return untested(RUN_NO_RESULT, WARNING, "no pilot has reported from it", fix=_START_A_PILOT)
 
 
-def misplaced(ran_on: str) -> Finding:
+def misplaced(case: Case, ran_on: str) -> Finding:
+    if case.job.job.size > 1:
+        summary = "the --wrap command started its agent on another node"
+        fix = "Leave out --one-job, so that the command has only one node to choose."
+        return untested(causes.SCHED_MISPLACED, WARNING, summary, f"it ran on {ran_on}", fix=fix)
     return untested(causes.SCHED_MISPLACED, WARNING, "its job ran on another node", f"it ran on {ran_on}")

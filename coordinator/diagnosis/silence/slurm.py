@@ -19,6 +19,7 @@ _NEVER = re.compile(
 _SLURMD_LOG = (
     "Ask the site for the node's slurmd log. An unknown user and a failing prolog both look like this."
 )
+_NO_OUTPUT = " So does a job that fails where it cannot write to the run folder: try a shared --dir first."
 
 
 def explain(case: Case) -> Finding | None:
@@ -45,7 +46,7 @@ def explain(case: Case) -> Finding | None:
             *words,
             node,
             *case.last_lines(),
-            fix=_SLURMD_LOG,
+            fix=_SLURMD_LOG + _NO_OUTPUT * (state == "FAILED" and not case.outputs),
         )
     if state == "COMPLETED" and not case.job.outputs:
         return fault(

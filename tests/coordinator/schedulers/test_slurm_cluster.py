@@ -166,7 +166,7 @@ def test_resume_after_kill_9_keeps_its_port_and_submits_nothing_twice(slurm):
     assert "2 of 3 jobs reported" in stopped
     report = login.report("report", "r")
     assert all("network" in node["via"] and node["state"] == "ok" for node in report.nodes.values()), report
-    assert login.run("squeue", "-h", "-t", "all", "-o", "%j").stdout.count("db") == 3
+    assert login.run("squeue", "-h", "-t", "all", "-o", "%j").stdout.count("-") == 3
 
 
 def test_a_job_that_runs_while_the_collector_is_down_shows_no_firewall(slurm):
@@ -293,3 +293,49 @@ def test_ctrl_c_while_a_command_hangs_leaves_no_traceback_and_no_job(slurm):
 
         assert run.communicate(timeout=60)[1].endswith("coordinator: interrupted\n")
         assert (run.returncode, slurm.jobs(), login.processes()) == (130, [hog], {})
+
+
+def test_a_wrap_that_moves_agents_to_one_node_proves_nothing_of_the_others(slurm):
+    options = ("run", "--one-job", "--nodes", "all", "--dial-timeout", "2", "--probes", "environment")
+
+    moved = slurm.login.report(*options, "--wrap", "srun -n 1 -N 1")
+    in_place = slurm.login.report(*options, "--wrap", "env")
+
+    assert moved.states == {"n1": "ok", "n2": "untested", "n3": "untested"}, moved
+    assert "--wrap" in moved.finding("sched.misplaced")["summary"]
+    assert in_place.verdict == "ok", in_place
+
+
+def test_an_inherited_proxy_is_seen_without_its_password(slurm):
+    env = {"http_proxy": "http://alice:s3cr3t@proxy:3128"}
+    options = ("run", "--nodes", "n1", "--probes", "proxy", "--prelude", "prelude")
+    slurm.login.write("prelude", "env >seen\n")
+
+    inherited = slurm.login.report(*options, env=env)
+    seen = slurm.login.read("seen")
+    exempt = slurm.login.report(*options, env=env | {"no_proxy": "10.0.0.0/8"})
+    not_inherited = slurm.login.report(*options, "--directive=--export=NONE", env=env)
+
+    assert "proxy:3128" in evidence_of(inherited.finding("net.proxy"))
+    assert "s3cr3t" not in seen + inherited.stdout
+    assert (exempt.verdict, not_inherited.verdict) == ("ok", "ok"), (exempt, not_inherited)
+
+
+def test_a_prelude_whose_output_is_lost_is_not_taken_for_sound(slurm):
+    def run(first_line):
+        slurm.login.write("prelude", f"{first_line}\nmodule load gcc\nexport A=1\n")
+        folder = f"/tmp/{first_line[-4:]}"
+        return slurm.login.report("run", "--nodes", "n1", "--prelude", "prelude", "--dir", folder, *QUICK)
+
+    assert "status 127" in evidence_of(run("#!/bin/bash").finding("env.prelude-failed", severity="error"))
+    assert any("set-up line" in note for note in run("#!/bin/dash").json["notes"])
+
+
+def test_deleting_the_folder_of_a_detached_run_ends_it(slurm):
+    slurm.login.root("scontrol", "update", "partition=short", "state=down")
+    slurm.login.coordinator("run", "--nodes", "n1", "--detach", "--dir", "r", *QUICK, check=True)
+    assert slurm.jobs()
+
+    slurm.login.run("rm", "-r", "r", check=True)
+
+    wait_until(lambda: not slurm.jobs() and not slurm.login.processes(), "the run to end")
