@@ -1,4 +1,4 @@
-"""The printed settings, applied as printed, to real Parsl, Dask and schedulers."""
+"""The printed settings, applied as printed, to real Parsl, Dask, Open MPI and schedulers."""
 
 import importlib.util
 import re
@@ -69,6 +69,30 @@ def test_workers_fail_with_plain_settings_and_run_a_task_with_the_printed_ones(
     assert '"ib0"' in advice
     assert "a sample of" in advice
     assert ('"--worker-port", "50000:50199"' in advice) == (tool == "dask")
+
+
+def test_open_mpi_hangs_with_plain_settings_and_passes_a_message_with_the_printed_ones(lab):
+    if not Path("/usr/lib/python3/dist-packages/mpi4py").exists():
+        machine.skip_or_fail("Debian's python3-mpi4py is not installed")
+    login, n1, n2 = (
+        lab.host(name, eth0=f"10.1.0.{number}/24", ib0=f"10.2.0.{number}/24", shared_home=True)
+        for number, name in enumerate(("login", "n1", "n2"), 1)
+    )
+    n1.block(source=n2, address="10.1.0.2")
+    n2.block(source=n1, address="10.1.0.3")
+    run = lab.probe(login, [n1, n2], "--address", "10.2.0.1", "--probes", "peers")
+    login.write("advice.sh", run.text("--for", "openmpi"))
+    # Large, so that it is spread over every interface.
+    login.write("send.py", "from mpi4py import MPI\nprint(len(MPI.COMM_WORLD.bcast(bytes(2**23))))\n")
+    launch = f"--mca plm_rsh_agent {lab.launcher.split()[0]} --mca routed direct -H n1,n2"
+
+    plain = login.run("sh", "-c", f"timeout 8 mpirun {launch} python3 send.py")
+    advised = login.run("sh", "-c", f". ./advice.sh && mpirun {launch} python3 send.py")
+    wrapped = lab.probe(login, [n1], "--wrap", "mpiexec -n 1", "--env", "A=1")
+
+    assert plain.returncode == 124, plain
+    assert (advised.returncode, advised.stdout.split()) == (0, 2 * [str(2**23)]), advised
+    assert wrapped.verdict == "ok", wrapped
 
 
 def test_slurm_takes_the_exclusion(site):
