@@ -1,6 +1,7 @@
 """The scripts under the real schedulers."""
 
-from tests.lab import Condor, Pbs, wait_until
+from tests.lab import Condor, Pbs, Torque, wait_until
+from tests.lab.torque import MOM_CONFIG as TORQUE_CONFIG
 from tests.scripts.staging import NONE_WORKS, SCRIPTS, edited, install, prepare_home
 
 PORT = 50000
@@ -84,3 +85,23 @@ def test_the_pbs_prologue_requeues_a_pilot_that_then_runs(open_lab):
         wait_until(lambda: attribute("job_state") == "F", "the pilot to end")
         assert attribute("Exit_status") == "7"
         assert login.read("out") == f"n1 10.2.0.1:{PORT} true\n"
+
+
+def test_torque_marks_a_node_down_by_the_health_check_until_it_is_mended(open_lab):
+    with open_lab(Torque, nodes=2) as torque:
+        login, (n1, n2) = torque.login, torque.nodes
+        login.listen(PORT)
+        n2.resolves("service", login.address)
+        for node in torque.nodes:
+            script = install(node, "pbs/torque-health.sh", addresses=f"service:{PORT}", fail_on=NONE_WORKS)
+            settings = f"$node_check_script {script}\n$node_check_interval 1\n$down_on_error true\n"
+            node.write(TORQUE_CONFIG, node.read(TORQUE_CONFIG) + settings)
+            torque.restart(node, wait=False)
+
+        def down():
+            return login.run("pbsnodes", "-l", "down").stdout.split()[::2]
+
+        wait_until(lambda: NONE_WORKS in login.run("pbsnodes", "n1").stdout, "the check's message")
+        wait_until(lambda: down() == ["n1"], "n1 alone to be down")
+        n1.resolves("service", login.address)
+        wait_until(lambda: not down(), "n1 to return")

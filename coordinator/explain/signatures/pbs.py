@@ -118,10 +118,16 @@ SIGNATURES = (
         LIKELY,
         "no set of nodes can meet the request",
         "cannot locate feasible nodes",
-        "not enough of the right type of nodes",
         "can't fit in the largest placement set",
         "job is deferred reason: NoResources",
         "not running: insufficient amount of resource ... T: {0|0kb}",
+    ),
+    sign(
+        SCHED_NEVER_MATCHES,
+        POSSIBLE,
+        "too few free nodes meet the request: too few exist, or they are busy or down",
+        "not enough of the right type of nodes",
+        rivals=(SCHED_BUSY, SCHED_NODE_OFFLINE),
     ),
     sign(
         SCHED_NEVER_MATCHES,
