@@ -2,11 +2,22 @@
 
 import math
 import re
+from dataclasses import replace
 
 from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.schedulers.base import Scheduler
-from coordinator.schedulers.shape import ACCOUNT, QUEUE, WALLTIME, Dialect, Directive, Shape, merged
+from coordinator.schedulers.shape import (
+    ACCOUNT,
+    NOTE,
+    PROBE,
+    QUEUE,
+    WALLTIME,
+    Dialect,
+    Directive,
+    Shape,
+    merged,
+)
 from coordinator.schedulers.shell import launcher_words
 from coordinator.typed import read_typed
 
@@ -15,9 +26,12 @@ SPARE_WALLTIME = 240  # beyond the probes' own limit: for start-up files, and fo
 
 def shape_of(options: Options, name: str, adapter: type[Scheduler]) -> Shape:
     _check_applicable(options, name, adapter)
-    directives = _directives(options, adapter.dialect) if adapter.dialect else []
+    given = _directives(options, adapter.dialect) if adapter.dialect else []
+    directives = merged(directive for directive in given if directive.kind not in (NOTE, PROBE))
     walltime = math.ceil(options.walltime or 0)
     for directive in directives:
+        if directive.problem:
+            raise BadInput(f"--like {options.like}: {directive.problem}")
         if directive.kind == WALLTIME and adapter.dialect:
             walltime = adapter.dialect.seconds(directive.value)
     return Shape(
@@ -28,6 +42,15 @@ def shape_of(options: Options, name: str, adapter: type[Scheduler]) -> Shape:
         group_by=options.group_by,
         one_job=options.one_job,
         command_timeout=options.command_timeout,
+        probes=[directive.value for directive in given if directive.kind == PROBE],
+        notes=[directive.value for directive in given if directive.kind == NOTE],
+    )
+
+
+def with_probes(options: Options, shape: Shape) -> Options:
+    """As if the user had named the probes that their job calls for."""
+    return (
+        replace(options, probes=",".join([*options.named_probes, *shape.probes])) if shape.probes else options
     )
 
 
@@ -69,7 +92,7 @@ def _directives(options: Options, dialect: Dialect) -> list[Directive]:
             directives.append(dialect.standard(kind, _one_line(f"--{kind}", value)))
     for line in options.directive:
         directives += dialect.parse(_one_line("--directive", line))
-    return merged(directives)
+    return directives
 
 
 def _one_line(option: str, value: str) -> str:

@@ -13,6 +13,9 @@ QUEUE = "queue"
 ACCOUNT = "account"
 WALLTIME = "walltime"
 NODES = "nodes"
+# What --like gives besides directives. A submit command cannot have these names.
+NOTE = "(note)"  # for the report, on how the probe differs from the file's job
+PROBE = "(probe)"  # one that the file's job calls for
 
 EXPORT = "export"  # the route for variables that every scheduler has: a line in the job script
 INHERITANCE = "inheritance"
@@ -23,6 +26,7 @@ class Directive(NamedTuple):
     kind: str  # a later directive replaces an earlier one of its kind
     option: str
     value: str
+    problem: str = ""  # why --like could not take it; refused unless a later directive replaces it
 
     @property
     def variables(self) -> list[str]:
@@ -47,6 +51,8 @@ class Shape(NamedTuple):
     prelude_shell: Sequence[str] = ("/bin/sh",)
     wrap: str = ""
     returned: Sequence[int] = ()  # sizes of the files that the transfer probe sends back
+    probes: Sequence[str] = ()  # those that --like calls for
+    notes: Sequence[str] = ()
 
     def find(self, kind: str) -> Directive | None:
         return next((directive for directive in self.directives if directive.kind == kind), None)

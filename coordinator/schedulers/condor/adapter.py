@@ -12,7 +12,8 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.records import BUSY, Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
 from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
-from coordinator.schedulers.condor import dialect, slots
+from coordinator.schedulers.condor import capacity, dialect, slots
+from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE
 from coordinator.schedulers.condor.userlog import UserLog
 from coordinator.schedulers.script import Payload, render
 from coordinator.schedulers.shape import EXPORT, INBOUND_FILE, Dialect, Directive, Shape, merged
@@ -34,6 +35,8 @@ _FACTS = {
     "LastRejMatchReason": "rejected",
     "VacateReason": "vacated",
 }
+_ENDING = {"ExitCode": "exit", "ExitSignal": "signal"}
+_HOLD_OUTPUT_TRANSFER = "12"
 
 
 class Condor(Scheduler):
@@ -48,6 +51,9 @@ class Condor(Scheduler):
         self._log = UserLog(folder.output / "condor.log")
         self._unreported: set[str] = set()
         self._ours = f'DialbackRun == "{run}"'
+        self._resources = capacity.resources(shape.directives)
+        self._slots: list[slots.Ad] = []  # from the latest listing, until an inspection has used them
+        self._amounts: dict[str, float | None] = {}  # the values of requests, by expression
 
     @classmethod
     def routes(cls, shape: Shape) -> Sequence[str]:
@@ -60,7 +66,7 @@ class Condor(Scheduler):
         if shape.lists("environment", name):
             return "environment"
         getenv = shape.value("getenv").lower()
-        patterns = ["*"] if getenv in dialect.TRUE else getenv.replace(",", " ").split()
+        patterns = ["*"] if getenv in TRUE else getenv.replace(",", " ").split()
         return "getenv" if any(fnmatchcase(name.lower(), pattern) for pattern in patterns) else ""
 
     @classmethod
@@ -73,19 +79,23 @@ class Condor(Scheduler):
 
     @classmethod
     def transfer_obstacle(cls, shape: Shape) -> str:
-        own = (d.option for d in shape.directives if re.match(r"(should_|when_to_)?transfer_", d.kind))
+        own = (d.option for d in shape.directives if re.match(r"(?i)(should_|when_to_)?transfer_", d.option))
         return "".join(f"your {option} replaces its own" for option in islice(own, 1))
 
     async def list_nodes(self) -> list[Node] | None:
-        attributes = ",".join(filter(None, (*slots.ATTRIBUTES, self.shape.group_by)))
+        wanted = (*slots.ATTRIBUTES, *capacity.slot_attributes(self._resources), self.shape.group_by)
+        attributes = ",".join(filter(None, dict.fromkeys(wanted)))
         reply = await self._ask("condor_status", "-json", "-attributes", attributes)
         if reply.raise_if_down().status:
             return None
-        return slots.nodes_of(slots.read_ads(reply.out), self.shape.group_by)
+        self._slots = slots.read_ads(reply.out)
+        return slots.nodes_of(self._slots, self.shape.group_by)
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
+        directives, queue = self._directives(), self._queue(jobs, nodes)
+        needs_domain = any("my.filesystemdomain" in directive.value.lower() for directive in directives)
         description = render(
-            "condor.sub.j2", payload, directives=self._directives(), queue=self._queue(jobs, nodes)
+            "condor.sub.j2", payload, directives=directives, queue=queue, needs_domain=needs_domain
         )
         return {SCRIPT_FILE: render("condor.sh.j2", payload), SUBMIT_FILE: description}
 
@@ -93,7 +103,7 @@ class Condor(Scheduler):
         commands = (
             (self.folder.private / SUBMIT_FILE).read_text(errors="surrogateescape").rpartition(_QUEUE)[0]
         )
-        inherits_all = self.shape.value("getenv").lower() in dialect.TRUE
+        inherits_all = self.shape.value("getenv").lower() in TRUE
         description = "\n".join([commands, *self._route_lines(inherits_all), self._queue(jobs, nodes), ""])
         env = self._environment(inherits_all, self._carried("getenv"))
         reply = await self._offer(["condor_submit", "-terse", "-"], env, description, self.folder.path)
@@ -110,22 +120,31 @@ class Condor(Scheduler):
     async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
         self._unreported |= self._log.catch_up()
         changed = [job for job in jobs if job.id in self._unreported]
-        self._unreported -= {job.id for job in changed}
-        return {job.job.name: self._log.states[job.id] for job in changed}
+        logged = {job.id: self._log.states[job.id] for job in changed}
+        states = await self._with_endings(logged)  # which may fail, or read more of the log
+        self._unreported -= {key for key, state in logged.items() if state is self._log.states[key]}
+        return {job.job.name: states[job.id] for job in changed}
 
     async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
         """Only the job ad shows failed matches, or a job that is Running and never starts."""
         waiting = [job for job in jobs if job.phase != ENDED]
         ads = {_id(ad): ad for ad in await self._job_ads()} if waiting else {}
+        if not self._slots and any(_PHASES.get(ad.get("jobstatus", 0)) == QUEUED for ad in ads.values()):
+            await self.list_nodes()
+        machines, self._slots = slots.by_machine(self._slots), []
+        excesses: dict[tuple[str, str], str] = {}  # the jobs of a group share one
         states = {}
         analyses = 0
         for job in sorted(waiting, key=lambda job: "analysis" in job.facts):
             ad = ads.get(job.id, {"jobstatus": 4})
-            facts = {
-                fact: slots.as_text(ad[name.lower()]) for name, fact in _FACTS.items() if name.lower() in ad
-            }
+            facts = _facts(ad, _FACTS)
             phase = _PHASES.get(ad.get("jobstatus", 0), job.phase)
             node = nodes[job.job.nodes[0]] if job.job.nodes else None
+            if phase == QUEUED:
+                place = (node.host if node else "", job.job.group)
+                if place not in excesses:
+                    excesses[place] = await self._excess(ad, self._within_reach(machines, *place))
+                facts["excess"] = excesses[place]
             if phase == QUEUED and analyses < MOST_ANALYSES and not (node and node.state == BUSY):
                 analyses += 1
                 facts["analysis"] = await self._analyse(job.id, node)
@@ -145,11 +164,7 @@ class Condor(Scheduler):
             )
         # By name: it leaves the rest of the job's environment as it is, and sites that ban `true` allow it.
         if self._carried("getenv") and not inherits_all:
-            own = (
-                []
-                if self.shape.value("getenv").lower() in ("", *dialect.FALSE)
-                else [self.shape.value("getenv")]
-            )
+            own = [] if self.shape.value("getenv").lower() in ("", *FALSE) else [self.shape.value("getenv")]
             yield f"getenv = {', '.join([*own, *self._carried('getenv')])}"
 
     def _transfer_commands(self) -> dict[str, str]:
@@ -179,10 +194,13 @@ class Condor(Scheduler):
             "periodic_remove": overdue,
             **self._transfer_commands(),
         }
+        # --like gives a command that the probe cannot use as the clause that it implies, under its own kind.
+        clauses = [d for d in self.shape.directives if REQUIREMENTS in (d.kind, d.option)]
+        others = [d for d in self.shape.directives if d not in clauses]
         # Naming Arch stops condor_submit from demanding the submit host's.
-        wanted = self.shape.value("requirements") or "TARGET.Arch isnt undefined"
-        placed = Directive("requirements", "requirements", f"$(place) && ({wanted})")
-        return merged([*(Directive(k, k, v) for k, v in defaults.items()), *self.shape.directives, placed])
+        wanted = " && ".join(f"({d.value})" for d in clauses if d.value) or "(TARGET.Arch isnt undefined)"
+        placed = Directive(REQUIREMENTS, REQUIREMENTS, f"$(place) && {wanted}")
+        return merged([*(Directive(k, k, v) for k, v in defaults.items()), *others, placed])
 
     def _queue(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> str:
         return "\n".join([_QUEUE, *(f"  {job.name} {self._place(job, nodes)}" for job in jobs), ")"])
@@ -206,18 +224,67 @@ class Condor(Scheduler):
         return ["-name", self._log.schedd] if self._log.schedd else []
 
     async def _job_ads(self) -> list[slots.Ad]:
-        attributes = ",".join(("ClusterId", "ProcId", "DialbackJob", "JobStatus", *_FACTS))
+        requests = ("Requirements", *(f"Request{name}" for name in self._resources))
+        attributes = ",".join(
+            ("ClusterId", "ProcId", "DialbackJob", "JobStatus", *_FACTS, *_ENDING, *requests)
+        )
         words = ["condor_q", *self._schedd(), "-constraint", self._ours, "-json", "-attributes", attributes]
         try:
             return slots.read_ads((await self._ask(*words)).checked())
         except SchedulerRefuses as refusal:
             raise SchedulerDown(str(refusal)) from refusal
 
+    async def _with_endings(self, states: dict[str, JobState]) -> dict[str, JobState]:
+        """The log does not say how a job ended if it was then held for its output. Its ad does."""
+        held = {
+            identifier: state
+            for identifier, state in states.items()
+            if state.phase == HELD and state.facts.get("hold_code") == _HOLD_OUTPUT_TRANSFER
+        }
+        endings = {_id(ad): _facts(ad, _ENDING) for ad in await self._job_ads()} if held else {}
+        return states | {
+            identifier: state._replace(facts={**state.facts, **endings.get(identifier, {})})
+            for identifier, state in held.items()
+        }
+
+    def _within_reach(
+        self, machines: Mapping[str, list[slots.Ad]], host: str, group: str
+    ) -> list[list[slots.Ad]]:
+        if host:
+            return [machines.get(host, [])]
+        key = self.shape.group_by.lower()
+        return [
+            ads
+            for ads in machines.values()
+            if not group or any(slots.as_text(ad.get(key)) == group for ad in ads)
+        ]
+
+    async def _excess(self, job: slots.Ad, machines: Sequence[Sequence[slots.Ad]]) -> str:
+        amounts = {}
+        for name, expression in capacity.requests(job, self._resources).items():
+            if expression not in self._amounts:
+                self._amounts[expression] = await self._evaluate(job, name, expression)
+            if amount := self._amounts[expression]:
+                amounts[name] = amount
+        return "\n".join(capacity.excess(amounts, machines))
+
+    async def _evaluate(self, job: slots.Ad, name: str, text: str) -> float | None:
+        if not text.isdecimal():
+            text = (
+                await self._ask("condor_q", *self._schedd(), _id(job), "-af", f"Request{name}")
+            ).out.strip()
+        return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
+
     async def _analyse(self, identifier: str, node: Node | None) -> str:
         only = ["-mconstraint", f'Machine == "{node.host}"'] if node else []
         reply = await self._ask("condor_q", *self._schedd(), "-better-analyze", identifier, *only)
         telling = re.findall(r"^\s*(\[\d+\]\s+\d+\s+\S.*|\d+ +[a-z].*)$", reply.out, re.MULTILINE)
         return clip("\n".join(" ".join(line.split()) for line in telling), 3000)
+
+
+def _facts(ad: slots.Ad, names: Mapping[str, str]) -> dict[str, str]:
+    known = ((fact, ad.get(name.lower())) for name, fact in names.items())
+    return {fact: slots.as_text(value) for fact, value in known if value is not None}
 
 
 def _id(ad: slots.Ad) -> str:

@@ -34,11 +34,15 @@ def as_text(value: Any) -> str:
     return text[len("/Expr(") : -len(")/")] if text.startswith("/Expr(") else text
 
 
-def nodes_of(ads: Sequence[Ad], group_by: str) -> list[Node]:
-    by_machine = defaultdict(list)
+def by_machine(ads: Sequence[Ad]) -> dict[str, list[Ad]]:
+    machines = defaultdict(list)
     for ad in ads:
-        by_machine[str(ad.get("machine", ""))].append(ad)
-    return [_node(machine, slots, group_by.lower()) for machine, slots in by_machine.items() if machine]
+        machines[str(ad.get("machine", ""))].append(ad)
+    return dict(machines)
+
+
+def nodes_of(ads: Sequence[Ad], group_by: str) -> list[Node]:
+    return [_node(machine, slots, group_by.lower()) for machine, slots in by_machine(ads).items() if machine]
 
 
 def _node(machine: str, slots: Sequence[Ad], group_by: str) -> Node:

@@ -90,8 +90,8 @@ def test_like_takes_the_shape_and_leaves_the_size(generate, tmp_path, scheduler,
     assert [word for word in left if word in " ".join(found)] == []
 
 
-def test_like_fills_in_htcondor_macros_and_takes_no_command(generate, tmp_path):
-    text = "MEM = 2GB\ninclude command : touch x\nRequestMemory = $(mem)\nrequirements = A && \\\n B\n"
+def test_like_fills_in_htcondor_macros_and_leaves_the_program(generate, tmp_path):
+    text = "MEM = 2GB\nexecutable = touch\nRequestMemory = $(mem)\nrequirements = A && \\\n B\n"
     (tmp_path / "mine").write_text(
         text + '+ProjectName = "p"\n+JobFlavour = "week"\nexecutable = x\nqueue 9\n'
     )
