@@ -9,15 +9,17 @@ from tests.support import QUICK, alarms, events, evidence_of, route_table
 HOG = """executable = /bin/sleep
 arguments = 300
 transfer_executable = false
-request_cpus = 2
-requirements = Machine == "{}"
+request_cpus = {cpus}
+{more}
+requirements = Machine == "{node}"
 queue
 """
 
 
-def occupy(condor, node):
-    condor.submit(HOG.format(node))
-    busy = ("condor_status", "-constraint", f'Machine == "{node}" && Cpus == 0', "-af", "Name")
+def occupy(condor, node, cpus=2, more=""):
+    condor.submit(HOG.format(node=node, cpus=cpus, more=more))
+    taken = f'Machine == "{node}" && PartitionableSlot && Cpus == {2 - cpus}'
+    busy = ("condor_status", "-constraint", taken, "-af", "Name")
     wait_until(lambda: condor.login.run(*busy).stdout, f"{node} to fill")
 
 
@@ -93,6 +95,37 @@ def test_every_silent_node_gets_its_own_cause(open_lab):
         assert condor.jobs() == [hog]
 
 
+def test_what_stops_a_job_on_the_node_is_named_and_not_its_symptom(open_lab):
+    wrappers = {
+        "n1": 'exec "$@"',
+        "n2": "echo 'cvmfs is down' >&2; exit 1",
+        "n3": "kill -9 $$",
+        "n4": 'exec timeout -s KILL 2 "$@"',
+        "n5": '"$@"; rm ./*.back',
+    }
+    with open_lab(Condor, nodes=7, config="USER_JOB_WRAPPER = /opt/wrapper") as condor:
+        for node in condor.nodes:
+            node.write("/opt/wrapper", f"#!/bin/sh\n{wrappers.get(node.name, wrappers['n1'])}\n", mode=0o755)
+        condor.nodes[3].write("/usr/local/bin/python3", "#!/bin/sh\nsleep 20\n", mode=0o755)
+        for node, room in zip(condor.nodes[5:], ("size=20m,nr_inodes=6", "size=1m"), strict=True):
+            condor.stop(node)
+            node.tmpfs(node.root("condor_config_val", "EXECUTE").stdout.strip(), f"{room},mode=1777")
+            condor.start(node)
+
+        report = condor.login.report("run", "--nodes", "all", "--timeout", "60", "--dial-timeout", "2")
+
+        assert report.states["n1"] == "ok", report
+        assert "cvmfs is down" in evidence_of(report.finding("sched.start-failed", node="n2"))
+        assert "USER_JOB_WRAPPER" in report.finding("sched.start-failed", node="n2")["fix"]
+        assert "signal: 9" in evidence_of(report.finding("sched.start-failed", node="n3"))
+        assert report.finding("job.exited-early")["nodes"] == ["n4"]
+        assert report.finding("transfer.stageout-failed")["nodes"] == ["n5"]
+        assert "quota" not in report.finding("transfer.stageout-failed")["fix"]
+        assert "No space left" in evidence_of(report.finding("fs.full", node="n6"))
+        assert "KB of disk" in evidence_of(report.finding("fs.full", node="n7"))
+        assert condor.jobs() == []
+
+
 def test_a_requirement_that_no_slot_meets_is_named(condor):
     condor.configure(condor.nodes[0], "HasTape = true\nSTARTD_ATTRS = HasTape")
     condor.login.write(
@@ -103,6 +136,26 @@ def test_a_requirement_that_no_slot_meets_is_named(condor):
 
     assert report.states == {"n1": "ok", "n2": "failed"}, report
     assert "HasTape" in evidence_of(report.finding("sched.never-matches"))
+
+
+def test_a_request_beyond_a_nodes_totals_is_not_taken_for_a_busy_node(open_lab):
+    def asking(*requests):
+        directives = (f"--directive=request_{request}" for request in requests)
+        return condor.login.report("run", "--nodes", "all", "--timeout", "15", *QUICK, *directives)
+
+    with open_lab(Condor, config="MACHINE_RESOURCE_fpga = 1") as condor:
+        occupy(condor, "n1", cpus=1, more="request_fpga = 1")
+        occupy(condor, "n2")
+
+        never = asking("memory = 64 * 1024", "gpus = 1", "fpga = 2")
+        later = asking("memory = 4GB", "cpus = 2", "fpga = 1")
+
+    assert (never.codes(), set(never.states.values())) == ({"sched.never-matches"}, {"failed"}), never
+    assert evidence_of(never.finding("sched.never-matches")).count("the largest slot has") == 3
+    assert "RequestMemory is 65,536 MB, and the largest slot has 4,096 MB" in evidence_of(never.findings[0])
+    assert "deadline" not in never.stderr
+    assert later.states == {"n1": "untested", "n2": "untested", "n3": "ok"}, later
+    assert {finding["code"] for finding in later.findings} == {"sched.busy"}
 
 
 def test_typed_values_join_the_users_own_route_or_take_the_script(condor):
