@@ -6,7 +6,7 @@ import os
 import signal
 from typing import Sequence
 
-from agent import delivery
+from agent import delivery, memory
 from agent.runner import Runner
 from probes.codec import decode, encode
 from probes.plan import Plan
@@ -18,6 +18,7 @@ ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGXCPU)
 
 def main(plan_json: bytes, words: Sequence[str]) -> int:
     """Run the plan and deliver the result. `words` are the job script's NAME=VALUE arguments."""
+    memory.economise()
     plan = decode(Plan, json.loads(plan_json.decode("utf-8")))
     runner = Runner(plan, {name: value for name, _, value in (word.partition("=") for word in words)})
     for number in ENDING_SIGNALS:

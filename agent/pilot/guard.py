@@ -11,6 +11,8 @@ import signal
 import time
 from typing import Any, Callable, Dict, Iterator, NoReturn
 
+from agent import memory
+
 News = Dict[str, Any]
 Work = Callable[[], Iterator[News]]
 
@@ -67,6 +69,7 @@ def _serve(work: Work, pipe: int, limit: float) -> NoReturn:
     try:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, limit + REAPING_PATIENCE)  # in case the parent is killed
+        memory.economise()
         while pipe <= 2:  # the pilot had closed a standard stream
             pipe = os.dup(pipe)
         with contextlib.suppress(OSError):
