@@ -8,7 +8,8 @@ from typing import NamedTuple
 from agent.diagnosis.causes import addresses, paths
 from agent.diagnosis.finding import ERROR, WARNING, Cause
 from agent.diagnosis.network.reach import reaches_of
-from agent.diagnosis.report import FAILED, UNTESTED, Recommendation, Report
+from agent.diagnosis.pilot.addresses import tried_by
+from agent.diagnosis.report import FAILED, OK, UNTESTED, Recommendation, Report
 from coordinator import nodesets
 from coordinator.advice import BETWEEN_NODES, TOOLS
 from coordinator.advice.excluding import exclusion, hosts_of
@@ -101,6 +102,13 @@ def _preface(
 ) -> Lines:
     served = {name for group in groups for name in group.nodes}
     unserved = sorted((report.nodes or {}).keys() - served - set(untested) - faults.keys())
+    given = (each for observed in survey.answered().values() for each in observed.derived(tried_by))
+    if not groups and any(each.fate.outcome == OK for each in given):
+        yield (
+            "No address is known to lead to the login node, so there is nothing to set. A pilot does not "
+            "verify the addresses that it is given; with none, `probe-agent check --run` tests the run's."
+        )
+        return
     if not groups and untested and not unserved:
         yield "No address of the login node was tested, so there is nothing to set."
         return

@@ -14,6 +14,7 @@ from coordinator.render.wording import telling
 from coordinator.runs.contents import Contents
 from coordinator.runs.records import Run
 from coordinator.sharing.coverage import Coverage, repeated
+from probes.network.targets import Target
 from probes.text import listing
 
 BROKE, HEALED, CHANGED = "broke", "healed", "changed"
@@ -105,9 +106,11 @@ def _sides(report: Report, coverage: Coverage, unshared_hosts: Collection[str]) 
         for name in sides.keys() & finding.nodes:
             sides[name].noted.add((finding.cause.code, finding.subject))
     for side in sides.values():
+        given = coverage.given_to_pilots(side.name)  # each is a service of its own, not one port of many
         for dial in side.node.addresses:
             if dial.outcome != UNTESTED:
-                side.ports[dial.host][dial.port] = dial.outcome
+                service = Target(dial.host, dial.port).name if given else ""
+                side.ports[service if service in given else dial.host][dial.port] = dial.outcome
     return sides
 
 

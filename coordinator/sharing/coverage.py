@@ -16,6 +16,7 @@ from agent.diagnosis.finding import Finding
 from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.observed import Observed
+from agent.diagnosis.pilot.addresses import tried_by
 from agent.diagnosis.report import OK, UNTESTED
 from coordinator.diagnosis.network.peers import links_of
 from coordinator.diagnosis.survey import Survey
@@ -44,6 +45,11 @@ class Coverage:
         for name, observed in survey.answered().items():
             self.observed[survey.nodes[name].label].append(observed)
 
+    def given_to_pilots(self, node: str) -> set[str]:
+        """Each host:port that they were given, and dialled."""
+        tried = (each for observed in self.observed[node] for each in observed.derived(tried_by))
+        return {each.subject for each in tried if each.fate.outcome != UNTESTED}
+
     @cached_property
     def partners(self) -> dict[str, dict[_Way, dict[str, bool]]]:
         """For each node and way, whether the dial with each peer worked."""
@@ -64,6 +70,11 @@ def repeated(finding: Finding, node: str, showing: Coverage, other: Coverage) ->
     """For each test that is behind a finding of `showing`, whether `other` made it too."""
     if finding.cause == NET_PEER_BLOCKED:
         return list(_peers_passed(node, showing, other)) or [False]
+    given, again = showing.given_to_pilots(node), other.given_to_pilots(node)
+    if finding.subject in given:
+        return [finding.subject in again]
+    if finding.cause == NET_NO_WORKING_ADDRESS and (given or again):
+        return [subject in again for subject in given] or [False]
     results = other.observed[node]  # with none, the node's state tells what there is to tell
     return [not results or any(_tested(finding, each, showing, other) for each in results)]
 

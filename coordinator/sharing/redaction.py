@@ -111,11 +111,19 @@ class Redactor:
         )
 
     def _table(self, table: Table) -> Table:
-        headings, *rows = [list(map(self.aliases.word, row)) for row in (table.headings, *table.rows)]
+        # A folded node set has no one alias.
+        kept = [position for position, heading in enumerate(table.headings) if heading != "nodes"]
+        headings, *rows = [
+            [self.aliases.word(cell) for position, cell in enumerate(row) if position in kept]
+            for row in (table.headings, *table.rows)
+        ]
         return Table(table.title if table.title in _TABLE_TITLES else "Also measured:", headings, rows)
 
     def _notes(self, report: Report) -> Iterator[str]:
         for run in self._runs:
+            if not run.jobs:
+                yield "The results are from pilots, which run light probes only."
+                continue
             scheduler = run.scheduler if run.scheduler in ADAPTERS else "unknown"
             probes = ", ".join(map(self.aliases.word, run.plan.probes))
             yield f"Scheduler: {scheduler}. Probes: {probes}. Dial timeout: {run.plan.dial_timeout:g} s."

@@ -167,6 +167,33 @@ def test_the_report_shows_each_nodes_latest_state(kind, lab, hosts):
     assert [result["job"] for result in results] == ["", "", ""]
 
 
+def test_diff_and_advice_claim_only_the_addresses_that_pilots_were_given(hosts):
+    login, n1, _ = hosts
+    generate(login, (n1,), "--pilots")
+    serve(login)
+
+    def run_after(name, *addresses):
+        check(n1, *addresses, *RUN, "--dial-timeout", "1")
+        login.run("cp", "-r", "run", name, check=True)
+        return name
+
+    def kinds(before, after):
+        changes = json.loads(login.coordinator("diff", before, after, "--format", "json").stdout)["changes"]
+        return {change["kind"] for change in changes} & {"broke", "healed"}
+
+    login.block(ports=PORT)
+    dead, none_given = run_after("dead", SERVICE), run_after("none")
+    login.unblock()
+    mended = run_after("mended", SERVICE)
+
+    assert (kinds(dead, none_given), kinds(none_given, dead)) == (set(), set())
+    assert (kinds(dead, mended), kinds(mended, dead)) == ({"healed"}, {"broke"})
+    assert "A pilot does not verify" in " ".join(
+        login.coordinator("report", mended, "--for", "env").stdout.replace("#", "").split()
+    )
+    assert "from pilots" in login.coordinator("report", mended, "--redact").stdout
+
+
 def test_an_absent_collector_is_no_fault_of_the_node(hosts):
     login, n1, n2 = hosts
     generate(login, (n1, n2), "--pilots", "--port", "40000", "--dial-timeout", "3600")
