@@ -7,10 +7,12 @@ from typing import NamedTuple
 
 from coordinator.errors import BadInput
 from coordinator.typed import read_typed
+from coordinator.variables import READ_BY_PROGRAMS
 
 _ASSIGNMENT = re.compile(
     r"(?:^|[;&]|\b(?:then|do|else)\s)\s*(export\s+|declare -x\s+)?([A-Za-z_]\w*)=(\S*)", re.MULTILINE
 )
+_REFERENCE = re.compile(r"\$\{?[#!]?(\w+)")
 _HARMLESS_VALUE = re.compile(r"true|false|yes|no|on|off|trace|debug|info|warn|error|\d{1,4}", re.IGNORECASE)
 # The shell itself reads these, exported or not.
 _SHELLS_OWN = {"IFS", "PS1", "PS2", "PS4", "OPTIND", "CDPATH", "TIMEFORMAT", "PROMPT_COMMAND", "TMOUT"}
@@ -25,13 +27,23 @@ class Prelude(NamedTuple):
         return any(found[2] == name for found in _ASSIGNMENT.finditer(self._code))
 
     def reads(self, also_in: str) -> set[str]:
-        return set(re.findall(r"\$\{?[#!]?(\w+)", f"{self._code} {also_in}"))
+        return set(_REFERENCE.findall(f"{self._code} {also_in}"))
 
     def unused_assignments(self, also_used_in: str) -> list[str]:
         """Names that can only be meant for a worker, as the script itself never reads them."""
-        used = self.reads(also_used_in)
+        used = self.reads(also_used_in) | _SHELLS_OWN
         bare = (found[2] for found in _ASSIGNMENT.finditer(self._code) if not found[1])
-        return [name for name in dict.fromkeys(bare) if name.isupper() and name not in used | _SHELLS_OWN]
+        return [
+            name
+            for name in dict.fromkeys(bare)
+            if (name.isupper() and name not in used)
+            or (READ_BY_PROGRAMS.fullmatch(name) and not self._puts_to_use(name, also_used_in))
+        ]
+
+    def _puts_to_use(self, name: str, also_in: str) -> bool:
+        """Other than to print it, or to add to it."""
+        rest = re.sub(rf"\b(?:echo|printf) [^;&|>\n]*(?=[;&\n]|$)|\b{name}=\S*", "", self._code)
+        return name in _REFERENCE.findall(f"{rest} {also_in}")
 
     def harmless_line(self, name: str) -> str:
         """The assignment to `name`, if its value is plainly no secret."""

@@ -10,7 +10,7 @@ from probes.network.protocol import Door, node_dial_timeout
 from probes.network.records import Dial
 from probes.network.visit import pay_visit
 
-ALONE = "no peer ran at the same time"
+ALONE = "no peer ran at the same time on the same network"
 LATEST_START = 1.0  # after the company formed. Every listener stays this much longer than a dial.
 
 

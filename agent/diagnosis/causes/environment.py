@@ -5,8 +5,7 @@ from agent.diagnosis.finding import Cause
 ENV_PRELUDE_FAILED = Cause(
     "env.prelude-failed",
     "The job's set-up lines fail",
-    "Mend the failing line. A job's shell is not a login shell, so source the file that defines `module` "
-    "or `conda` first.",
+    "Mend the failing line. If it is `module` or `conda`, first source the file that defines it.",
 )
 ENV_NOT_EXPORTED = Cause(
     "env.not-exported",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from agent.diagnosis.causes.environment import ENV_STARTUP_NOISE
 from agent.diagnosis.finding import INFO, WARNING, Finding
-from coordinator.diagnosis.job.printed import COMPLAINT, quoted
+from coordinator.diagnosis.job.printed import is_complaint, quoted
 from coordinator.diagnosis.silence.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.events import OutputRead
@@ -33,7 +33,7 @@ def _is_talkative(output: OutputRead) -> bool:
 def _findings(case: Case) -> Iterator[Finding]:
     stray = [line for output in case.outputs if output.file.endswith(".err") for line in output.other]
     noise = [line for line in (*case.notes(BEFORE), *stray) if not _LAUNCHER.search(line)]
-    if failing := list(filter(COMPLAINT.search, noise)):
+    if failing := list(filter(is_complaint, noise)):
         yield Finding(
             ENV_STARTUP_NOISE, WARNING, "start-up files fail inside the job", evidence=quoted(failing)
         )

@@ -5,13 +5,14 @@ is enough alone: `grep` fails harmlessly, and a guarded command may complain.
 """
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from agent.diagnosis.finding import INFO, LIKELY, WARNING, Finding
 from agent.diagnosis.job import startup
 from agent.diagnosis.observed import Observed
 from coordinator import nodesets
-from coordinator.diagnosis.job.printed import COMPLAINT, GRAVE, quoted
+from coordinator.diagnosis.job.printed import GRAVE, is_complaint, quoted
 from coordinator.diagnosis.silence.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.harvest import PRELUDE
@@ -25,30 +26,41 @@ _BASHISM = re.compile(
 )
 _UNDEFINED = re.compile(r"\b(module|ml|conda|spack): (command )?not found")
 _FIRST_LINE = "the first line of your job script, and of the prelude"
-_SEE_OUTPUT = "To see what they print, give --dir a folder that the nodes share."
+_PLACE = re.compile(
+    r"^(\S*sh): (?:eval: )?(?:line )?\d+: (?:eval: )?"
+)  # in our script, so no use to the reader
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
     for name, case, observed, seen in _set_ups(survey):
         printed = case.notes(PRELUDE)
-        complaints = list(filter(COMPLAINT.search, printed))
+        complaints = list(filter(is_complaint, printed))
         # These fold with the findings of the agent's own observations, which have no words to show.
-        for finding in list(startup.rule(observed)) or _went_on(seen, case, complaints):
+        for finding in list(startup.rule(observed)) or _went_on(seen, complaints, _why_unheard(case)):
             lines = (
                 (complaints or printed or case.printed) if finding.subject == "--prelude" else case.printed
             )
-            yield finding._replace(
-                evidence=(*finding.evidence, *quoted(lines)),
-                fix=_fix(complaints) or finding.fix,
-                nodes=(name,),
-            )
+            words = quoted([_PLACE.sub(r"\1: ", line) for line in lines])
+            fix = _fix(complaints) or finding.fix
+            yield finding._replace(evidence=(*finding.evidence, *words), fix=fix, nodes=(name,))
 
 
 def notes(survey: Survey) -> Iterator[str]:
-    unseen = [name for name, case, _, seen in _set_ups(survey) if seen.failure is None and not case.started]
-    if unseen and survey.run.plan.settings_of(Settings).prelude:
-        who = clip(nodesets.fold(unseen), 60)
-        yield f"Untested on {who}: whether a set-up line before the last one fails. {_SEE_OUTPUT}"
+    unheard = defaultdict(list)
+    for name, case, _, seen in _set_ups(survey) if survey.run.plan.settings_of(Settings).prelude else ():
+        if seen.failure is None and (why := _why_unheard(case)):
+            unheard[why].append(name)
+    for why, names in unheard.items():
+        who = clip(nodesets.fold(names), 60)
+        yield f"Untested on {who}: whether a set-up line before the last fails. {why}"
+
+
+def _why_unheard(case: Case) -> str:
+    if not case.started:
+        return "To see what they print, give --dir a folder that the nodes share."
+    if (case.note("prelude-end") or "").endswith("redirected"):
+        return "They send their errors elsewhere: read them there, or leave that redirection out."
+    return ""
 
 
 def _set_ups(survey: Survey) -> Iterator[tuple[str, Case, Observed, Observation]]:
@@ -58,29 +70,27 @@ def _set_ups(survey: Survey) -> Iterator[tuple[str, Case, Observed, Observation]
             yield name, Case(survey.run, survey.history, surveyed.job, surveyed.node), surveyed.observed, seen
 
 
-def _went_on(seen: Observation, case: Case, complaints: Sequence[str]) -> list[Finding]:
+def _went_on(seen: Observation, complaints: Sequence[str], why_unheard: str) -> list[Finding]:
     """Of lines that reached their end."""
-    is_grave = any(map(GRAVE.search, complaints))
+    status = f"a command ends with status {seen.failure}" if seen.failure else ""
+    is_grave, is_missing = any(map(GRAVE.search, complaints)), seen.failure in _CANNOT_RUN
     if seen.failure is None:  # dash, which tells only the last status
         fails = is_grave or (complaints and seen.prelude != "end 0")
-        return [startup.failed_prelude()] if fails else [_doubt(WARNING)] if complaints else []
-    if not seen.failure:
-        return [_doubt(WARNING)] if is_grave else []
-    status = f"a command ends with status {seen.failure}"
-    if seen.failure in _CANNOT_RUN and not case.started:
-        return [startup.failed_prelude(f"{status}, as a missing one does")._replace(fix=_SEE_OUTPUT)]
-    if complaints:
-        return [startup.failed_prelude(status)]
-    is_quiet = case.started and not case.notes(PRELUDE) and seen.failure not in _CANNOT_RUN
-    return [_doubt(INFO if is_quiet else WARNING, status)]
-
-
-def _doubt(severity: str, *texts: str) -> Finding:
-    summary = "a command of the set-up lines fails, and they go on"
-    fix = "If the worker does not need that command, end it with `2>/dev/null || true`."
-    return startup.failed_prelude(*texts)._replace(
-        severity=severity, summary=summary, certainty=LIKELY, fix=fix
+    else:
+        fails = (seen.failure and complaints) or (is_missing and why_unheard)
+    if fails or any(map(_UNDEFINED.search, complaints)):
+        return [startup.failed_prelude(status)._replace(fix="" if complaints else why_unheard)]
+    if not (seen.failure or complaints):
+        return []
+    # Status 1 is how grep and its like say no, and a command that was guarded was expected to fail.
+    is_ordinary = seen.failure in (0, 1) and not is_grave and not (seen.failure and why_unheard)
+    doubt = startup.failed_prelude(status)._replace(
+        severity=INFO if is_ordinary else WARNING,
+        summary="a command of the set-up lines fails, and they go on",
+        certainty=LIKELY,
+        fix=why_unheard or "Mend it. If the worker does not need it, end it with `2>/dev/null || true`.",
     )
+    return [doubt]
 
 
 def _fix(complaints: Sequence[str]) -> str:

@@ -11,16 +11,20 @@ MOST_LINES = 4
 GRAVE = re.compile(
     r"^\S+: (?:line )?\d+: |^-?\S*sh(?::\d+)?: |^\S+: command not found|error while loading shared"
     r"|^error:|lmod has detected|unable to locate a modulefile"
-    r"|condaerror|commandnotfounderror|could not find conda",
+    r"|condaerror|commandnotfounderror|could not find conda|^\w*(?:Module|Import)\w*Error: ",
     re.IGNORECASE,
 )
 # Any program, which puts its name first.
-COMPLAINT = re.compile(
+_COMPLAINT = re.compile(
     rf"{GRAVE.pattern}|^\S+: .*(?:not ?found|no such file|denied|not permitted|cannot |can't |could not "
     r"|illegal|invalid|undefined variable|inappropriate ioctl|no value for \$term|not a tty)"
     r"|^[\w.]+(?:Error|Exception): |^not a tty",
     re.IGNORECASE,
 )
+
+
+def is_complaint(line: str) -> bool:
+    return bool(_COMPLAINT.search(line)) and "File exists" not in line
 
 
 def quoted(lines: Sequence[str]) -> tuple[Evidence, ...]:

@@ -10,6 +10,7 @@ from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.readers import directives
 from coordinator.explain.readers.shell import Command, Script
+from coordinator.variables import READ_BY_PROGRAMS
 
 # Commands that are never the work that a job is for.
 _CHORE_NAMES = """
@@ -23,11 +24,6 @@ _CHORES = frozenset(_CHORE_NAMES.split())
 _ALREADY_EXPORTED = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR|IFS|PS\d|OPT(?:IND|ERR)|SECONDS|RANDOM|TIMEFORMAT|BASH\w*"
     r"|(?:PBS|SLURM)_\w+"
-)
-_READ_BY_PROGRAMS = re.compile(
-    r"(?:OMP|MKL|OPENBLAS|KMP|NCCL|GLOO|OMPI|I_MPI|UCX|DASK|MASTER|CUDA_VISIBLE)_\w+"
-    r"|LD_(?:LIBRARY_PATH|PRELOAD)"
-    r"|PYTHON(?:PATH|HOME|UNBUFFERED)|(?i:(?:https?|no)_proxy)"
 )
 _STOPS_ON_ERROR = re.compile(
     r"^\s{0,16}(?:set|#!\S+)[^\n#]{0,60} -(?:[a-df-z]{0,8}e|o errexit)|^\s{0,16}trap [^\n]{1,200} ERR",
@@ -71,7 +67,7 @@ def _not_exported(page: Page, script: Script, passed: set[str]) -> Iterator[Clue
     used, really_used = _used(script)
     for position, command in enumerate(commands[:last_work]):
         for name in () if command.words else command.assigns:
-            known = bool(_READ_BY_PROGRAMS.fullmatch(name))
+            known = bool(READ_BY_PROGRAMS.fullmatch(name))
             if (
                 name in exported
                 or _ALREADY_EXPORTED.fullmatch(name)

@@ -37,6 +37,34 @@ def test_a_variable_that_is_set_and_not_exported(probe):
     assert named.finding("env.not-exported")["severity"] == "error"
 
 
+def test_a_variable_that_programs_read_must_be_exported_even_if_it_is_echoed_or_added_to(probe):
+    prelude = """PYTHONPATH=/opt/lib:$PYTHONPATH
+OMP_NUM_THREADS=4; echo "threads: $OMP_NUM_THREADS"
+https_proxy=proxy:3128
+NCCL_HOME=/opt/nccl; export CPATH=$NCCL_HOME/include
+BEGAN=now; echo $BEGAN
+"""
+
+    found = probe(prelude=prelude).matching("env.not-exported")
+
+    assert {each["subject"] for each in found} == {"PYTHONPATH", "OMP_NUM_THREADS", "https_proxy"}
+
+
+def test_under_dash_a_prelude_that_redirects_its_errors_is_said_to_be_untested(probe):
+    def untested(prelude):
+        return any("set-up line" in note for note in probe(prelude=f"#!/bin/dash\n{prelude}\n").json["notes"])
+
+    assert (untested("exec 2>job.log"), untested("true")) == (True, False)
+
+
+def test_the_probes_fit_in_a_limit_on_address_space(lab, hosts):
+    hosts[0].write("prelude.sh", "ulimit -v 150000\n")
+
+    report = lab.probe(hosts[0], hosts[1:], "--prelude", "prelude.sh")
+
+    assert report.verdict == "ok", report
+
+
 def test_a_sound_prelude_stays_quiet(probe):
     prelude = (
         "set -eu\nDIR=/tmp\ncd $DIR\nexport A=1\nB=2\nexport B\nC=3 true\nread line || "
@@ -96,10 +124,13 @@ export A=1
 @pytest.mark.parametrize(
     ("line", "severity"),
     [
-        ("ls /nowhere || true", None),
-        ("grep -q nothing /dev/null", "info"),
-        ("exec >job.log 2>&1; module load gcc", "warning"),
-        ("export A=$(module list)", "warning"),
+        ("ls /nowhere 2>/dev/null || true", None),
+        ("echo starting; mkdir /tmp; env | grep -q CUDA", "info"),
+        ("export A=$(nvidia-smi)", "warning"),
+        ("trap : ERR; python3 -c 'import nothing'", "warning"),
+        ("exec >job.log 2>&1; source nowhere/activate", "warning"),
+        ("exec >job.log 2>&1; module load gcc", "error"),
+        ("set_up() { module load gcc; true; }; set_up", "error"),
         ("ls /nowhere", "error"),
     ],
 )

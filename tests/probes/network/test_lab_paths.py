@@ -65,7 +65,9 @@ def test_nodes_that_never_overlap_leave_the_verdict_alone(lab):
     report = lab.probe(login, nodes, "--launcher", one_at_a_time)
 
     assert not {code for code in report.codes() if code.startswith(("net.", "probe."))}
-    assert untested(report) == ["Untested on n[1-2]: node-to-node paths (no peer ran at the same time)."]
+    assert untested(report) == [
+        "Untested on n[1-2]: node-to-node paths (no peer ran at the same time on the same network)."
+    ]
     assert report.verdict == "ok"
 
 
