@@ -26,9 +26,8 @@ _BASHISM = re.compile(
 )
 _UNDEFINED = re.compile(r"\b(module|ml|conda|spack): (command )?not found")
 _FIRST_LINE = "the first line of your job script, and of the prelude"
-_PLACE = re.compile(
-    r"^(\S*sh): (?:eval: )?(?:line )?\d+: (?:eval: )?"
-)  # in our script, so no use to the reader
+# Such a line number is of our own script, and so of no use to the reader.
+_PLACE = re.compile(r"^(main|(?:\S*/)?[a-z]{0,2}sh): (?:eval: )?(?:line )?\d+: (?:eval: )?")
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
