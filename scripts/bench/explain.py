@@ -13,18 +13,17 @@ fourfold. The figure is the worst rise, taking the best of three tries for any t
 
 import io
 import json
-import os
 import re
 import string
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
+from subprocess import PIPE, Popen
 
 from coordinator.explain import explain_sources, phrases
 from coordinator.explain.signatures import SIGNATURES
 from coordinator.explain.sources import Source
-from scripts.bench.figures import Figure
+from scripts.bench.figures import METER, Figure, Usage
 
 GIGABYTE = 10**9
 LINE_SIZE = 8_000
@@ -127,16 +126,14 @@ def _log(size: int) -> Iterator[bytes]:
 
 def _explain_log(size: int) -> tuple[float, float]:
     """CPU seconds and peak megabytes."""
-    command = [sys.executable, "-m", "coordinator", "explain", "-", "--format", "json"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
-        assert child.stdin
-        assert child.stdout
+    command = [*METER, sys.executable, "-m", "coordinator", "explain", "-", "--format", "json"]
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child:
         child.stdin.writelines(_log(size))
         child.stdin.close()
         codes = {finding["code"] for finding in json.load(child.stdout)["findings"]}
-        _, _, usage = os.wait4(child.pid, 0)
+        used = Usage.printed_by(child.stderr.read().decode())
     assert codes == {"fs.full", "net.refused"}, codes
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    return used.cpu, used.megabytes
 
 
 def _hostile_kinds() -> Iterator[tuple[str, str]]:
