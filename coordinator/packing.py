@@ -1,6 +1,7 @@
 """Packs the agent into one zipapp."""
 
 import base64
+import functools
 import io
 import re
 import tokenize
@@ -68,6 +69,7 @@ def _sources() -> Iterator[tuple[str, str]]:
             yield f"dialback/{path.relative_to(root.parent).as_posix()}", source
 
 
+@functools.cache
 def _bare(source: str) -> str:
     """Without comments and docstrings. Lines keep their numbers, by which a crash is reported."""
     lines = source.split("\n")

@@ -9,7 +9,7 @@ from coordinator.errors import BadInput
 
 LONGEST_VALUE = 20_000
 DEEPEST = 30
-MOST_STEPS = 500_000  # for a whole file
+MOST_STEPS = 100_000  # for a whole file
 
 _OPENING = re.compile(
     r"(?<!\$)\$(|ENV|INT|REAL|STRING|EVAL|CHOICE|SUBSTR|RANDOM_CHOICE|RANDOM_INTEGER|BASENAME|DIRNAME|F[a-z]*)\("
