@@ -42,6 +42,7 @@ def main(command: str = "", *words: str) -> None:
     elif command == "test":
         set_up("test")
         os.chdir(ROOT)
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or each worker compiles every test anew
         # More workers than cores, as tests of clusters mostly wait.
         os.execv(PYTHON, [PYTHON, "-m", "pytest", "-n", "4", "--dist", "worksteal", *words])
     elif command == "setup":
