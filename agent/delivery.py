@@ -9,9 +9,9 @@ import time
 from typing import Any, Dict
 
 from agent.framing import frame
-from agent.patience import within
-from probes.context import WaysHome
-from probes.host.apart import CannotFork, apart
+from agent.timeout import within
+from probes.context import CollectorEndpoints
+from probes.host.isolated_call import CannotFork, isolated
 from probes.network import channel
 from probes.network.busy import Busy
 from probes.network.dialer import jittered
@@ -39,7 +39,7 @@ def to_inbox(result: Dict[str, Any], plan: Plan) -> str:
     late = "not written: the folder does not answer"
     write = functools.partial(write_to_inbox, result, plan, result["id"])
     try:
-        return apart(write, str, INBOX_PATIENCE) or late
+        return isolated(write, str, INBOX_PATIENCE) or late
     except CannotFork:
         return within(INBOX_PATIENCE, write, late)
     except RuntimeError as error:  # its process was killed
@@ -62,7 +62,7 @@ def write_to_inbox(result: Dict[str, Any], plan: Plan, name: str) -> str:
     return WRITTEN
 
 
-def to_collector(result: Dict[str, Any], plan: Plan, home: WaysHome, patience: float) -> str:
+def to_collector(result: Dict[str, Any], plan: Plan, home: CollectorEndpoints, patience: float) -> str:
     # An open port that was silent may be a collector under load, and the certificate is checked again anyway.
     endpoints = list(home.verified) or list(home.silent)
     if not endpoints:

@@ -29,7 +29,7 @@ def main(plan_json: bytes, words: Sequence[str]) -> int:
     for number in ENDING_SIGNALS:  # the result is on disk, so a signal may now end the agent at once
         signal.signal(number, signal.SIG_DFL)
     patience = LAST_WORDS_PATIENCE if runner.stopped else DELIVERY_PATIENCE
-    _say("network", delivery.to_collector(result, plan, runner.context.home, patience))
+    _say("network", delivery.to_collector(result, plan, runner.context.collector, patience))
     return 0
 
 

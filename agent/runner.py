@@ -9,7 +9,7 @@ import time
 from typing import Any, Dict, List, Mapping, Sequence
 
 from agent.log import AgentLog
-from agent.patience import before_alarm, ring_now
+from agent.timeout import before_alarm, ring_now
 from probes import catalog
 from probes.codec import encode
 from probes.context import Context
@@ -21,10 +21,10 @@ LEAST_TURN = 1.0  # with no threads, the seconds that are kept for each probe st
 
 
 class Runner:
-    def __init__(self, plan: Plan, told: Mapping[str, str]) -> None:
+    def __init__(self, plan: Plan, arguments: Mapping[str, str]) -> None:
         self._log = AgentLog()
         self._hostname = socket.gethostname()
-        self.context = Context(plan, self._log, told.get("node") or self._hostname, told)
+        self.context = Context(plan, self._log, arguments.get("node") or self._hostname, arguments)
         self._started = time.time()
         self._epoch = time.monotonic()
         self._observations: Dict[str, Any] = {}
@@ -87,7 +87,7 @@ class Runner:
         return Result(
             run=plan.run,
             id=os.urandom(8).hex(),
-            job=self.context.told.get("job", ""),
+            job=self.context.arguments.get("job", ""),
             node=self.context.node,
             hostname=self._hostname,
             started=round(self._started, 3),

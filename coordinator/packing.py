@@ -33,7 +33,8 @@ _ENTRY_POINTS = {
     "dialback/__init__.py": "from dialback.agent.pilot.api import check, pick\n",
 }
 _NOT_FOR_JOBS = tuple(
-    f"dialback/{part}" for part in ("agent/cli", "agent/diagnosis", "agent/pilot", "probes/pilot")
+    f"dialback/{part}"
+    for part in ("agent/cli", "agent/diagnosis", "agent/findings", "agent/pilot", "probes/pilot")
 )
 
 

@@ -18,7 +18,7 @@ class Endpoint(NamedTuple):
     port: int
 
 
-class WaysHome:
+class CollectorEndpoints:
     """The endpoints at which the collector has proved itself, as the address probe finds them."""
 
     def __init__(self) -> None:
@@ -51,12 +51,12 @@ class WaysHome:
 
 
 class Context:
-    def __init__(self, plan: Plan, log: Log, node: str, told: Mapping[str, str]) -> None:
+    def __init__(self, plan: Plan, log: Log, node: str, arguments: Mapping[str, str]) -> None:
         self.plan = plan
         self.log = log
         self.node = node
-        self.told = told  # what the job script passed on as NAME=VALUE words
-        self.home = WaysHome()
+        self.arguments = arguments  # what the job script passed on as NAME=VALUE words
+        self.collector = CollectorEndpoints()
         self._deadline = time.monotonic() + plan.time_limit
         self._last_deadline = self._deadline + CROWD_PATIENCE
         self.postponed_until = 0.0
@@ -74,7 +74,7 @@ class Context:
     def postpone(self, seconds: float) -> bool:
         """Whether a probe may wait this long for a busy collector. If so, the deadline moves to suit."""
         resumes = time.monotonic() + seconds
-        in_pilot = not self.told.get("job")  # where a worker may be waiting
+        in_pilot = not self.arguments.get("job")  # where a worker may be waiting
         if in_pilot or resumes + self.plan.dial_timeout + 2 * WRAP_UP > self._last_deadline:
             return False
         self.postponed_until = max(self.postponed_until, resumes)

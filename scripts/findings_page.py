@@ -1,7 +1,7 @@
 """Prints docs/findings.md from the causes in the code:  python -m scripts.findings_page > docs/findings.md"""
 
-from agent.diagnosis.causes import FAMILIES
-from agent.diagnosis.finding import Cause
+from agent.findings.causes import FAMILIES
+from agent.findings.finding import Cause
 
 HEAD = """# Finding codes
 

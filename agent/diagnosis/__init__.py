@@ -1,1 +1,1 @@
-"""Causes, findings, and the rules that need one node's observations alone. No I/O."""
+"""The rules that need one node's observations alone. No I/O."""

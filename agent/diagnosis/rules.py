@@ -3,10 +3,10 @@
 from typing import Iterator, List
 
 from agent.diagnosis import host, job, network, pilot
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import WARNING, Finding, evidence
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.collector import excused
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.finding import WARNING, Finding, evidence
 from probes.result import CRASHED, HUNG
 
 RULES = (*network.RULES, *host.RULES, *job.RULES, *pilot.RULES)

@@ -97,7 +97,7 @@ def _checked(read: Callable[[str], Any]) -> Callable[[str], Any]:
 
 
 def _parse_codes(text: str) -> FrozenSet[str]:
-    from agent.diagnosis.causes import BY_CODE
+    from agent.findings.causes import BY_CODE
 
     codes = text.replace(",", " ").split()
     for code in codes:

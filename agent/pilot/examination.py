@@ -5,14 +5,15 @@ import os
 import time
 from typing import Any, Dict, Iterator, List, Optional
 
-from agent.diagnosis.causes.own import RUN_COLLECTOR_DOWN
-from agent.diagnosis.finding import Finding
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.outcomes import outcomes_of
 from agent.diagnosis.pilot import addresses, collector
 from agent.diagnosis.pilot.notes import notes_on
-from agent.diagnosis.ranking import rank
-from agent.diagnosis.report import (
+from agent.diagnosis.rules import diagnose_node
+from agent.findings.causes.own import RUN_COLLECTOR_DOWN
+from agent.findings.finding import Finding
+from agent.findings.ranking import rank
+from agent.findings.report import (
     OK,
     UNTESTED,
     NodeReport,
@@ -21,7 +22,6 @@ from agent.diagnosis.report import (
     to_json,
     verdict_of,
 )
-from agent.diagnosis.rules import diagnose_node
 from agent.pilot import reporting
 from agent.pilot.guard import News
 from agent.pilot.request import CHECK, EXEC, PICK, Request
@@ -43,7 +43,7 @@ NO_RUN = Plan(run="", addresses=(), ports=(), certificate="", probes=(), dial_ti
 
 def examine(request: Request, seen: Optional[service.Observation], deadline: float) -> Iterator[News]:
     if seen:
-        yield {"all_fail": all(each.fate.outcome not in (OK, UNTESTED) for each in addresses.tried_in(seen))}
+        yield {"all_fail": all(each.outcome.code not in (OK, UNTESTED) for each in addresses.tried_in(seen))}
     run = NO_RUN
     if request.run_file:
         try:
@@ -59,7 +59,7 @@ def examine(request: Request, seen: Optional[service.Observation], deadline: flo
     report = _report(observed)
     yield {"report": _public(report)}
     if run is not NO_RUN:
-        via, unreported = reporting.deliver(result, plan, runner.context.home)
+        via, unreported = reporting.deliver(result, plan, runner.context.collector)
         nodes = {name: node._replace(via=via) for name, node in (report.nodes or {}).items()}
         yield {"unreported": unreported, "report": _public(report._replace(nodes=nodes))}
 
@@ -75,9 +75,9 @@ def _runner(request: Request, run: Plan, deadline: float) -> Runner:
     plan = plan._replace(settings={**plan.settings, probe_of(proxy.Settings): encode(typed)})
     runner = Runner(plan, {"node": os.environ.get("SLURMD_NODENAME", "")})
     if found:
-        runner.context.home.add(found)
+        runner.context.collector.add(found)
     if searches:
-        runner.context.home.close()
+        runner.context.collector.close()
     return runner
 
 

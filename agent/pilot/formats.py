@@ -4,9 +4,9 @@ import json
 import textwrap
 from typing import AbstractSet, Any, Callable, Dict, Iterator, List, Optional, Tuple
 
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, WARNING, Finding, evidence
-from agent.diagnosis.report import EXIT_CODES, FAILED, INCOMPLETE, OK, Report, to_json
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.finding import CONFIRMED, ERROR, INFO, WARNING, Finding, evidence
+from agent.findings.report import EXIT_CODES, FAILED, INCOMPLETE, OK, Report, to_json
 from agent.pilot.lines import LONGEST_LINE, classad, inert
 from agent.pilot.visit import Visit
 from probes.text import listing, printable

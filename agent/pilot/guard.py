@@ -41,7 +41,7 @@ def in_child(work: Work, limit: float) -> News:
 
 def in_process(work: Work, limit: float) -> News:
     """Like `in_child`, in a thread: where a fork is impossible, or not worth its cost."""
-    from agent.patience import within
+    from agent.timeout import within
 
     news = _overdue(limit)
 

@@ -6,9 +6,9 @@ import os
 from typing import Any, Dict, Optional, Tuple
 
 from agent import delivery
-from agent.patience import within
+from agent.timeout import within
 from probes.codec import decode, encode
-from probes.context import Endpoint, WaysHome
+from probes.context import CollectorEndpoints, Endpoint
 from probes.network.dialer import dial_all
 from probes.network.local import needs_scope
 from probes.network.records import Dial
@@ -51,7 +51,7 @@ def find_collector(plan: Plan, patience: float) -> Optional[Endpoint]:
     return None
 
 
-def deliver(result: Result, plan: Plan, home: WaysHome) -> Tuple[Tuple[str, ...], str]:
+def deliver(result: Result, plan: Plan, home: CollectorEndpoints) -> Tuple[Tuple[str, ...], str]:
     """The way by which the result went, and what kept it from the collector."""
     data = encode(result)
     outcome = within(

@@ -17,10 +17,10 @@ def load(context: click.Context, _: click.Parameter, path: Path | None) -> None:
     import difflib
     import tomllib
 
-    from coordinator.typed import read_typed
+    from coordinator.text_files import read_text_file
 
     try:
-        table = tomllib.loads(read_typed(path, "--config file"))
+        table = tomllib.loads(read_text_file(path, "--config file"))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from error
     options = {

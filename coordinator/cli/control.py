@@ -27,13 +27,13 @@ def cancel(run_folder: Path) -> int:
     """Remove a run's jobs and stop its coordinator. Its results stay."""
     import trio
 
-    from coordinator.engine import conducting
+    from coordinator.engine import commands
     from coordinator.runs.contents import read_history
     from coordinator.runs.folder import RunFolder
 
     folder = RunFolder(run_folder)
     run = folder.read_run()
-    trio.run(conducting.cancel, folder, run)
+    trio.run(commands.cancel, folder, run)
     finished = read_history(folder, run).finished
     if finished and finished.left_behind:
         click.echo(f"These jobs could not be removed; try again later: {' '.join(finished.left_behind)}")

@@ -14,7 +14,7 @@ from coordinator.errors import BadInput
 from coordinator.render import FORMATS, Shown, write
 
 if TYPE_CHECKING:
-    from agent.diagnosis.report import Report
+    from agent.findings.report import Report
     from coordinator.diagnosis.survey import Survey
     from coordinator.runs.folder import RunFolder
 
@@ -79,7 +79,7 @@ def flag(name: str) -> bool:
 
 def show(report: "Report", format_name: str, output: Path | None, survey: "Survey | None" = None) -> int:
     """Print or save the report, and return the exit code of its verdict."""
-    from agent.diagnosis.report import EXIT_CODES
+    from agent.findings.report import EXIT_CODES
 
     if flag("redact"):
         from coordinator.sharing.redaction import Redactor

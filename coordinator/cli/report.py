@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from coordinator.advice import TOOLS
 from coordinator.cli.output import flag, report_options, show_run, survey_of, without_gc
 from coordinator.errors import BadInput
+from coordinator.workloads import TOOLS
 
 
 @click.command()
@@ -21,11 +21,11 @@ from coordinator.errors import BadInput
 @without_gc()
 def report(run_folder: Path | None, tool: str | None, format_name: str, output: Path | None) -> int:
     """Report on a run (by default, the latest)."""
-    from agent.diagnosis.report import EXIT_CODES, INCOMPLETE
-    from coordinator.advice.sheet import sheet_for
+    from agent.findings.report import EXIT_CODES, INCOMPLETE
     from coordinator.diagnosis.reporting import report_of
     from coordinator.render import emit
     from coordinator.runs.folder import RunFolder, latest
+    from coordinator.workloads.sheet import sheet_for
 
     if tool and (format_name != "text" or flag("redact")):
         other = "--redact" if flag("redact") else f"--format {format_name}"

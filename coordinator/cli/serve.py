@@ -15,9 +15,9 @@ def serve(run_folder: Path, timeout: float | None) -> int:
     """Only collect: for pilots, and for jobs that you submit by hand."""
     import trio
 
-    from coordinator.engine import conducting
+    from coordinator.engine import commands
     from coordinator.runs.folder import RunFolder
 
     folder = RunFolder(run_folder)
-    trio.run(conducting.serve, folder, folder.read_run(), timeout)
+    trio.run(commands.serve, folder, folder.read_run(), timeout)
     return 0

@@ -8,7 +8,7 @@ import time
 
 import trio
 
-from coordinator.collector.booking import Bookings
+from coordinator.collector.retry_after import Bookings
 from probes.network import busy
 
 MOST_CONNECTIONS = 800

@@ -9,7 +9,7 @@ import trio
 from coordinator.collector.calls import Call, Route
 from coordinator.collector.dialling import DialBacks
 from coordinator.collector.http import Refusal
-from coordinator.collector.meeting import Meetings
+from coordinator.collector.peer_groups import Meetings
 from coordinator.runs.recorder import Recorder
 from probes.codec import encode
 from probes.network import idle, peers, protocol

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from agent.diagnosis.finding import Evidence, Finding
+from agent.findings.finding import Evidence, Finding
 from coordinator import nodesets
 from probes.text import clip
 

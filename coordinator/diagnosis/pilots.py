@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from agent.diagnosis.pilot.addresses import tried_by
 from agent.diagnosis.pilot.notes import notes_on
-from agent.diagnosis.report import Table
+from agent.findings.report import Table
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey
 from probes.catalog import PROBES
@@ -36,7 +36,7 @@ def tables(survey: Survey) -> Iterator[Table]:
     nodes_by_outcome = defaultdict(list)
     for name, observed in survey.answered().items():
         for tried in observed.derived(tried_by):
-            nodes_by_outcome[tried.typed.text, tried.fate.outcome].append(name)
+            nodes_by_outcome[tried.typed.text, tried.outcome.code].append(name)
     commonest = sorted(nodes_by_outcome, key=lambda key: -len(nodes_by_outcome[key]))[:MOST_ROWS]
     rows = [(*key, clip(nodesets.fold(nodes_by_outcome[key]), NODE_COLUMN)) for key in sorted(commonest)]
     if len(nodes_by_outcome) > MOST_ROWS:

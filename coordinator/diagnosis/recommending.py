@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from agent.diagnosis.network.reach import Reach, preference, reaches_of
-from agent.diagnosis.report import Recommendation
+from agent.findings.report import Recommendation
 from coordinator.diagnosis.survey import Survey
 from probes.network.local import needs_scope
 

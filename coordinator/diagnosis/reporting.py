@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 
-from agent.diagnosis.causes.jobs import SCHED_BUSY, SCHED_NODE_OFFLINE, SCHED_UNREACHABLE
-from agent.diagnosis.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
 from agent.diagnosis.outcomes import outcomes_of
-from agent.diagnosis.ranking import rank
-from agent.diagnosis.report import (
+from agent.diagnosis.rules import diagnose_node
+from agent.findings.causes.jobs import SCHED_BUSY, SCHED_NODE_OFFLINE, SCHED_UNREACHABLE
+from agent.findings.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
+from agent.findings.ranking import rank
+from agent.findings.report import (
     FAILED,
     INCOMPLETE,
     OK,
@@ -15,7 +16,6 @@ from agent.diagnosis.report import (
     Report,
     verdict_of,
 )
-from agent.diagnosis.rules import diagnose_node
 from coordinator.diagnosis.folding import Folds
 from coordinator.diagnosis.recommending import recommend
 from coordinator.diagnosis.rules import NOTES, REFINERS, RULES, TABLES

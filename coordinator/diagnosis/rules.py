@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterable
 
-from agent.diagnosis.finding import Finding
-from agent.diagnosis.report import Table
-from coordinator.diagnosis import host, job, network, pilots, silence
+from agent.findings.finding import Finding
+from agent.findings.report import Table
+from coordinator.diagnosis import host, job, network, no_result, pilots
 from coordinator.diagnosis.survey import Survey
 
 # These name nodes by their keys in `Survey.nodes`; a finding with none is about the whole run.
 RULES: tuple[Callable[[Survey], Iterable[Finding]], ...] = (
-    silence.rule,
+    no_result.rule,
     *network.RULES,
     *host.RULES,
     *job.RULES,

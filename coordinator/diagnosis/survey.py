@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from agent.diagnosis.observed import Observed
-from coordinator.diagnosis.hearing import Hearing
+from coordinator.diagnosis.collector_uptime import Hearing
 from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.history import JobHistory
 from coordinator.runs.hostnames import Directory
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 @dataclass(slots=True)
-class Surveyed:
+class SurveyedNode:
     name: str
     node: Node | None = None  # None for one that nobody asked for by name
     job: JobHistory | None = None
@@ -37,13 +37,15 @@ class Survey:
         self.contents = contents
         self.run = contents.run
         self.history = history = contents.history
-        self.nodes: dict[str, Surveyed] = {}
+        self.nodes: dict[str, SurveyedNode] = {}
         self._directory = Directory(history.nodes.values())
 
         # A sample is a means, not a request: it lapses if jobs could not be placed, or were left to the user.
         if not self.run.sampled or (history.began and not history.unplaced):
             jobs = {name: job for job in history.jobs.values() for name in job.job.nodes}
-            self.nodes = {name: Surveyed(name, node, jobs.get(name)) for name, node in history.nodes.items()}
+            self.nodes = {
+                name: SurveyedNode(name, node, jobs.get(name)) for name, node in history.nodes.items()
+            }
         for arrival in contents.arrivals:
             self._place(arrival)
         self._observe_latest_results()
@@ -69,7 +71,7 @@ class Survey:
         meant_for = job.job.nodes[0] if job and len(job.job.nodes) == 1 else started_on
         if meant_for != name and meant_for in self.nodes:
             self.nodes[meant_for].ran_on = name
-        surveyed = self.nodes.setdefault(name, Surveyed(name))
+        surveyed = self.nodes.setdefault(name, SurveyedNode(name))
         surveyed.job = surveyed.job or job
         surveyed.arrival = arrival
 
@@ -108,4 +110,4 @@ class Survey:
                 stand_in = f"unplaced-{name.rpartition('-')[2]}"
                 if job.job.size == 1 and job.host and not job.job.group and job.host not in self.nodes:
                     stand_in = job.host
-                self.nodes[stand_in] = Surveyed(stand_in, job=job)
+                self.nodes[stand_in] = SurveyedNode(stand_in, job=job)

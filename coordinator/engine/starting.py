@@ -5,7 +5,7 @@ from pathlib import Path
 
 import trio
 
-from coordinator.engine import conducting, detaching
+from coordinator.engine import commands, detaching
 from coordinator.engine.progress import say
 from coordinator.errors import BadInput
 from coordinator.options import Options
@@ -45,7 +45,7 @@ def carry_on(folder: RunFolder, timeout: float | None, detach: bool) -> bool:
     """Say whether the run goes on in the background; if not, it is ready to be reported."""
     run = folder.read_run()
     if not detach:
-        trio.run(conducting.conduct, folder, run, timeout)
+        trio.run(commands.conduct, folder, run, timeout)
     elif detaching.detach(folder, run, timeout):
         say(f"Running in the background. Follow it with: coordinator status {folder}")
         print(folder)

@@ -92,7 +92,7 @@ class Submitter:
         if self._proved and kind == refusals.LIMIT:
             await self._shrink(len(batch), live, words)
         elif kind == refusals.NODE:
-            await self._refuse(self._sharing_its_fate(batch[0]), words)
+            await self._refuse(self._with_same_outcome(batch[0]), words)
         elif self._proved:
             # Jobs like it were accepted, so this may have been a passing fault.
             await self._refuse([job for job in batch if job.job.name in self._refused_once], words)
@@ -127,7 +127,7 @@ class Submitter:
     def _concessions(self, kind: str, has_node: bool) -> list[tuple[bool, tuple[str, ...]]]:
         """The smallest first. The route that inherits everything is the likeliest to be banned."""
         routes = tuple(
-            route for route in reversed(list(self._scheduler.shape.carried)) if route not in UNREFUSABLE
+            route for route in reversed(list(self._scheduler.spec.carried)) if route not in UNREFUSABLE
         )
         fewer = list(dict.fromkeys([*((route,) for route in routes), *([routes] if routes else [])]))
         without_routes = [(True, dropped) for dropped in fewer]
@@ -140,7 +140,7 @@ class Submitter:
         if jobs:
             await self._recorder.record(events.Refused(time.time(), _names(jobs), words))
 
-    def _sharing_its_fate(self, refused: JobHistory) -> list[JobHistory]:
+    def _with_same_outcome(self, refused: JobHistory) -> list[JobHistory]:
         """The job; and the rest for its kind of node, once it is plain that no such node will do."""
         alike = [job for job in self._history.jobs.values() if self._kind(job) == self._kind(refused)]
         is_plain = sum(bool(job.refusal) for job in alike) + 1 >= MOST_NODE_REFUSALS and not any(

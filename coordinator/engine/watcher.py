@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import trio
 
-from coordinator.diagnosis import silence
+from coordinator.diagnosis import no_result
 from coordinator.engine import returns
 from coordinator.runs import events
 from coordinator.runs.events import ENDED, HELD
@@ -85,7 +85,7 @@ class Watcher:
     def _is_hopeless(self, job: JobHistory) -> bool:
         if self._recorder.results_by_job[job.job.name]:
             return job.phase == HELD  # its output could not be copied
-        return silence.is_hopeless(self._recorder.run, self._history, job)
+        return no_result.is_hopeless(self._recorder.run, self._history, job)
 
     def _just_ended(self) -> list[JobHistory]:
         return [

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from agent.diagnosis.report import Report
+from agent.findings.report import Report
 from coordinator.errors import BadInput
 from coordinator.explain.case import Case
 from coordinator.explain.conclusions import conclude

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 from pathlib import PurePath
 
-from agent.diagnosis.finding import Evidence
+from agent.findings.finding import Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context, same_job
 from coordinator.explain.endpoints import Endpoint

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from agent.diagnosis.finding import ERROR, POSSIBLE, Cause, Evidence, Finding
+from agent.findings.finding import ERROR, POSSIBLE, Cause, Evidence, Finding
 
 _OPTIONAL = re.compile(r"\[([^\[\]]*)\]")
 _NAME = re.compile(r"\{(\w+)\}")

@@ -3,7 +3,7 @@
 from collections import Counter
 from pathlib import PurePath
 
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.jobs import (
     JOB_CANNOT_EXEC,
     JOB_EXITED_EARLY,
     JOB_KILLED,
@@ -12,19 +12,19 @@ from agent.diagnosis.causes.jobs import (
     SCHED_NODE_ABSENT,
     SCRIPT_EXIT_MASKED,
 )
-from agent.diagnosis.causes.node import VM_NOT_ADVERTISED
-from agent.diagnosis.causes.own import LOG_HARMLESS
-from agent.diagnosis.causes.transfer import TRANSFER_OUTPUT_MISSING
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Cause, Evidence, Finding
-from agent.diagnosis.ranking import rank
-from agent.diagnosis.report import FAILED, INCOMPLETE, Report, verdict_of
+from agent.findings.causes.node import VM_NOT_ADVERTISED
+from agent.findings.causes.own import LOG_HARMLESS
+from agent.findings.causes.transfer import TRANSFER_OUTPUT_MISSING
+from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Cause, Evidence, Finding
+from agent.findings.ranking import rank
+from agent.findings.report import FAILED, INCOMPLETE, Report, verdict_of
 from coordinator.explain import jobs
 from coordinator.explain.case import Case
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import same_job, seconds_between
 from coordinator.explain.joining import Group, join
 from coordinator.explain.next_step import next_step
-from coordinator.explain.sprung import sprung
+from coordinator.explain.triggered_warnings import triggered_warnings
 from probes.text import count
 
 _MOST_EVIDENCE = 10
@@ -100,7 +100,7 @@ def _in_the_light_of(case: Case, clues: list[Clue], clue: Clue) -> Clue:
     if clue.cause is VM_NOT_ADVERTISED and case.vm_settings:
         summary = f"{clue.summary}, though its configuration sets them"
         return clue._replace(summary=summary, evidence=(*clue.evidence[:6], *case.vm_settings))
-    return sprung(clue, clues) if len(case.own_jobs) <= 1 else clue  # or whose script is it?
+    return triggered_warnings(clue, clues) if len(case.own_jobs) <= 1 else clue  # or whose script is it?
 
 
 def _masking_matters(case: Case, clue: Clue) -> bool:

@@ -4,9 +4,9 @@ import ipaddress
 import re
 from typing import NamedTuple
 
-from agent.diagnosis.causes import addresses, jobs, paths
-from agent.diagnosis.causes.own import LOG_HARMLESS
-from agent.diagnosis.finding import INFO, LIKELY, POSSIBLE
+from agent.findings.causes import addresses, jobs, paths
+from agent.findings.causes.own import LOG_HARMLESS
+from agent.findings.finding import INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import NEARBY, Page
 from coordinator.explain.readers.listings import loopback_names

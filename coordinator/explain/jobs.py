@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.addresses import NET_DROPPED
-from agent.diagnosis.causes.jobs import SCHED_START_FAILED
-from agent.diagnosis.finding import CONFIRMED, POSSIBLE
+from agent.findings.causes.addresses import NET_DROPPED
+from agent.findings.causes.jobs import SCHED_START_FAILED
+from agent.findings.finding import CONFIRMED, POSSIBLE
 from coordinator.explain.case import MOST_SLOTS, Case
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import slot_host

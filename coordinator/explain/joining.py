@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from agent.diagnosis.causes.addresses import NET_REFUSED
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCHED_UNREACHABLE
-from agent.diagnosis.causes.own import LOG_HARMLESS
-from agent.diagnosis.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, SEVERITIES
+from agent.findings.causes.addresses import NET_REFUSED
+from agent.findings.causes.jobs import JOB_EXITED_EARLY, SCHED_UNREACHABLE
+from agent.findings.causes.own import LOG_HARMLESS
+from agent.findings.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, SEVERITIES
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import same_job, seconds_between
 

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import classad2
 
-from agent.diagnosis.causes.jobs import SCHED_BUSY, SCHED_NEVER_MATCHES, SCHED_NODE_ABSENT, SCHED_NODE_OFFLINE
-from agent.diagnosis.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
+from agent.findings.causes.jobs import SCHED_BUSY, SCHED_NEVER_MATCHES, SCHED_NODE_ABSENT, SCHED_NODE_OFFLINE
+from agent.findings.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
+from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name
 from coordinator.explain.expressions import NAMED_MACHINE, VM_ATTRIBUTE, clauses, references

@@ -2,10 +2,10 @@
 
 import shlex
 
-from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED
-from agent.diagnosis.causes.paths import NET_IDLE_DROPPED, NET_PEER_BLOCKED, NET_PORT_RANGE
-from agent.diagnosis.causes.transfer import TRANSFER_OUT_OF_MEMORY, TRANSFER_TRUNCATED
-from agent.diagnosis.finding import POSSIBLE
+from agent.findings.causes.environment import ENV_PRELUDE_FAILED
+from agent.findings.causes.paths import NET_IDLE_DROPPED, NET_PEER_BLOCKED, NET_PORT_RANGE
+from agent.findings.causes.transfer import TRANSFER_OUT_OF_MEMORY, TRANSFER_TRUNCATED
+from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import Clue
 
 _LARGE_TRANSFER = ("--probes", "transfer", "--transfer-size", "8G")

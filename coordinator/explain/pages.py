@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import accumulate
 
-from agent.diagnosis.finding import Evidence
+from agent.findings.finding import Evidence
 from probes.text import clip, printable
 
 PAGE = 1 << 18  # characters; a page ends at a blank line where it can, so that no ad is cut in two

@@ -7,10 +7,10 @@ from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
 
-from agent.diagnosis.causes.environment import ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
-from agent.diagnosis.causes.node import CGROUP_UNUSABLE, FS_NOT_WRITABLE
-from agent.diagnosis.finding import CERTAINTIES, CONFIRMED, INFO, LIKELY, POSSIBLE
+from agent.findings.causes.environment import ENV_VERSION_MISMATCH
+from agent.findings.causes.jobs import JOB_CANNOT_EXEC
+from agent.findings.causes.node import CGROUP_UNUSABLE, FS_NOT_WRITABLE
+from agent.findings.finding import CERTAINTIES, CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain import phrases
 from coordinator.explain.clues import Clue, Signature, fill
 from coordinator.explain.context import Context, host_name, slot_host

@@ -18,8 +18,8 @@ from coordinator.runs.records import Node
 from coordinator.schedulers import adapter, detect
 from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.commands import SchedulerDown
-from coordinator.schedulers.shape import Shape
-from coordinator.typed import read_typed
+from coordinator.schedulers.job_spec import JobSpec
+from coordinator.text_files import read_text_file
 
 Say = Callable[[str], None]
 
@@ -35,7 +35,7 @@ def named_nodes(options: Options) -> list[str] | None:
         if not names:
             raise BadInput(f"--nodes {options.nodes!r} names no node")
     if options.nodes_file:
-        text = read_typed(options.nodes_file, "node file")
+        text = read_text_file(options.nodes_file, "node file")
         try:
             from_file = nodesets.expand_lines(text)
         except BadInput as error:
@@ -100,7 +100,7 @@ def allocation_nodes(name: str) -> list[str]:
     if name == "slurm" and os.getenv("SLURM_JOB_NUM_NODES"):
         return nodesets.expand(os.getenv("SLURM_JOB_NODELIST", ""))
     if name in ("pbs", "torque") and os.getenv("PBS_NODEFILE"):
-        return nodesets.expand(read_typed(Path(os.environ["PBS_NODEFILE"]), "PBS_NODEFILE"))
+        return nodesets.expand(read_text_file(Path(os.environ["PBS_NODEFILE"]), "PBS_NODEFILE"))
     return []
 
 
@@ -111,6 +111,6 @@ def this_machine() -> str:
 async def _first_with_nodes(names: list[str]) -> str:
     for name in names:
         with contextlib.suppress(SchedulerDown, BadInput):
-            if await adapter(name)(Shape(command_timeout=GLANCE), RunFolder(Path()), "").list_nodes():
+            if await adapter(name)(JobSpec(command_timeout=GLANCE), RunFolder(Path()), "").list_nodes():
                 return name
     return names[0]

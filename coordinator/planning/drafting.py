@@ -10,15 +10,15 @@ from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.planning import cluster, environment, login, proxies, transfer
 from coordinator.planning.choosing import Choice, choose
+from coordinator.planning.job_spec import job_spec_of, with_probes, with_walltime
 from coordinator.planning.probing import in_order, plan_of
-from coordinator.planning.shaping import shape_of, with_probes, with_walltime
 from coordinator.runs import keys
 from coordinator.runs.folder import DEFAULT_PARENT, RunFolder, as_json
 from coordinator.runs.records import FORMAT, Job, Node, Run
 from coordinator.schedulers import adapter
 from coordinator.schedulers.base import Scheduler, job_prefix
+from coordinator.schedulers.job_spec import INBOUND_FILE, SPEC_FILE, JobSpec
 from coordinator.schedulers.script import Payload
-from coordinator.schedulers.shape import INBOUND_FILE, SHAPE_FILE, Shape
 from probes.plan import Plan
 
 PILOT_FILE = "pilot.json"
@@ -49,12 +49,12 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         options.address, loopback_only=name == "local" and not options.pilots
     )
     run_keys, certificate = keys.new_keys(), keys.new_certificate()
-    shape = shape_of(options, name, adapter(name))
-    options = with_probes(options, shape)
+    spec = job_spec_of(options, name, adapter(name))
+    options = with_probes(options, spec)
     plan = await plan_of(options, name, run_id, addresses, folder)
     plan = plan._replace(token=run_keys.token, certificate=certificate.digest)
-    plan, shape = _plan_and_shape(options, name, plan, shape)
-    scheduler = adapter(name)(shape, folder, run_id)
+    plan, spec = _plan_and_shape(options, name, plan, spec)
+    scheduler = adapter(name)(spec, folder, run_id)
 
     if allocated := cluster.allocation_nodes(name) if options.one_job else []:
         name, choice = "allocation", _whole_allocation(options, names, allocated)
@@ -64,7 +64,7 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         job._replace(name=f"{job_prefix(run_id)}{number}", size=max(job.size, scheduler.nodes_a_job()))
         for number, job in enumerate(choice.jobs, 1)
     ]
-    transfer.check_space(folder, shape, len(jobs))
+    transfer.check_space(folder, spec, len(jobs))
 
     secret_files = {keys.CERTIFICATE_FILE: certificate.pem, keys.KEYS_FILE: as_json(run_keys)}
     files = _job_files(scheduler, plan, jobs, choice.nodes) | secret_files
@@ -78,32 +78,32 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         plan=plan._replace(token=""),
         nodes=choice.nodes,
         jobs=jobs,
-        walltime=shape.walltime,
+        walltime=spec.walltime,
         sampled=choice.sampled,
         group_by=options.group_by,
         approved=options.yes,
         min_coverage=options.min_coverage,
-        notes=[note for note in (choice.note, *shape.notes) if note],
+        notes=[note for note in (choice.note, *spec.notes) if note],
     )
     return Draft(folder, run, files)
 
 
-def _plan_and_shape(options: Options, name: str, plan: Plan, shape: Shape) -> tuple[Plan, Shape]:
+def _plan_and_shape(options: Options, name: str, plan: Plan, spec: JobSpec) -> tuple[Plan, JobSpec]:
     """Some probes need the job's help, so the two are made together."""
     kind = adapter(name)
-    plan, shape = environment.amend(plan, shape, options, kind)
-    plan, shape = transfer.amend(plan, shape, options, kind)
-    return in_order(plan), with_walltime(proxies.amend(plan, shape, kind), plan.time_limit)
+    plan, spec = environment.amend(plan, spec, options, kind)
+    plan, spec = transfer.amend(plan, spec, options, kind)
+    return in_order(plan), with_walltime(proxies.amend(plan, spec, kind), plan.time_limit)
 
 
 def _job_files(
     scheduler: Scheduler, plan: Plan, jobs: Sequence[Job], nodes: Sequence[Node]
 ) -> dict[str, str]:
-    shape, agents_plan = scheduler.shape, as_json(plan)
-    payload = Payload(plan.run, packing.packed_with_plan(agents_plan), shape)
+    spec, agents_plan = scheduler.spec, as_json(plan)
+    payload = Payload(plan.run, packing.packed_with_plan(agents_plan), spec)
     files = scheduler.files(payload, jobs, {node.name: node for node in nodes})
-    files |= {SHAPE_FILE: as_json(shape), PILOT_FILE: agents_plan}
-    if shape.returned:
+    files |= {SPEC_FILE: as_json(spec), PILOT_FILE: agents_plan}
+    if spec.returned:
         files[INBOUND_FILE] = transfer.inbound_file().decode("utf-8", "surrogateescape")
     return files
 

@@ -9,7 +9,7 @@ from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.planning.prelude import Prelude, read_prelude
 from coordinator.schedulers.base import Scheduler
-from coordinator.schedulers.shape import EXPORT, Shape
+from coordinator.schedulers.job_spec import EXPORT, JobSpec
 from probes.codec import encode
 from probes.job.environment import CANARIES, HARMLESS, Settings, Wanted, canary_name, digest
 from probes.job.versions import versions
@@ -29,42 +29,42 @@ def is_asked_for(options: Options) -> bool:
     return bool(options.env or options.prelude or options.wrap or options.imports)
 
 
-def amend(plan: Plan, shape: Shape, options: Options, kind: type[Scheduler]) -> tuple[Plan, Shape]:
+def amend(plan: Plan, spec: JobSpec, options: Options, kind: type[Scheduler]) -> tuple[Plan, JobSpec]:
     if PROBE not in plan.probes:
-        return plan, shape
+        return plan, spec
     prelude = read_prelude(options.prelude)
     named = [_wanted(plan, name, typed, prelude) for name, typed in _named(options.env).items()]
-    named, shape = _routed(named, shape, prelude, kind)
+    named, spec = _routed(named, spec, prelude, kind)
     known = {variable.name for variable in named}
     assigned = [name for name in prelude.unused_assignments(options.wrap) if name not in known]
     wanted = [*named, *(Wanted(name, named=False, line=prelude.harmless_line(name)) for name in assigned)]
 
     has_set_up = bool(prelude.text or options.wrap or options.imports)
     needed = [*filter(_SOFTWARE.fullmatch, os.environ), *prelude.reads(options.wrap)] if has_set_up else []
-    shape = shape._replace(
-        passed=[name for name in (*known, *needed) if kind.route_of(shape, name)],
+    spec = spec._replace(
+        passed=[name for name in (*known, *needed) if kind.route_of(spec, name)],
         watched=[variable.name for variable in wanted],
         prelude=prelude.text,
         prelude_shell=prelude.shell,
         wrap=_wrap(options.wrap),
     )
 
-    inherited = {name: os.getenv(name, "") for name in HARMLESS if kind.route_of(shape, name)}
+    inherited = {name: os.getenv(name, "") for name in HARMLESS if kind.route_of(spec, name)}
     inherited |= {variable.name: variable.typed or os.getenv(variable.name, "") for variable in named}
     imports = _modules(options.imports)
     settings = Settings(
-        canaries=[name for sent in shape.carried.values() for name in sent if name not in known],
+        canaries=[name for sent in spec.carried.values() for name in sent if name not in known],
         wanted=wanted,
         login_paths=_login_paths(plan, inherited),
         prelude=bool(prelude.text),
-        wrap=bool(shape.wrap),
+        wrap=bool(spec.wrap),
         imports=imports,
         python=options.python,
         # Of the Python on PATH, which is the user's; dialback may well be installed in another.
         login_versions=versions("", imports, IMPORT_TIME) if imports or prelude.text else None,
     )
     time_limit = plan.time_limit + IMPORT_TIME * bool(imports)
-    return plan._replace(settings={**plan.settings, PROBE: encode(settings)}, time_limit=time_limit), shape
+    return plan._replace(settings={**plan.settings, PROBE: encode(settings)}, time_limit=time_limit), spec
 
 
 def _wanted(plan: Plan, name: str, typed: str | None, prelude: Prelude) -> Wanted:
@@ -75,16 +75,16 @@ def _wanted(plan: Plan, name: str, typed: str | None, prelude: Prelude) -> Wante
 
 
 def _routed(
-    named: list[Wanted], shape: Shape, prelude: Prelude, kind: type[Scheduler]
-) -> tuple[list[Wanted], Shape]:
+    named: list[Wanted], spec: JobSpec, prelude: Prelude, kind: type[Scheduler]
+) -> tuple[list[Wanted], JobSpec]:
     """A variable takes the way that the user's own job gives it; failing that, a typed value is sent."""
-    carried = {route: _canaries(route, kind) for route in (EXPORT, *kind.routes(shape))}
+    carried = {route: _canaries(route, kind) for route in (EXPORT, *kind.routes(spec))}
     fallback: dict[str, dict[str, str]] = {}
     picked_up = {}
     routed = []
     for variable in named:
         name, typed = variable.name, variable.typed
-        route = kind.route_of(shape, name)
+        route = kind.route_of(spec, name)
         if prelude.assigns(name):
             route = "the prelude"
         elif typed is None:
@@ -92,12 +92,12 @@ def _routed(
         elif route:
             picked_up[name] = typed
         else:
-            route = kind.usual_route(shape, typed)
+            route = kind.usual_route(spec, typed)
             carried[route] = {name: typed} | carried[route]
             if route != EXPORT:
                 fallback.setdefault(canary_name(route, "space"), {})[name] = typed
         routed.append(variable._replace(route=route))
-    return routed, shape._replace(carried=carried, typed=picked_up, fallback=fallback)
+    return routed, spec._replace(carried=carried, typed=picked_up, fallback=fallback)
 
 
 def _named(words: tuple[str, ...]) -> dict[str, str | None]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from coordinator.errors import BadInput
-from coordinator.typed import read_typed
+from coordinator.text_files import read_text_file
 from coordinator.variables import READ_BY_PROGRAMS
 
 _ASSIGNMENT = re.compile(
@@ -59,7 +59,7 @@ def read_prelude(path: Path | None) -> Prelude:
     if path is None:
         return Prelude()
     # A space after a backslash is never meant, and would end the command there.
-    text = re.sub(r"(?m)(?<=\\)[ \t]+$", "", read_typed(path, "--prelude file"))
+    text = re.sub(r"(?m)(?<=\\)[ \t]+$", "", read_text_file(path, "--prelude file"))
     first = text.lstrip().partition("\n")[0]
     if not first.startswith("#!"):
         return Prelude(text)

@@ -3,22 +3,22 @@
 import os
 
 from coordinator.schedulers.base import Scheduler
-from coordinator.schedulers.shape import Shape
+from coordinator.schedulers.job_spec import JobSpec
 from probes.network import proxy
 from probes.plan import Plan
 
 
-def amend(plan: Plan, shape: Shape, kind: type[Scheduler]) -> Shape:
+def amend(plan: Plan, spec: JobSpec, kind: type[Scheduler]) -> JobSpec:
     if "proxy" not in plan.probes:
-        return shape
+        return spec
     inherited = {
         name: _without_secret(name, value)
         for name, value in os.environ.items()
         if name.lower() in (*proxy.VARIABLES, "no_proxy")
-        and name not in shape.passed
-        and kind.route_of(shape, name)
+        and name not in spec.passed
+        and kind.route_of(spec, name)
     }
-    return shape._replace(typed=inherited | dict(shape.typed))
+    return spec._replace(typed=inherited | dict(spec.typed))
 
 
 def _without_secret(name: str, value: str) -> str:

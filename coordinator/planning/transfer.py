@@ -8,7 +8,7 @@ from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.runs.folder import RunFolder
 from coordinator.schedulers.base import Scheduler
-from coordinator.schedulers.shape import Shape
+from coordinator.schedulers.job_spec import JobSpec
 from probes.codec import encode
 from probes.job.transfer import HEADROOM, SMALL, Measure, Settings, content
 from probes.plan import Plan
@@ -20,33 +20,33 @@ LARGEST = 1 << 40
 _UNITS = {"": 0, "k": 10, "m": 20, "g": 30}
 
 
-def amend(plan: Plan, shape: Shape, options: Options, kind: type[Scheduler]) -> tuple[Plan, Shape]:
+def amend(plan: Plan, spec: JobSpec, options: Options, kind: type[Scheduler]) -> tuple[Plan, JobSpec]:
     sizes = [SMALL, *sorted({size for word in options.transfer_size for size in _sizes(word)})]
     asked = PROBE in options.named_probes or len(sizes) > 1
-    obstacle = kind.transfer_obstacle(shape) or ("pilots have no transfer" if options.pilots else "")
+    obstacle = kind.transfer_obstacle(spec) or ("pilots have no transfer" if options.pilots else "")
     if asked and obstacle:
         raise BadInput(f"the transfer probe cannot run: {obstacle}")
     # Inside a container the job's own folder may be out of sight, which is no fault.
     by_default = PROBE in plan.probes and kind.transfers_by_default and not obstacle and not options.wrap
     others = [probe for probe in plan.probes if probe != PROBE]
     if not (asked or by_default):
-        return plan._replace(probes=others), shape
+        return plan._replace(probes=others), spec
     settings = Settings(Measure(SMALL, zlib.crc32(inbound_file())), sizes)
     plan = plan._replace(
         probes=[*others, PROBE],
         settings={**plan.settings, PROBE: encode(settings)},
         time_limit=plan.time_limit + sum(sizes) // SLOWEST_RATE,
     )
-    return plan, shape._replace(returned=sizes)
+    return plan, spec._replace(returned=sizes)
 
 
 def inbound_file() -> bytes:
     return b"".join(content(SMALL))
 
 
-def check_space(folder: RunFolder, shape: Shape, jobs: int) -> None:
+def check_space(folder: RunFolder, spec: JobSpec, jobs: int) -> None:
     """Every job may return its files at the same time."""
-    needed = jobs * sum(shape.returned[1:])
+    needed = jobs * sum(spec.returned[1:])
     free = shutil.disk_usage(folder.nearest_existing()).free if needed else 0
     if needed * HEADROOM > free:
         raise BadInput(

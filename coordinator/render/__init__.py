@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from coordinator.errors import BadInput
 
 if TYPE_CHECKING:
-    from agent.diagnosis.report import Report
+    from agent.findings.report import Report
     from coordinator.diagnosis.survey import Survey
 
 FORMATS = {"text": "text", "json": "json_report", "html": "html", "junit": "junit"}

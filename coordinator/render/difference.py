@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from agent.diagnosis.report import JSON_FORMAT, UNTESTED
+from agent.findings.report import JSON_FORMAT, UNTESTED
 from coordinator.render import wording
 from coordinator.render.text import finished, tagged, width_for
 from coordinator.render.wrapping import some_nodes, wrap, wrap_advice

@@ -13,10 +13,10 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
-from agent.diagnosis.finding import INFO, Finding, walk
-from agent.diagnosis.report import OK, NodeReport
+from agent.findings.finding import INFO, Finding, walk
+from agent.findings.report import OK, NodeReport
 from coordinator import nodesets
-from coordinator.diagnosis.survey import Survey, Surveyed
+from coordinator.diagnosis.survey import Survey, SurveyedNode
 from coordinator.render import Shown, wording
 from coordinator.render.table import groups_of, most_telling
 from coordinator.render.wrapping import some_nodes
@@ -133,7 +133,7 @@ def _chunks(names: Sequence[str], nodes: Mapping[str, NodeReport], survey: Surve
             yield _embedded(base64.b64encode(gzip.compress(plain.encode(), 4, mtime=0)).decode())
 
 
-def _detail(node: NodeReport, members: Sequence[Surveyed]) -> dict[str, Any]:
+def _detail(node: NodeReport, members: Sequence[SurveyedNode]) -> dict[str, Any]:
     return {
         "via": [printable(way) for way in node.via],
         "dials": [[printable(dial.host), *dial[1:]] for dial in node.addresses],
@@ -141,7 +141,7 @@ def _detail(node: NodeReport, members: Sequence[Surveyed]) -> dict[str, Any]:
     }
 
 
-def _log(member: Surveyed, named: bool) -> Iterator[str]:
+def _log(member: SurveyedNode, named: bool) -> Iterator[str]:
     if named:
         yield f"== {member.name}"
     if member.node and member.node.words:

@@ -2,7 +2,7 @@
 
 import json
 
-from agent.diagnosis.report import to_json
+from agent.findings.report import to_json
 from coordinator.render import Shown
 
 

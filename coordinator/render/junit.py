@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from agent.diagnosis.finding import INFO, WARNING, Finding, walk
-from agent.diagnosis.report import FAILED, INCOMPLETE, UNTESTED, state_of
+from agent.findings.finding import INFO, WARNING, Finding, walk
+from agent.findings.report import FAILED, INCOMPLETE, UNTESTED, state_of
 from coordinator.render import Shown, wording
 from probes.text import printable
 

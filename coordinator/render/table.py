@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from agent.diagnosis.report import NodeReport
+from agent.findings.report import NodeReport
 from coordinator.render import wording
 from coordinator.render.wrapping import GAP, aligned, some_nodes
 from probes.text import clip, count, printable

@@ -10,12 +10,12 @@ from pathlib import PurePath
 
 import click
 
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Evidence, Finding, walk
-from agent.diagnosis.report import FAILED, INCOMPLETE, OK, UNTESTED, Table
-from coordinator.advice import TOOLS
+from agent.findings.finding import ERROR, INFO, WARNING, Evidence, Finding, walk
+from agent.findings.report import FAILED, INCOMPLETE, OK, UNTESTED, Table
 from coordinator.render import Shown, wording
 from coordinator.render.table import address_table
 from coordinator.render.wrapping import GAP, aligned, wrap, wrap_advice
+from coordinator.workloads import TOOLS
 from probes.text import clip, count, listing, printable
 
 NARROWEST, WIDEST = 80, 120

@@ -4,8 +4,8 @@ import functools
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, POSSIBLE, WARNING, Evidence, Finding
-from agent.diagnosis.report import FAILED, OK, UNTESTED, NodeReport, Recommendation, Report
+from agent.findings.finding import CONFIRMED, ERROR, INFO, POSSIBLE, WARNING, Evidence, Finding
+from agent.findings.report import FAILED, OK, UNTESTED, NodeReport, Recommendation, Report
 from coordinator.render.wrapping import some_nodes
 from probes.text import count, listing
 

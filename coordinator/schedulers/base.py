@@ -10,8 +10,8 @@ from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.commands import Reply, harmless_environment, run_command
+from coordinator.schedulers.job_spec import EXPORT, Dialect, JobSpec
 from coordinator.schedulers.script import Payload
-from coordinator.schedulers.shape import EXPORT, Dialect, Shape
 
 SCRIPT_FILE = "job.sh"
 
@@ -41,30 +41,30 @@ class Scheduler(ABC):
     withheld_canaries: ClassVar[Sequence[str]] = ()  # those that would disturb the scheduler
     transfers_by_default: ClassVar[bool] = False
 
-    def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
-        self.shape = shape
+    def __init__(self, spec: JobSpec, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
+        self.spec = spec
         self.folder = folder
         self.run = run
         self.elsewhere = elsewhere  # this is not the login node on which the run began
         self.refused_routes: Collection[str] = ()
 
     @classmethod
-    def routes(cls, shape: Shape) -> Sequence[str]:
+    def routes(cls, spec: JobSpec) -> Sequence[str]:
         """Its own routes for variables that go with the user's directives, the usual one first."""
         return ()
 
     @classmethod
-    def route_of(cls, shape: Shape, name: str) -> str:
+    def route_of(cls, spec: JobSpec, name: str) -> str:
         """The route by which the user's own job would get this variable, if any."""
         return ""
 
     @classmethod
-    def usual_route(cls, shape: Shape, value: str) -> str:
+    def usual_route(cls, spec: JobSpec, value: str) -> str:
         """The route for a value that dialback is asked to send."""
         return EXPORT
 
     @classmethod
-    def transfer_obstacle(cls, shape: Shape) -> str:
+    def transfer_obstacle(cls, spec: JobSpec) -> str:
         """Why it cannot transfer the probe's files; empty if it can."""
         return f"{cls.title} has no file transfer of its own"
 
@@ -101,28 +101,28 @@ class Scheduler(ABC):
         """Jobs that have gone already are no error."""
 
     def _carried(self, route: str) -> Mapping[str, str]:
-        return {} if route in self.refused_routes else self.shape.carried.get(route, {})
+        return {} if route in self.refused_routes else self.spec.carried.get(route, {})
 
     def _environment(self, inherited: bool, canaries: Mapping[str, str]) -> dict[str, str]:
         """For the submit command. What a job inherits may be public, so it is only what was named."""
         if not inherited:
-            return {**os.environ, **self.shape.typed, **canaries}
+            return {**os.environ, **self.spec.typed, **canaries}
         mentioned = {
             word
-            for directive in self.shape.directives
+            for directive in self.spec.directives
             for word in directive.variables
             if directive.kind in _PASS_BY_NAME or f"$ENV({word}" in directive.value
         }
-        named = {name: os.environ[name] for name in (*self.shape.passed, *mentioned) if name in os.environ}
-        return {**harmless_environment(), **named, **self.shape.typed, **canaries}
+        named = {name: os.environ[name] for name in (*self.spec.passed, *mentioned) if name in os.environ}
+        return {**harmless_environment(), **named, **self.spec.typed, **canaries}
 
     async def _ask(self, *words: str) -> Reply:
-        return await run_command(words, self.shape.command_timeout)
+        return await run_command(words, self.spec.command_timeout)
 
     async def _offer(
         self, words: Sequence[str], env: Mapping[str, str], stdin: str = "", cwd: Path | None = None
     ) -> str:
-        reply = await run_command(words, self.shape.command_timeout, stdin=stdin, cwd=cwd, env=env)
+        reply = await run_command(words, self.spec.command_timeout, stdin=stdin, cwd=cwd, env=env)
         return reply.checked()
 
 

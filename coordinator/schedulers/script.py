@@ -6,7 +6,7 @@ import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from coordinator.schedulers.shape import Shape
+from coordinator.schedulers.job_spec import JobSpec
 
 if TYPE_CHECKING:
     import jinja2
@@ -17,11 +17,11 @@ class Payload(NamedTuple):
 
     run: str
     packed_agent: str
-    shape: Shape
+    spec: JobSpec
 
 
 def render(template: str, payload: Payload, **values: object) -> str:
-    return _environment().get_template(template).render(payload=payload, shape=payload.shape, **values)
+    return _environment().get_template(template).render(payload=payload, spec=payload.spec, **values)
 
 
 @functools.cache

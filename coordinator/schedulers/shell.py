@@ -19,8 +19,8 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
 from coordinator.schedulers.commands import SchedulerRefuses
+from coordinator.schedulers.job_spec import INHERITANCE, JobSpec
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import INHERITANCE, Shape
 
 GRACE = 3.0  # between SIGTERM and SIGKILL
 
@@ -41,8 +41,8 @@ class Shell(Scheduler):
     title = "the launcher"
     pace = Pace(window=64, batch=1, first_pause=0.05, longest_pause=0.5)
 
-    def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
-        super().__init__(shape, folder, run, elsewhere)
+    def __init__(self, spec: JobSpec, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
+        super().__init__(spec, folder, run, elsewhere)
         self._children: dict[str, subprocess.Popen[bytes]] = {}
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
@@ -84,9 +84,9 @@ class Shell(Scheduler):
             if not self._is_running(job):
                 facts = {"exit": str(child.returncode)} if child else {}
                 states[job.job.name] = JobState(ENDED, facts=facts)
-            elif time.time() - job.tried > self.shape.walltime:
+            elif time.time() - job.tried > self.spec.walltime:
                 await self.cancel([job])
-                states[job.job.name] = JobState(ENDED, facts={"walltime": str(self.shape.walltime)})
+                states[job.job.name] = JobState(ENDED, facts={"walltime": str(self.spec.walltime)})
             else:
                 states[job.job.name] = JobState(RUNNING)
         return states
@@ -110,7 +110,7 @@ class Shell(Scheduler):
         return bool(started) and identity(_pid(job)) == started
 
     def _command(self, job: Job) -> list[str]:
-        launcher = [word.replace("{node}", job.nodes[0]) for word in shlex.split(self.shape.launcher)]
+        launcher = [word.replace("{node}", job.nodes[0]) for word in shlex.split(self.spec.launcher)]
         return [*launcher, "sh", "-s"]
 
     def _env(self) -> Mapping[str, str] | None:
@@ -121,7 +121,7 @@ class Local(Shell):
     title = "this machine"
 
     @classmethod
-    def route_of(cls, shape: Shape, name: str) -> str:
+    def route_of(cls, spec: JobSpec, name: str) -> str:
         return INHERITANCE
 
     def _command(self, job: Job) -> list[str]:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 
-from agent.diagnosis.causes import BY_CODE
+from agent.findings.causes import BY_CODE
 from coordinator import nodesets
 from probes.catalog import PROBES
 from probes.job.environment import CANARIES, HARMLESS

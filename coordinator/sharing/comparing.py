@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from agent.diagnosis.causes.addresses import DNS_MISMATCH, NET_NO_WORKING_ADDRESS
-from agent.diagnosis.causes.paths import NET_PORT_RANGE
-from agent.diagnosis.finding import ERROR, INFO, Finding
-from agent.diagnosis.report import FAILED, OK, UNTESTED, NodeReport, Report
+from agent.findings.causes.addresses import DNS_MISMATCH, NET_NO_WORKING_ADDRESS
+from agent.findings.causes.paths import NET_PORT_RANGE
+from agent.findings.finding import ERROR, INFO, Finding
+from agent.findings.report import FAILED, OK, UNTESTED, NodeReport, Report
 from coordinator.diagnosis.reporting import report_of
 from coordinator.diagnosis.survey import Survey
 from coordinator.render.wording import telling

@@ -4,20 +4,20 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from agent.diagnosis.causes.addresses import NET_NO_WORKING_ADDRESS
-from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.paths import (
+from agent.diagnosis.network.reach import reaches_of
+from agent.diagnosis.network.services import targets_of
+from agent.diagnosis.observed import Observed
+from agent.diagnosis.pilot.addresses import tried_by
+from agent.findings.causes.addresses import NET_NO_WORKING_ADDRESS
+from agent.findings.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
+from agent.findings.causes.paths import (
     NET_IDLE_DROPPED,
     NET_INBOUND_BLOCKED,
     NET_PEER_BLOCKED,
     PORT_CANNOT_BIND,
 )
-from agent.diagnosis.finding import Finding
-from agent.diagnosis.network.reach import reaches_of
-from agent.diagnosis.network.services import targets_of
-from agent.diagnosis.observed import Observed
-from agent.diagnosis.pilot.addresses import tried_by
-from agent.diagnosis.report import OK, UNTESTED
+from agent.findings.finding import Finding
+from agent.findings.report import OK, UNTESTED
 from coordinator.diagnosis.network.peers import links_of
 from coordinator.diagnosis.survey import Survey
 from probes.job import environment, transfer
@@ -48,7 +48,7 @@ class Coverage:
     def given_to_pilots(self, node: str) -> set[str]:
         """Each host:port that they were given, and dialled."""
         tried = (each for observed in self.observed[node] for each in observed.derived(tried_by))
-        return {each.subject for each in tried if each.fate.outcome != UNTESTED}
+        return {each.subject for each in tried if each.outcome.code != UNTESTED}
 
     @cached_property
     def partners(self) -> dict[str, dict[_Way, dict[str, bool]]]:
@@ -62,7 +62,7 @@ class Coverage:
             ):
                 # A group's machines come and go, and their addresses with them.
                 peers = found[node][calls, "" if self.survey.run.group_by else address]
-                peers[peer] = peers.get(peer, True) and link.fate.outcome == OK
+                peers[peer] = peers.get(peer, True) and link.outcome.code == OK
         return found
 
 
@@ -106,7 +106,7 @@ def _tested(finding: Finding, observed: Observed, showing: Coverage, other: Cove
         return not working or not working.isdisjoint(showing.hosts)
     if subject in showing.targets:
         dialled = observed.derived(targets_of)
-        return any(target.name == subject and reach.fate.outcome != UNTESTED for target, reach in dialled)
+        return any(target.name == subject and reach.outcome.code != UNTESTED for target, reach in dialled)
     if subject in showing.hosts:
         return subject in other.hosts
     return _environment_tested(finding, observed.get(environment.Observation), showing, other)

@@ -9,8 +9,8 @@ import errno
 import re
 from collections.abc import Iterator, Sequence
 
-from agent.diagnosis.finding import Evidence, Finding, walk
-from agent.diagnosis.report import AddressOutcome, NodeReport, Recommendation, Report, Table
+from agent.findings.finding import Evidence, Finding, walk
+from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Report, Table
 from coordinator.runs.events import NETWORK, OUTPUT, SHARED
 from coordinator.runs.records import Run
 from coordinator.schedulers import ADAPTERS

@@ -5,8 +5,8 @@ import subprocess
 from typing import Dict, Mapping, NamedTuple
 
 from probes.context import Context
-from probes.host.apart import CannotFork, apart, patience_of
 from probes.host.files import condor_scratch, text_of, within
+from probes.host.isolated_call import CannotFork, isolated, patience_of
 from probes.text import clip
 
 _WANTED = (
@@ -60,7 +60,7 @@ def assignments(text: str) -> Dict[str, str]:
 def _ask_for_config(context: Context) -> Config:
     patience = patience_of(context)
     try:
-        config = apart(lambda: _read_config(patience * 0.9), Config, patience)
+        config = isolated(lambda: _read_config(patience * 0.9), Config, patience)
     except CannotFork:
         return Config(unread="no process could be started" if in_job() else "")
     return config or Config(unread="the search for condor_config_val hung")

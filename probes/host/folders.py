@@ -7,8 +7,8 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.host import account, mount_table
-from probes.host.apart import CannotFork, each_apart, patience_of
 from probes.host.files import error_name, scratch_folder, unused_name
+from probes.host.isolated_call import CannotFork, each_isolated, patience_of
 
 # Roles. The last three are folders of the login node.
 SCRATCH, TMPDIR, TMP, OWN_HOME = "scratch", "TMPDIR", "/tmp", "own home"
@@ -63,7 +63,7 @@ def observe(context: Context) -> Observation:
     mounts = mount_table.read()
     patience = patience_of(context)
     try:
-        answers = each_apart(lambda each: examine(each, mounts), wanted, Folder, patience)
+        answers = each_isolated(lambda each: examine(each, mounts), wanted, Folder, patience)
     except CannotFork:
         # Here a hang would cost the whole result, so only what is on a local disk is touched.
         answers = {

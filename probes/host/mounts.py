@@ -5,8 +5,8 @@ from typing import List, NamedTuple, Sequence, Set
 
 from probes.context import Context
 from probes.host import mount_table
-from probes.host.apart import CannotFork, each_apart, patience_of
 from probes.host.files import error_name, within
+from probes.host.isolated_call import CannotFork, each_isolated, patience_of
 from probes.host.mount_table import Mount
 
 HUNG = "hung"
@@ -46,7 +46,7 @@ def observe(context: Context) -> Observation:
     served = list({mount.device: mount for mount in reversed(list(on_top)) if mount.served}.values())
     patience = patience_of(context)
     try:
-        answers = each_apart(_ask, served, str, patience)
+        answers = each_isolated(_ask, served, str, patience)
     except CannotFork:
         answers = {}
     silent = [

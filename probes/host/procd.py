@@ -10,8 +10,8 @@ from typing import Iterator, List, NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.host import condor, limits
-from probes.host.apart import CannotFork, apart, patience_of, readable
 from probes.host.files import in_slurm_or_pbs_job, scratch_folder, text_of, unused_name, why_not_runnable
+from probes.host.isolated_call import CannotFork, isolated, patience_of, readable
 from probes.text import clip
 
 STARTED = "started"
@@ -50,7 +50,7 @@ def observe(context: Context) -> Observation:
     )
     patience = patience_of(context)
     try:
-        return observation._replace(checks=apart(lambda: check(config, patience * 0.8), Checks, patience))
+        return observation._replace(checks=isolated(lambda: check(config, patience * 0.8), Checks, patience))
     except CannotFork as refusal:
         return observation._replace(fork=[f"fork: {refusal}", *_process_limits()])
 

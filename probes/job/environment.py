@@ -76,15 +76,15 @@ def observe(context: Context) -> Observation:
     key = context.plan.token
     showable = {*HARMLESS, *(wanted.name for wanted in settings.wanted if wanted.typed is not None)}
     values = {name: _value(name) for name in showable}
-    compares = bool(settings.imports or settings.prelude) and "fallback" not in context.told
-    failure = context.told.get("failure", "")
+    compares = bool(settings.imports or settings.prelude) and "fallback" not in context.arguments
+    failure = context.arguments.get("failure", "")
     return Observation(
         spoiled=_spoiled(settings.canaries),
-        states={wanted.name: _state(wanted, key, context.told) for wanted in settings.wanted},
+        states={wanted.name: _state(wanted, key, context.arguments) for wanted in settings.wanted},
         shown={name: clip(value, 500) for name, value in sorted(values.items()) if value is not None},
         absent_paths=_absent_paths(settings.login_paths, key, sorted(showable)),
-        prelude=context.told.get("prelude", ""),
-        fallback=context.told.get("fallback", ""),
+        prelude=context.arguments.get("prelude", ""),
+        fallback=context.arguments.get("fallback", ""),
         versions=versions(settings.python, settings.imports, context.remaining() - 1) if compares else None,
         failure=int(failure) if failure.isdecimal() else None,
     )
@@ -105,12 +105,12 @@ def _spoiled(names: Sequence[str]) -> Dict[str, Optional[str]]:
     }
 
 
-def _state(wanted: Wanted, key: str, told: Mapping[str, str]) -> str:
+def _state(wanted: Wanted, key: str, arguments: Mapping[str, str]) -> str:
     value = os.environb.get(wanted.name.encode())
     if value is None:
-        if wanted.name in told.get("exported", "").split():
+        if wanted.name in arguments.get("exported", "").split():
             return DROPPED
-        return UNEXPORTED if wanted.name in told.get("assigned", "").split() else MISSING
+        return UNEXPORTED if wanted.name in arguments.get("assigned", "").split() else MISSING
     if not wanted.digest:
         return PRESENT
     return SAME if digest(key, value) == wanted.digest else CHANGED

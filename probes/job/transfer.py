@@ -52,8 +52,8 @@ def measure(path: str) -> Optional[Measure]:
 
 def observe(context: Context) -> Observation:
     settings = context.plan.settings_of(Settings)
-    folder, job = context.told["staged"], context.told["job"]
-    received = measure(os.path.join(folder, context.told["inbound"]))
+    folder, job = context.arguments["staged"], context.arguments["job"]
+    received = measure(os.path.join(folder, context.arguments["inbound"]))
     space = os.statvfs(folder)
     free, needed = space.f_bavail * space.f_frsize, sum(settings.sizes)
     has_room = needed * HEADROOM <= free

@@ -41,7 +41,7 @@ def observe(context: Context) -> Observation:
                 dials.append(outcome)
                 _announce(context, outcome)
     finally:
-        context.home.close()
+        context.collector.close()
     return Observation(
         with_second_opinions(dials, plan.certificate), lookups, local.local_addresses(), _own_name()
     )
@@ -51,9 +51,9 @@ def _announce(context: Context, dial: Dial) -> None:
     scoped = local.needs_scope(dial.host) and dial.interface
     endpoint = Endpoint(f"{dial.host}%{dial.interface}" if scoped else dial.host, dial.port)
     if dial.worked:
-        context.home.add(endpoint)
+        context.collector.add(endpoint)
     elif dial.attempts[-1].error == BUSY or (dial.attempts[-1].reached == PORT and not dial.own):
-        context.home.silent.append(endpoint)
+        context.collector.silent.append(endpoint)
     tries = ", ".join(f"{each.error or 'ok'} in {duration(each.seconds)}" for each in dial.attempts)
     context.log(f"dial {endpoint.host} port {endpoint.port}: {tries}")
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from probes.context import Context, Endpoint
 from probes.network import channel
-from probes.network.home import NO_WAY_HOME, ways_home
+from probes.network.endpoints import NO_ENDPOINT, working_endpoints
 from probes.network.protocol import HELLO_PATH, HOLD_PATH, Hello
 from probes.network.records import TIMEOUT
 
@@ -23,9 +23,9 @@ class Observation(NamedTuple):
 
 
 def observe(context: Context) -> Observation:
-    endpoints = context.shared(ways_home)
+    endpoints = context.shared(working_endpoints)
     if not endpoints:
-        return Observation(NO_WAY_HOME)
+        return Observation(NO_ENDPOINT)
     try:
         return _hold(context, endpoints[0])
     except OSError as error:

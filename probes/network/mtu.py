@@ -6,7 +6,7 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from probes.context import Context, Endpoint
 from probes.network import channel
-from probes.network.home import NO_WAY_HOME, ways_home
+from probes.network.endpoints import NO_ENDPOINT, working_endpoints
 from probes.network.local import SAFE_SEGMENT, is_own
 from probes.network.protocol import ECHO_PATH, LARGEST_ECHO, Echo
 
@@ -33,14 +33,14 @@ class Observation(NamedTuple):
 
 
 def observe(context: Context) -> Observation:
-    endpoints = context.shared(ways_home)
+    endpoints = context.shared(working_endpoints)
     paths: List[Sizes] = []
     for endpoint in [each for each in endpoints if not is_own(each.host)][:MOST_ADDRESSES]:
         try:
             paths.append(_Gauge(context, endpoint).measure())
         except OSError as error:
             paths.append(Sizes(endpoint.host.partition("%")[0], skipped=str(error)))
-    return Observation(paths, "" if endpoints else NO_WAY_HOME)
+    return Observation(paths, "" if endpoints else NO_ENDPOINT)
 
 
 class _Gauge:

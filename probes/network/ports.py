@@ -5,7 +5,7 @@ import socket
 from typing import Dict, List, Mapping, NamedTuple, Sequence
 
 from probes.context import Context
-from probes.network.home import ways_home
+from probes.network.endpoints import working_endpoints
 from probes.network.local import is_own
 
 MOST_BINDS = 1024
@@ -38,7 +38,7 @@ def observe(context: Context) -> Observation:
 def try_binding(context: Context) -> Observation:
     settings = context.plan.settings_of(Settings)
     ports = spread(settings.low, settings.high, MOST_BINDS)
-    if any(is_own(endpoint.host) for endpoint in context.shared(ways_home)):
+    if any(is_own(endpoint.host) for endpoint in context.shared(working_endpoints)):
         ports = [port for port in ports if port not in context.plan.ports]  # the collector's, on this host
     errors = {port: _bind(port) for port in ports}
     failed: Dict[str, int] = {}

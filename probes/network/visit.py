@@ -7,7 +7,7 @@ from typing import Optional
 from probes.context import Context, Endpoint
 from probes.host.condor import slot_ad
 from probes.network import channel, protocol
-from probes.network.home import NO_WAY_HOME, ways_home
+from probes.network.endpoints import NO_ENDPOINT, working_endpoints
 from probes.network.listening import Listener
 from probes.network.local import is_own, needs_scope
 from probes.network.protocol import Company, DialBack, Guest, Hello
@@ -44,9 +44,9 @@ class Visit:
 
 def pay_visit(context: Context) -> Visit:
     visit = Visit()
-    endpoints = context.shared(ways_home)
+    endpoints = context.shared(working_endpoints)
     if not endpoints:
-        visit.problem = NO_WAY_HOME
+        visit.problem = NO_ENDPOINT
         return visit
     visit.endpoint = endpoint = endpoints[0]
     plan = context.plan
@@ -75,7 +75,7 @@ def _greet(context: Context, tls: socket.socket, visit: Visit) -> None:
 
 def _why_undiallable(context: Context, endpoint: Endpoint, visit: Visit) -> str:
     reasons = (
-        (not context.told.get("job"), IN_PILOT),
+        (not context.arguments.get("job"), IN_PILOT),
         (is_own(endpoint.host), SAME_HOST),
         (visit.hello is None or visit.hello.source != visit.source, BEHIND_NAT),
         (needs_scope(visit.source), LINK_LOCAL),
@@ -100,7 +100,7 @@ def _meet(context: Context, tls: socket.socket, visit: Visit) -> None:
     if not visit.undiallable:
         visit.for_peers = Listener(context, visit.source)
     door = visit.for_peers.door if visit.for_peers else None
-    guest = Guest(context.told["job"], door, slot_ad().get("glidein_site", "")[:100])
+    guest = Guest(context.arguments["job"], door, slot_ad().get("glidein_site", "")[:100])
     tls.settimeout(context.patience(LONGEST_MEETING))
     asked = time.monotonic()
     visit.company = channel.ask(tls, context.plan, protocol.MEET_PATH, guest, Company)

@@ -35,7 +35,7 @@ def act(orders: Orders, node: str) -> str:
     job, started = orders.jobs[node], time.time()
     context = Context(orders.plan, lambda line: None, node, {"job": job})
     if not orders.probes:
-        context.home.add(orders.endpoint)
+        context.collector.add(orders.endpoint)
     observed = {name: encode(catalog.load(name)(context)) for name in orders.probes}
     result = orders.sample | {
         "id": os.urandom(8).hex(),
@@ -46,7 +46,7 @@ def act(orders: Orders, node: str) -> str:
         "seconds": time.time() - started,
         "observations": orders.sample["observations"] | observed,
     }
-    outcome = delivery.to_collector(result, orders.plan, context.home, DELIVERY_PATIENCE)
+    outcome = delivery.to_collector(result, orders.plan, context.collector, DELIVERY_PATIENCE)
     if outcome.startswith(delivery.ACKNOWLEDGED):
         return delivery.ACKNOWLEDGED
     delivery.write_to_inbox(result, orders.plan, result["id"])

@@ -29,13 +29,15 @@ def measure() -> list[Figure]:
         report = site.report()
     lost = sum(not node["via"] for node in report.nodes.values())
     states = Counter(report.states[node] for host in healthy for node in site.nodes[host])
-    fates = Counter(report.outcome(node, IB) for host in (eth_only, cut_off) for node in site.nodes[host])
+    outcomes = Counter(report.outcome(node, IB) for host in (eth_only, cut_off) for node in site.nodes[host])
     notes = " ".join(note for note in report.json["notes"] if note.startswith("Untested"))
     return [
         Figure("results lost", lost, 0, "results", f"{dict(outcomes)} in {used.wall:.0f} s"),
         Figure("healthy nodes blamed", states["failed"] + states["warning"], 0, "nodes", str(dict(states))),
         Figure("healthy nodes left untested", states["untested"], 0, "nodes", notes),
-        Figure("firewalls missed", fates.total() - fates["net.dropped"], 0, "nodes", str(dict(fates))),
+        Figure(
+            "firewalls missed", outcomes.total() - outcomes["net.dropped"], 0, "nodes", str(dict(outcomes))
+        ),
         Figure(
             "memory", used.megabytes, 200, "MB", f"with {1000 * used.cpu / AGENTS:.1f} ms of CPU an agent"
         ),

@@ -10,8 +10,8 @@ import pytest
 
 from agent import runner as runner_module
 from agent.framing import unframe
-from agent.patience import before_alarm, within
 from agent.runner import Runner
+from agent.timeout import before_alarm, within
 from probes import catalog
 from probes.codec import encode
 from probes.plan import Plan

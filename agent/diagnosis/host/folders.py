@@ -4,12 +4,12 @@ import errno
 import os
 from typing import Dict, Iterator, List, Optional, Sequence
 
-from agent.diagnosis.causes import node as causes
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, WARNING, Finding, evidence
 from agent.diagnosis.host.sizes import in_bytes
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.notes import notes_root
+from agent.findings.causes import node as causes
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, WARNING, Finding, evidence
 from probes.host import folders, mounts
 from probes.host.files import within
 from probes.host.folders import HOME, HUNG, OUTPUT, OWN_HOME, SCRATCH, TMP, TMPDIR, UNTRIED, WORK, Folder

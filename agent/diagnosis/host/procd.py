@@ -2,10 +2,10 @@
 
 from typing import Iterator
 
-from agent.diagnosis.causes import node as causes
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import ERROR, INFO, LIKELY, POSSIBLE, WARNING, Cause, Finding, evidence
 from agent.diagnosis.observed import Observed
+from agent.findings.causes import node as causes
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.finding import ERROR, INFO, LIKELY, POSSIBLE, WARNING, Cause, Finding, evidence
 from probes.host import cgroups, folders, procd
 from probes.text import listing
 

@@ -4,10 +4,10 @@ import functools
 import re
 from typing import Iterator, Tuple
 
-from agent.diagnosis.causes.node import NODE_DIFFERS, NODE_LIMIT, NODE_USER_UNKNOWN
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.host.sizes import SCALES
 from agent.diagnosis.observed import Observed
+from agent.findings.causes.node import NODE_DIFFERS, NODE_LIMIT, NODE_USER_UNKNOWN
+from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
 from probes.host import mounts, procd, system
 from probes.host.limits import PROCESSES, Limit
 from probes.text import clip, listing

@@ -2,9 +2,9 @@
 
 from typing import Iterator
 
-from agent.diagnosis.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
-from agent.diagnosis.finding import CONFIRMED, ERROR, LIKELY, POSSIBLE, WARNING, Finding, evidence
 from agent.diagnosis.observed import Observed
+from agent.findings.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
+from agent.findings.finding import CONFIRMED, ERROR, LIKELY, POSSIBLE, WARNING, Finding, evidence
 from probes.host import vm
 from probes.text import listing
 

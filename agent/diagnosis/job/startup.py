@@ -2,10 +2,10 @@
 
 from typing import Iterator
 
-from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC
-from agent.diagnosis.finding import ERROR, Finding, evidence
 from agent.diagnosis.observed import Observed
+from agent.findings.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
+from agent.findings.causes.jobs import JOB_CANNOT_EXEC
+from agent.findings.finding import ERROR, Finding, evidence
 from probes.job.environment import Observation, Settings
 
 # The statuses with which the job script's inner shell says why the agent did not run.

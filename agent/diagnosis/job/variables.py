@@ -3,9 +3,9 @@
 import shlex
 from typing import Iterator, Optional
 
-from agent.diagnosis.causes import environment as causes
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.observed import Observed
+from agent.findings.causes import environment as causes
+from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
 from probes.job.environment import CHANGED, DROPPED, MISSING, UNEXPORTED, Observation, Settings, Wanted
 
 # A missing folder in one of the others, such as PATH, is simply passed over.

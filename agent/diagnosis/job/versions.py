@@ -2,10 +2,10 @@
 
 from typing import Iterator
 
-from agent.diagnosis.causes.environment import ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.diagnosis.observed import Observed
+from agent.findings.causes.environment import ENV_VERSION_MISMATCH
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
 from probes.job.environment import Observation, Settings
 from probes.job.versions import Versions
 

@@ -2,16 +2,16 @@
 
 from typing import Dict, Iterator, List, Optional, Sequence, Set, Tuple
 
-from agent.diagnosis.causes import BY_CODE
-from agent.diagnosis.causes import addresses as causes
-from agent.diagnosis.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
-from agent.diagnosis.causes.paths import DNS_SLOW, NET_IPV6_BROKEN
-from agent.diagnosis.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
-from agent.diagnosis.network.fate import COLLECTOR_BUSY, Fate
+from agent.diagnosis.network.outcome import COLLECTOR_BUSY, Outcome
 from agent.diagnosis.network.ports import ports_text, wanted_ports
 from agent.diagnosis.network.reach import COLLECTOR_DOWN, Reach, best_reach, reaches_of
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.report import OK, UNTESTED
+from agent.findings.causes import BY_CODE
+from agent.findings.causes import addresses as causes
+from agent.findings.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
+from agent.findings.causes.paths import DNS_SLOW, NET_IPV6_BROKEN
+from agent.findings.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
+from agent.findings.report import OK, UNTESTED
 
 _SUMMARIES = {
     causes.NET_DROPPED.code: "packets to {} are dropped",
@@ -34,26 +34,26 @@ def rule(observed: Observed) -> Iterator[Finding]:
     best = observed.derived(best_reach)
     if best is not None:
         yield from _some_fail(reaches, best)
-    elif any(reach.fate.outcome == UNTESTED for reach in reaches):
-        yield _untested([reach for reach in reaches if reach.fate.outcome == UNTESTED])
+    elif any(reach.outcome.code == UNTESTED for reach in reaches):
+        yield _untested([reach for reach in reaches if reach.outcome.code == UNTESTED])
     elif reaches:
         yield _none_works(observed, reaches)
 
 
-def failure(subject: str, label: str, fate: Fate, severity: str, fix: str = "") -> Finding:
-    """The finding for a dial that had this fate."""
-    summary = _SUMMARIES[fate.outcome].format(label)
+def failure(subject: str, label: str, outcome: Outcome, severity: str, fix: str = "") -> Finding:
+    """The finding for a dial that had this outcome."""
+    summary = _SUMMARIES[outcome.code].format(label)
     return Finding(
-        BY_CODE[fate.outcome], severity, summary, subject, fate.certainty, evidence(fate.detail), fix
+        BY_CODE[outcome.code], severity, summary, subject, outcome.certainty, evidence(outcome.detail), fix
     )
 
 
 def _failure_of(reach: Reach, severity: str, fix: str = "") -> Finding:
-    return failure(reach.address.host, reach.label, reach.fate, severity, fix)
+    return failure(reach.address.host, reach.label, reach.outcome, severity, fix)
 
 
 def _untested(reaches: Sequence[Reach]) -> Finding:
-    reasons = sorted({reach.fate.detail for reach in reaches})
+    reasons = sorted({reach.outcome.detail for reach in reaches})
     if COLLECTOR_DOWN in reasons or COLLECTOR_BUSY in reasons:
         cause, fix = RUN_COLLECTOR_DOWN, ""
     else:
@@ -68,7 +68,7 @@ def _none_works(observed: Observed, reaches: Sequence[Reach]) -> Finding:
     # A name that merely leads to a listed address adds nothing.
     distinct = [r for r in reaches if not (r.lookup and r.path and r.path.ip in listed)]
     ports = ports_text(plan.ports)
-    blocked = [reach.label for reach in distinct if reach.fate.outcome in _FIREWALLED]
+    blocked = [reach.label for reach in distinct if reach.outcome.code in _FIREWALLED]
     if blocked and plan.ports_named:
         fix = f"Ask the site to allow TCP from these nodes to {blocked[0]}, {wanted_ports(plan)}."
     elif blocked:
@@ -82,7 +82,7 @@ def _none_works(observed: Observed, reaches: Sequence[Reach]) -> Finding:
     if all(reach.address.named for reach in reaches):
         where = "any address that you named"
         fix = f"Leave out --address, to see whether another works. If none does: {fix}"
-    weakest = max((reach.fate.certainty for reach in distinct), key=CERTAINTIES.index)
+    weakest = max((reach.outcome.certainty for reach in distinct), key=CERTAINTIES.index)
     return Finding(
         causes.NET_NO_WORKING_ADDRESS,
         ERROR,
@@ -100,16 +100,16 @@ def _some_fail(reaches: Sequence[Reach], best: Reach) -> Iterator[Finding]:
     # The short and the full name usually share one fault, which is then one finding.
     names: Dict[Tuple[str, str, bool], List[Reach]] = {}
     for reach in reaches:
-        if reach.lookup and reach.fate.outcome != UNTESTED:
+        if reach.lookup and reach.outcome.code != UNTESTED:
             first = reach.paths[0].ip if reach.paths else ""
-            names.setdefault((reach.fate.outcome, first, reach.address.named), []).append(reach)
+            names.setdefault((reach.outcome.code, first, reach.address.named), []).append(reach)
     for alike in names.values():
         finding = _name_fault(alike, addresses, fix)
         if finding:
             shown.update(child.subject for child in finding.children)
             yield finding
     for reach in reaches:
-        if reach.fate.outcome == UNTESTED:
+        if reach.outcome.code == UNTESTED:
             if reach.address.named:
                 yield _untested([reach])
         elif (
@@ -123,8 +123,8 @@ def _name_fault(alike: Sequence[Reach], addresses: Dict[str, Reach], fix: str) -
     name = reach.address.host
     label = " or ".join(each.address.host for each in alike)
     severity = ERROR if reach.address.named and not reach.works else WARNING
-    if not reach.paths or reach.fate.outcome == causes.DNS_LOOPBACK.code:
-        return failure(name, label, reach.fate, severity, fix)
+    if not reach.paths or reach.outcome.code == causes.DNS_LOOPBACK.code:
+        return failure(name, label, reach.outcome, severity, fix)
     return misleading_name(reach, label, severity, fix, addresses)
 
 
@@ -133,11 +133,11 @@ def misleading_name(
 ) -> Optional[Finding]:
     # Many programs try only the first address of a name, or wait minutes for it.
     first = reach.paths[0] if reach.works else reach.path
-    if first is None or first.fate.outcome in (OK, UNTESTED):
+    if first is None or first.outcome.code in (OK, UNTESTED):
         return None
     where = addresses[first.ip].label if first.ip in addresses else first.ip
     cause, summary = causes.DNS_MISMATCH, f"the name {label} leads to {where}, which fails"
     if reach.works and reach.path and ":" in first.ip and ":" not in reach.path.ip:
         cause, summary = NET_IPV6_BROKEN, f"the name {label} leads first to IPv6, which fails; IPv4 works"
-    detail = failure(first.ip, where, first.fate, INFO, fix)
+    detail = failure(first.ip, where, first.outcome, INFO, fix)
     return Finding(cause, severity, summary, reach.address.host, fix=fix, children=(detail,))

@@ -2,11 +2,11 @@
 
 from typing import Iterator
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK
-from agent.diagnosis.causes.paths import DNS_SLOW
-from agent.diagnosis.finding import INFO, WARNING, Finding, evidence
 from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.observed import Observed
+from agent.findings.causes.addresses import DNS_LOOPBACK
+from agent.findings.causes.paths import DNS_SLOW
+from agent.findings.finding import INFO, WARNING, Finding, evidence
 from probes.network import addresses, targets
 from probes.network.local import is_loopback
 

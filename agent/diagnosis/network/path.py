@@ -2,13 +2,13 @@
 
 from typing import Iterator
 
-from agent.diagnosis.causes import paths as causes
-from agent.diagnosis.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
-from agent.diagnosis.network.fate import COLLECTOR_BUSY
+from agent.diagnosis.network.outcome import COLLECTOR_BUSY
 from agent.diagnosis.network.reach import best_reach, black_holes, reaches_of
 from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.observed import Observed
+from agent.findings.causes import paths as causes
+from agent.findings.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
+from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
 from probes.network import hello, idle, proxy
 from probes.network.records import TIMEOUT
 from probes.pilot import service

@@ -3,13 +3,13 @@
 import itertools
 from typing import Dict, Iterator, Sequence
 
-from agent.diagnosis.causes.own import RUN_COLLECTOR_DOWN
-from agent.diagnosis.causes.paths import NET_PORT_RANGE, PORT_CANNOT_BIND
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding, evidence
-from agent.diagnosis.network.fate import Fate
+from agent.diagnosis.network.outcome import Outcome
 from agent.diagnosis.network.reach import best_reach, reaches_of
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.report import OK, UNTESTED
+from agent.findings.causes.own import RUN_COLLECTOR_DOWN
+from agent.findings.causes.paths import NET_PORT_RANGE, PORT_CANNOT_BIND
+from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
+from agent.findings.report import OK, UNTESTED
 from probes.network import ports
 from probes.plan import Plan
 from probes.text import count, listing
@@ -34,21 +34,21 @@ def passing(observed: Observed) -> Iterator[Finding]:
     best = observed.derived(best_reach)
     if best is None or best.path is None:
         return
-    plan, fates = observed.plan, best.path.ports
-    unsure = [port for port, fate in fates.items() if fate.outcome == UNTESTED]
-    if len(best.open_ports) + len(unsure) < len(fates):
+    plan, outcomes = observed.plan, best.path.ports
+    unsure = [port for port, outcome in outcomes.items() if outcome.code == UNTESTED]
+    if len(best.open_ports) + len(unsure) < len(outcomes):
         wanted = f"all of {wanted_ports(plan)}" if plan.ports_named else "more"
         yield Finding(
             NET_PORT_RANGE,
             ERROR if plan.ports_named else WARNING,
             f"only some ports of {best.label} can be reached",
             best.address.host,
-            evidence=evidence(*_stretches(plan, fates)),
-            fix=f"Use {_passed(plan, fates)}, or ask the site to open {wanted}.",
+            evidence=evidence(*_stretches(plan, outcomes)),
+            fix=f"Use {_passed(plan, outcomes)}, or ask the site to open {wanted}.",
         )
     elif unsure and plan.ports_named:
         summary = "failed dials prove nothing, so some of the named ports are untested"
-        reasons = evidence(*(f"port {port}: {fates[port].detail}" for port in sorted(unsure)))
+        reasons = evidence(*(f"port {port}: {outcomes[port].detail}" for port in sorted(unsure)))
         yield Finding(RUN_COLLECTOR_DOWN, WARNING, summary, "ports", evidence=reasons, untested=True)
 
 
@@ -60,8 +60,8 @@ def narrower(observed: Observed) -> Iterator[Finding]:
         path, named = reach.path, reach.address.named
         if best is None or path is None or not reach.works or not (named or reach.lookup):
             continue
-        fates = (path.ports[port] for port in best.open_ports if port in path.ports)
-        if path.ip not in shown and any(fate.outcome not in (OK, UNTESTED) for fate in fates):
+        outcomes = (path.ports[port] for port in best.open_ports if port in path.ports)
+        if path.ip not in shown and any(outcome.code not in (OK, UNTESTED) for outcome in outcomes):
             shown.add(path.ip)
             yield Finding(
                 NET_PORT_RANGE,
@@ -73,13 +73,13 @@ def narrower(observed: Observed) -> Iterator[Finding]:
             )
 
 
-def _stretches(plan: Plan, fates: Dict[int, Fate]) -> Iterator[str]:
-    for detail, alike in itertools.groupby(sorted(fates), key=lambda port: fates[port].detail):
+def _stretches(plan: Plan, outcomes: Dict[int, Outcome]) -> Iterator[str]:
+    for detail, alike in itertools.groupby(sorted(outcomes), key=lambda port: outcomes[port].detail):
         yield f"{_stretch(plan, list(alike))}: {detail or 'passed'}"
 
 
-def _passed(plan: Plan, fates: Dict[int, Fate]) -> str:
-    runs = itertools.groupby(sorted(fates), key=lambda port: fates[port].outcome == OK)
+def _passed(plan: Plan, outcomes: Dict[int, Outcome]) -> str:
+    runs = itertools.groupby(sorted(outcomes), key=lambda port: outcomes[port].code == OK)
     return " or ".join(_stretch(plan, list(alike)) for passed, alike in runs if passed)
 
 

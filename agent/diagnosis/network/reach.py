@@ -3,12 +3,12 @@
 from collections import defaultdict
 from typing import Dict, List, NamedTuple, Optional, Sequence, Tuple
 
-from agent.diagnosis.causes import addresses as causes
-from agent.diagnosis.causes.paths import DNS_SLOW
-from agent.diagnosis.finding import CONFIRMED
-from agent.diagnosis.network.fate import COLLECTOR_BUSY, Fate, fates_of
+from agent.diagnosis.network.outcome import COLLECTOR_BUSY, Outcome, dial_outcomes
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.report import OK, UNTESTED
+from agent.findings.causes import addresses as causes
+from agent.findings.causes.paths import DNS_SLOW
+from agent.findings.finding import CONFIRMED
+from agent.findings.report import OK, UNTESTED
 from probes.network import addresses, mtu
 from probes.network.local import as_address, awkwardness, is_loopback
 from probes.network.records import TIMEOUT, Dial, Lookup
@@ -16,7 +16,7 @@ from probes.plan import Address
 
 COLLECTOR_DOWN = "the collector was not known to be listening"
 
-# Of several fates of one address, the earliest here speaks for it.
+# Of several outcomes of one address, the earliest here speaks for it.
 _TELLING = (
     OK,
     causes.NET_OWN_ADDRESS.code,
@@ -29,16 +29,16 @@ _TELLING = (
     UNTESTED,
 )
 _PRECEDENCE = {outcome: position for position, outcome in enumerate(_TELLING)}
-_NOT_DIALLED = Fate(UNTESTED, "not dialled", 0.0)
+_NOT_DIALLED = Outcome(UNTESTED, "not dialled", 0.0)
 
 
 class Path(NamedTuple):
     """The dials to one IP address."""
 
     ip: str
-    fate: Fate
-    dial: Dial  # the one whose fate speaks for it
-    ports: Dict[int, Fate]
+    outcome: Outcome
+    dial: Dial  # the one whose outcome speaks for it
+    ports: Dict[int, Outcome]
     open_ports: Tuple[int, ...]
     stalls: bool = False  # it connects, and then large packets vanish
 
@@ -47,14 +47,14 @@ class Reach(NamedTuple):
     """An advertised address or name, and the paths that it leads to."""
 
     address: Address
-    fate: Fate
+    outcome: Outcome
     path: Optional[Path]  # the best; None for a name that leads nowhere
     lookup: Optional[Lookup] = None  # None for an address
     paths: Sequence[Path] = ()
 
     @property
     def works(self) -> bool:
-        return self.fate.outcome == OK
+        return self.outcome.code == OK
 
     @property
     def stalls(self) -> bool:
@@ -77,12 +77,13 @@ def reaches_of(observed: Observed) -> List[Reach]:
     dials = observation.dials
     # A port that was verified at any address was listening, whatever the run folder can vouch for.
     unheard = observed.unheard and observed.unheard - {dial.port for dial in dials if dial.worked}
-    fates = fates_of(dials, observed.plan.dial_timeout)
+    outcomes = dial_outcomes(dials, observed.plan.dial_timeout)
     if unheard or observed.crowded:
-        fates = [
-            _with_doubts(fate, dial.port in unheard, observed.crowded) for dial, fate in zip(dials, fates)
+        outcomes = [
+            _with_doubts(outcome, dial.port in unheard, observed.crowded)
+            for dial, outcome in zip(dials, outcomes)
         ]
-    paths = paths_of(dials, fates)
+    paths = paths_of(dials, outcomes)
     for sizes in observed.derived(black_holes):
         if sizes.host in paths:
             paths[sizes.host] = paths[sizes.host]._replace(stalls=True)
@@ -109,54 +110,56 @@ def preference(reach: Reach) -> Tuple[int, ...]:
     return (reach.stalls, *awkwardness(ip), -len(reach.open_ports), reach.lookup is not None, ":" in ip)
 
 
-def paths_of(dials: Sequence[Dial], fates: Sequence[Fate]) -> Dict[str, Path]:
-    by_host: Dict[str, List[Tuple[Dial, Fate]]] = defaultdict(list)
-    for dialled in zip(dials, fates):
+def paths_of(dials: Sequence[Dial], outcomes: Sequence[Outcome]) -> Dict[str, Path]:
+    by_host: Dict[str, List[Tuple[Dial, Outcome]]] = defaultdict(list)
+    for dialled in zip(dials, outcomes):
         by_host[dialled[0].host].append(dialled)
     return {host: _path(host, dialled) for host, dialled in by_host.items()}
 
 
-def _path(ip: str, dialled: Sequence[Tuple[Dial, Fate]]) -> Path:
+def _path(ip: str, dialled: Sequence[Tuple[Dial, Outcome]]) -> Path:
     speaker, telling = dialled[0]
-    ports: Dict[int, Fate] = {}
-    for dial, fate in dialled:
-        if _says_more(fate, telling):
-            speaker, telling = dial, fate
+    ports: Dict[int, Outcome] = {}
+    for dial, outcome in dialled:
+        if _says_more(outcome, telling):
+            speaker, telling = dial, outcome
         earlier = ports.get(dial.port)  # a link-local address is dialled on each link
-        if earlier is None or _says_more(fate, earlier):
-            ports[dial.port] = fate
-    open_ports = sorted([port for port, fate in ports.items() if fate.outcome == OK])
+        if earlier is None or _says_more(outcome, earlier):
+            ports[dial.port] = outcome
+    open_ports = sorted([port for port, outcome in ports.items() if outcome.code == OK])
     return Path(ip, telling, speaker, ports, tuple(open_ports))
 
 
-def _says_more(fate: Fate, other: Fate) -> bool:
-    if fate.outcome == other.outcome:
-        return fate.certainty == CONFIRMED != other.certainty
-    return _PRECEDENCE[fate.outcome] < _PRECEDENCE[other.outcome]
+def _says_more(outcome: Outcome, other: Outcome) -> bool:
+    if outcome.code == other.code:
+        return outcome.certainty == CONFIRMED != other.certainty
+    return _PRECEDENCE[outcome.code] < _PRECEDENCE[other.code]
 
 
-def _with_doubts(fate: Fate, unheard: bool, crowded: bool) -> Fate:
-    if unheard and (fate.silent or fate.outcome in (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code)):
-        return Fate(UNTESTED, COLLECTOR_DOWN, fate.seconds)
-    if crowded and fate.silent:
-        return Fate(UNTESTED, COLLECTOR_BUSY, fate.seconds)
-    return fate
+def _with_doubts(outcome: Outcome, unheard: bool, crowded: bool) -> Outcome:
+    if unheard and (outcome.silent or outcome.code in (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code)):
+        return Outcome(UNTESTED, COLLECTOR_DOWN, outcome.seconds)
+    if crowded and outcome.silent:
+        return Outcome(UNTESTED, COLLECTOR_BUSY, outcome.seconds)
+    return outcome
 
 
 def reach_of(address: Address, paths: Dict[str, Path], lookups: Dict[str, Lookup]) -> Reach:
     lookup = lookups.get(address.host)
     if lookup is None:
         path = paths.get(address.host) or paths.get(as_address(address.host) or "")
-        return Reach(address, path.fate, path, None, (path,)) if path else Reach(address, _NOT_DIALLED, None)
+        return (
+            Reach(address, path.outcome, path, None, (path,)) if path else Reach(address, _NOT_DIALLED, None)
+        )
     found = [paths[ip] for ip in lookup.addresses if ip in paths]
     if not found:
         if lookup.error == TIMEOUT:
             return Reach(
-                address, Fate(DNS_SLOW.code, "the resolver did not answer", lookup.seconds), None, lookup
+                address, Outcome(DNS_SLOW.code, "the resolver did not answer", lookup.seconds), None, lookup
             )
-        return Reach(address, Fate(causes.DNS_UNRESOLVED.code, lookup.error, lookup.seconds), None, lookup)
-    best = min(found, key=lambda path: (_PRECEDENCE[path.fate.outcome] > 0, is_loopback(path.ip)))
-    fate = best.fate
-    if fate.outcome != OK and is_loopback(best.ip):
-        fate = Fate(causes.DNS_LOOPBACK.code, f"on the node it resolves to {best.ip}", fate.seconds)
-    return Reach(address, fate, best, lookup, found)
+        return Reach(address, Outcome(causes.DNS_UNRESOLVED.code, lookup.error, lookup.seconds), None, lookup)
+    best = min(found, key=lambda path: (_PRECEDENCE[path.outcome.code] > 0, is_loopback(path.ip)))
+    outcome = best.outcome
+    if outcome.code != OK and is_loopback(best.ip):
+        outcome = Outcome(causes.DNS_LOOPBACK.code, f"on the node it resolves to {best.ip}", outcome.seconds)
+    return Reach(address, outcome, best, lookup, found)

@@ -2,14 +2,14 @@
 
 from typing import Iterator, List, Tuple
 
-from agent.diagnosis.causes import addresses as causes
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import ERROR, LIKELY, WARNING, Finding, evidence
 from agent.diagnosis.network.addresses import failure, misleading_name
-from agent.diagnosis.network.fate import Fate, fates_of
+from agent.diagnosis.network.outcome import Outcome, dial_outcomes
 from agent.diagnosis.network.reach import Reach, paths_of, reach_of
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.report import UNTESTED
+from agent.findings.causes import addresses as causes
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.finding import ERROR, LIKELY, WARNING, Finding, evidence
+from agent.findings.report import UNTESTED
 from probes.network import targets
 from probes.network.local import is_loopback
 from probes.network.targets import Target
@@ -29,16 +29,18 @@ def targets_of(observed: Observed) -> List[Tuple[Target, Reach]]:
     observation = observed.get(targets.Observation)
     if observation is None:
         return []
-    dialled = list(zip(observation.dials, fates_of(observation.dials, observed.plan.dial_timeout)))
+    dialled = list(zip(observation.dials, dial_outcomes(observation.dials, observed.plan.dial_timeout)))
     lookups = {lookup.name: lookup for lookup in observation.lookups}
     found = []
     for target in observed.plan.settings_of(targets.Settings).targets:
-        own = [(dial, fate) for dial, fate in dialled if dial.port == target.port]
-        paths = paths_of([dial for dial, _ in own], [fate for _, fate in own])
+        own = [(dial, outcome) for dial, outcome in dialled if dial.port == target.port]
+        paths = paths_of([dial for dial, _ in own], [outcome for _, outcome in own])
         reach = reach_of(Address(target.host), paths, lookups)
         if reach.works and _leads_astray(observed, reach):
             detail = "on the node the name leads to loopback, so what answered is the node itself"
-            reach = reach._replace(fate=Fate(causes.DNS_LOOPBACK.code, detail, reach.fate.seconds, LIKELY))
+            reach = reach._replace(
+                outcome=Outcome(causes.DNS_LOOPBACK.code, detail, reach.outcome.seconds, LIKELY)
+            )
         found.append((target, reach))
     return found
 
@@ -46,17 +48,17 @@ def targets_of(observed: Observed) -> List[Tuple[Target, Reach]]:
 def rule(observed: Observed) -> Iterator[Finding]:
     for target, reach in observed.derived(targets_of):
         label = f"the pool's {target.role} at {target.name}" if target.role else target.name
-        fate = reach.fate
-        if fate.outcome == UNTESTED:
+        outcome = reach.outcome
+        if outcome.code == UNTESTED:
             if not target.role:
                 summary, fix = f"{label} is untested", "Run it again with a longer --dial-timeout."
-                reason = evidence(fate.detail)
+                reason = evidence(outcome.detail)
                 yield Finding(
                     PROBE_FAILED, WARNING, summary, target.name, evidence=reason, fix=fix, untested=True
                 )
         elif not reach.works:
-            fix = _FIXES.get(fate.outcome, "").format(target.name)
-            yield failure(target.name, label, fate, WARNING if target.role else ERROR, fix)
+            fix = _FIXES.get(outcome.code, "").format(target.name)
+            yield failure(target.name, label, outcome, WARNING if target.role else ERROR, fix)
         elif reach.lookup and reach.path and not target.role:
             fix = f"Give workers {reach.path.ip} instead of the name."
             finding = misleading_name(reach, target.host, WARNING, fix, {})

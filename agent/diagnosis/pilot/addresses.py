@@ -2,14 +2,14 @@
 
 from typing import Iterator, List, NamedTuple, Optional, Tuple
 
-from agent.diagnosis.causes import addresses as causes
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.causes.paths import DNS_SLOW
-from agent.diagnosis.finding import ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
 from agent.diagnosis.network.addresses import failure
-from agent.diagnosis.network.fate import Fate, fates_of
+from agent.diagnosis.network.outcome import Outcome, dial_outcomes
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.report import OK, UNTESTED
+from agent.findings.causes import addresses as causes
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.causes.paths import DNS_SLOW
+from agent.findings.finding import ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
+from agent.findings.report import OK, UNTESTED
 from probes.network.local import as_address, is_loopback
 from probes.network.records import TIMEOUT, Dial
 from probes.network.targets import Target
@@ -17,7 +17,7 @@ from probes.pilot import service
 
 UNVERIFIED = "The identity of the peer was not verified, only that its port is open."
 
-_NOT_AWAITED = Fate(UNTESTED, "not awaited", 0.0)
+_NOT_AWAITED = Outcome(UNTESTED, "not awaited", 0.0)
 _NONE_WORKS = (
     "Check that your service is running, and listens on these addresses. If it does, `coordinator run` on "
     "its host finds an address and port that the nodes can reach."
@@ -26,9 +26,9 @@ _NONE_WORKS = (
 
 class Tried(NamedTuple):
     typed: service.Typed
-    fate: Fate
-    dial: Optional[Dial] = None  # the one whose fate speaks for it
-    misleads: Optional[Tuple[Dial, Fate]] = None  # a name's first address, if only a later one works
+    outcome: Outcome
+    dial: Optional[Dial] = None  # the one whose outcome speaks for it
+    misleads: Optional[Tuple[Dial, Outcome]] = None  # a name's first address, if only a later one works
 
     @property
     def own(self) -> bool:
@@ -46,14 +46,14 @@ def tried_by(observed: Observed) -> List[Tried]:
 
 
 def tried_in(seen: service.Observation) -> List[Tried]:
-    fates = list(zip(seen.dials, fates_of(seen.dials, seen.timeout)))
-    return [_tried(seen, typed, fates) for typed in seen.addresses]
+    outcomes = list(zip(seen.dials, dial_outcomes(seen.dials, seen.timeout)))
+    return [_tried(seen, typed, outcomes) for typed in seen.addresses]
 
 
 def rule(observed: Observed) -> Iterator[Finding]:
     tried = observed.derived(tried_by)
-    working = sorted((each for each in tried if each.fate.outcome == OK), key=lambda each: each.own)
-    failing = [each for each in tried if each.fate.outcome not in (OK, UNTESTED)]
+    working = sorted((each for each in tried if each.outcome.code == OK), key=lambda each: each.own)
+    failing = [each for each in tried if each.outcome.code not in (OK, UNTESTED)]
     if working:
         if working[0].own and not all(each.own for each in failing):
             yield _only_itself(working[0], failing)
@@ -61,7 +61,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
             yield from (_failure(each, INFO, "None is needed while another works.") for each in failing)
         yield from _misleading_names(working)
     elif len(failing) < len(tried):
-        reasons = (f"{each.typed.text}: {each.fate.detail}" for each in tried)
+        reasons = (f"{each.typed.text}: {each.outcome.detail}" for each in tried)
         summary = "no address for the worker answered, and some could not be tested"
         yield Finding(PROBE_FAILED, WARNING, summary, "service", evidence=evidence(*reasons), untested=True)
     elif tried:
@@ -91,7 +91,7 @@ def _misleading_names(working: List[Tried]) -> Iterator[Finding]:
     spare = any(not (each.misleads or each.own) for each in working)
     for each in working:
         if each.misleads and each.dial:
-            first, fate = each.misleads
+            first, outcome = each.misleads
             dead, alive = (Target(dial.host, dial.port).name for dial in (first, each.dial))
             yield Finding(
                 causes.DNS_MISMATCH,
@@ -100,13 +100,13 @@ def _misleading_names(working: List[Tried]) -> Iterator[Finding]:
                 each.subject,
                 evidence=evidence(f"it also leads to {each.dial.host}, which answers"),
                 fix=f"Give workers {alive} instead of the name.",
-                children=(failure(dead, dead, fate, INFO),),
+                children=(failure(dead, dead, outcome, INFO),),
             )
 
 
 def _failure(tried: Tried, severity: str, fix: str = "") -> Finding:
     return failure(
-        tried.subject, tried.typed.text if tried.dial else tried.typed.host, tried.fate, severity, fix
+        tried.subject, tried.typed.text if tried.dial else tried.typed.host, tried.outcome, severity, fix
     )
 
 
@@ -115,15 +115,15 @@ def _with_closed_port(tried: Tried) -> Finding:
     finding = _failure(tried, ERROR)
     if not (tried.dial and tried.dial.attempts[0].error == "ECONNREFUSED"):
         return finding
-    closed = Fate(causes.NET_REFUSED.code, "nothing listens on that port of the node", 0.0)
-    return finding._replace(children=(_failure(tried._replace(fate=closed), ERROR),))
+    closed = Outcome(causes.NET_REFUSED.code, "nothing listens on that port of the node", 0.0)
+    return finding._replace(children=(_failure(tried._replace(outcome=closed), ERROR),))
 
 
-def _tried(seen: service.Observation, typed: service.Typed, fates: List[Tuple[Dial, Fate]]) -> Tried:
+def _tried(seen: service.Observation, typed: service.Typed, outcomes: List[Tuple[Dial, Outcome]]) -> Tried:
     found = service.leads_to(seen, typed) or ()
     dials = [
-        (dial, fate)
-        for dial, fate in fates
+        (dial, outcome)
+        for dial, outcome in outcomes
         if dial.port == typed.port and dial.host in found and dial.attempts
     ]
     if not dials:
@@ -133,18 +133,20 @@ def _tried(seen: service.Observation, typed: service.Typed, fates: List[Tuple[Di
         first = next((pair for pair in dials if pair[0].host == found[0]), None)
         # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
         misleads = answer.detour and first and not (first[0].own and answer.dial.own)
-        fate = next(fate for dial, fate in dials if dial is answer.dial)
-        return Tried(typed, fate, answer.dial, first if misleads else None)
-    dial, fate = min(dials, key=lambda pair: (pair[0].own, found.index(pair[0].host)))
+        outcome = next(outcome for dial, outcome in dials if dial is answer.dial)
+        return Tried(typed, outcome, answer.dial, first if misleads else None)
+    dial, outcome = min(dials, key=lambda pair: (pair[0].own, found.index(pair[0].host)))
     if is_loopback(dial.host) and not as_address(typed.host):
-        fate = Fate(causes.DNS_LOOPBACK.code, f"on the node it resolves to {dial.host}", fate.seconds)
-    return Tried(typed, fate, dial)
+        outcome = Outcome(
+            causes.DNS_LOOPBACK.code, f"on the node it resolves to {dial.host}", outcome.seconds
+        )
+    return Tried(typed, outcome, dial)
 
 
-def _undialled(seen: service.Observation, typed: service.Typed) -> Fate:
+def _undialled(seen: service.Observation, typed: service.Typed) -> Outcome:
     lookup = next((each for each in seen.lookups if each.name == typed.host), None)
     if lookup is None or lookup.addresses:
         return _NOT_AWAITED
     if lookup.error == TIMEOUT:
-        return Fate(DNS_SLOW.code, "the resolver did not answer", lookup.seconds)
-    return Fate(causes.DNS_UNRESOLVED.code, lookup.error, lookup.seconds)
+        return Outcome(DNS_SLOW.code, "the resolver did not answer", lookup.seconds)
+    return Outcome(causes.DNS_UNRESOLVED.code, lookup.error, lookup.seconds)

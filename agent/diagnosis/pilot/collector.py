@@ -2,11 +2,11 @@
 
 from typing import List
 
-from agent.diagnosis.causes import addresses as causes
-from agent.diagnosis.causes.own import RUN_COLLECTOR_DOWN
-from agent.diagnosis.finding import WARNING, Finding, evidence
 from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.observed import Observed
+from agent.findings.causes import addresses as causes
+from agent.findings.causes.own import RUN_COLLECTOR_DOWN
+from agent.findings.finding import WARNING, Finding, evidence
 
 _AS_IF_ABSENT = (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code, causes.NET_HOST_DOWN.code)
 
@@ -26,7 +26,7 @@ def may_be_absent(observed: Observed) -> bool:
     dials = [reach.path.dial for reach in reaches if reach.path]
     if not dials or any(reach.works for reach in reaches):
         return False
-    return all(dial.own for dial in dials) or any(reach.fate.outcome in _AS_IF_ABSENT for reach in reaches)
+    return all(dial.own for dial in dials) or any(reach.outcome.code in _AS_IF_ABSENT for reach in reaches)
 
 
 def excused(observed: Observed, findings: List[Finding]) -> List[Finding]:

@@ -4,14 +4,14 @@ from typing import Iterator
 
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.addresses import UNVERIFIED, tried_by
-from agent.diagnosis.report import OK
+from agent.findings.report import OK
 from probes.pilot import inheritance
 
 AS_ROOT = "Checked as root, so the permissions, limits and environment of users are untested."
 
 
 def notes_on(observed: Observed) -> Iterator[str]:
-    if any(tried.fate.outcome == OK for tried in observed.derived(tried_by)):
+    if any(tried.outcome.code == OK for tried in observed.derived(tried_by)):
         yield UNVERIFIED
     if notes_root(observed):
         yield AS_ROOT

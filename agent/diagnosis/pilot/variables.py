@@ -2,9 +2,9 @@
 
 from typing import Iterator
 
-from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_MISSING, ENV_NOT_EXPORTED
-from agent.diagnosis.finding import ERROR, POSSIBLE, Finding
 from agent.diagnosis.observed import Observed
+from agent.findings.causes.environment import ENV_MANGLED, ENV_MISSING, ENV_NOT_EXPORTED
+from agent.findings.finding import ERROR, POSSIBLE, Finding
 from probes.pilot import inheritance
 
 

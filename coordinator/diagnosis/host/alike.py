@@ -5,11 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from agent.diagnosis.causes.node import NODE_DIFFERS, NODE_LIMIT
-from agent.diagnosis.finding import INFO, WARNING, Finding, evidence
 from agent.diagnosis.host.sizes import SCALES
 from agent.diagnosis.host.system import low_limit, numbers_in
 from agent.diagnosis.observed import Observed
+from agent.findings.causes.node import NODE_DIFFERS, NODE_LIMIT
+from agent.findings.finding import INFO, WARNING, Finding, evidence
 from coordinator.diagnosis.survey import Survey
 from probes.host import mounts, system
 from probes.text import count, listing

@@ -5,8 +5,8 @@ import ipaddress
 import re
 from collections.abc import Callable, Iterator
 
-from agent.diagnosis.finding import ERROR, INFO, Finding, evidence
-from coordinator.diagnosis.survey import Survey, Surveyed
+from agent.findings.finding import ERROR, INFO, Finding, evidence
+from coordinator.diagnosis.survey import Survey, SurveyedNode
 from probes.host import system
 from probes.network import addresses
 
@@ -15,7 +15,7 @@ _PRIVATE_TO_A_HOST = ("lo", "docker", "virbr", "br-", "veth", "cni", "podman")
 _WORD = re.compile(r"\D+|(?<=\D)\d+$")
 
 
-def _subnets(node: Surveyed) -> list[str]:
+def _subnets(node: SurveyedNode) -> list[str]:
     """Those of its interfaces first. A flat network is often laid out a /24 to a rack."""
     seen = node.observed.get(addresses.Observation) if node.observed else None
     whole, parts = [], []
@@ -31,7 +31,7 @@ def _subnets(node: Surveyed) -> list[str]:
     return whole + parts
 
 
-def _prefixes(node: Surveyed) -> list[str]:
+def _prefixes(node: SurveyedNode) -> list[str]:
     """Of "r12n03": "r" and "r12n". One that ended in a digit would read as the start of "r120n01" too."""
     name = node.name.partition(".")[0]
     if not (node.node or node.observed):  # a job that never got a node
@@ -39,7 +39,7 @@ def _prefixes(node: Surveyed) -> list[str]:
     return [name[: word.end()] for word in _WORD.finditer(name[:80])]
 
 
-def _kernel(node: Surveyed) -> list[str]:
+def _kernel(node: SurveyedNode) -> list[str]:
     seen = node.observed.get(system.Observation) if node.observed else None
     return [seen.platform.kernel] if seen else []
 
@@ -54,7 +54,7 @@ _FEATURES = (
 class _Feature:
     """Read on demand: one node is enough to rule a value out, so most are never asked."""
 
-    def __init__(self, survey: Survey, read: Callable[[Surveyed], list[str]], working: set[str]) -> None:
+    def __init__(self, survey: Survey, read: Callable[[SurveyedNode], list[str]], working: set[str]) -> None:
         self._values = functools.cache(lambda name: read(survey.nodes[name]) if name in survey.nodes else [])
         self._working = working
 

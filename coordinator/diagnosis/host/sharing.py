@@ -2,9 +2,9 @@
 
 from collections import Counter
 
-from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_USER_UNKNOWN
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Cause, Evidence, Finding
 from agent.diagnosis.host.folders import subject_of
+from agent.findings.causes.node import FS_NOT_SHARED, NODE_USER_UNKNOWN
+from agent.findings.finding import ERROR, INFO, WARNING, Cause, Evidence, Finding
 from coordinator.diagnosis.survey import Survey
 from probes.host import folders
 from probes.text import count

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.environment import ENV_STARTUP_NOISE
-from agent.diagnosis.finding import INFO, WARNING, Finding
+from agent.findings.causes.environment import ENV_STARTUP_NOISE
+from agent.findings.finding import INFO, WARNING, Finding
 from coordinator.diagnosis.job.printed import is_complaint, quoted
-from coordinator.diagnosis.silence.case import Case
+from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.events import OutputRead
 from coordinator.runs.harvest import BEFORE

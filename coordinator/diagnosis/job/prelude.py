@@ -8,12 +8,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from agent.diagnosis.finding import INFO, LIKELY, WARNING, Finding
 from agent.diagnosis.job import startup
 from agent.diagnosis.observed import Observed
+from agent.findings.finding import INFO, LIKELY, WARNING, Finding
 from coordinator import nodesets
 from coordinator.diagnosis.job.printed import GRAVE, is_complaint, quoted
-from coordinator.diagnosis.silence.case import Case
+from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.harvest import PRELUDE
 from probes.job.environment import Observation, Settings

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agent.diagnosis.finding import Evidence, evidence
+from agent.findings.finding import Evidence, evidence
 
 MOST_LINES = 4
 

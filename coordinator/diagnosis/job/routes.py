@@ -3,11 +3,11 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_MISSING
-from agent.diagnosis.finding import INFO, Finding, evidence
-from agent.diagnosis.report import Table
+from agent.findings.causes.environment import ENV_MANGLED, ENV_MISSING
+from agent.findings.finding import INFO, Finding, evidence
+from agent.findings.report import Table
 from coordinator.diagnosis.survey import Survey
-from coordinator.schedulers.shape import EXPORT
+from coordinator.schedulers.job_spec import EXPORT
 from probes.job.environment import CANARIES, Observation, Settings, canary_name
 from probes.text import clip, listing
 
@@ -83,8 +83,8 @@ def _cell(survey: Survey, groups: Mapping[Spoiled, list[str]], route: str, canar
         return "refused"
     if name not in _sent(survey):
         return "not sent"
-    fates = {
+    outcomes = {
         "ok" if name not in found else "lost" if found[name] is None else "changed"
         for found in map(dict, groups)
     }
-    return fates.pop() if len(fates) == 1 else "varies"
+    return outcomes.pop() if len(outcomes) == 1 else "varies"

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from agent.diagnosis.causes import transfer as causes
-from agent.diagnosis.causes.node import FS_FULL
-from agent.diagnosis.finding import ERROR, POSSIBLE, WARNING, Finding, evidence
+from agent.findings.causes import transfer as causes
+from agent.findings.causes.node import FS_FULL
+from agent.findings.finding import ERROR, POSSIBLE, WARNING, Finding, evidence
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.events import ENDED, HELD
 from coordinator.runs.history import History, JobHistory

@@ -3,12 +3,12 @@
 import statistics
 from collections import defaultdict
 
-from agent.diagnosis.causes.paths import CLOCK_SKEW
-from agent.diagnosis.finding import INFO, LIKELY, Finding, evidence
 from agent.diagnosis.network.addresses import DIAL_FAILURES
 from agent.diagnosis.network.path import CLOCK_TOLERANCE
 from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.network.services import targets_of
+from agent.findings.causes.paths import CLOCK_SKEW
+from agent.findings.finding import INFO, LIKELY, Finding, evidence
 from coordinator.diagnosis.survey import Survey
 from probes.network import hello, targets
 from probes.text import duration
@@ -23,7 +23,7 @@ def beside_the_others(survey: Survey, findings: list[Finding]) -> list[Finding]:
         reaches += [(target.name, reach) for target, reach in observed.derived(targets_of)]
         for subject, reach in reaches:
             if reach.works:
-                times[subject][name] = reach.fate.seconds
+                times[subject][name] = reach.outcome.seconds
     pool = {target.name for target in survey.run.plan.settings_of(targets.Settings).targets if target.role}
     return [
         _unneeded(finding) if finding.subject in pool - times.keys() else _compared(finding, times, survey)

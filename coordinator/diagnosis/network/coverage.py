@@ -3,16 +3,16 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.own import PROBE_FAILED
-from agent.diagnosis.finding import WARNING, Finding, evidence
-from agent.diagnosis.network.fate import COLLECTOR_BUSY
+from agent.diagnosis.network.outcome import COLLECTOR_BUSY
 from agent.diagnosis.network.reach import best_reach
 from agent.diagnosis.network.services import targets_of
-from agent.diagnosis.report import UNTESTED
+from agent.findings.causes.own import PROBE_FAILED
+from agent.findings.finding import WARNING, Finding, evidence
+from agent.findings.report import UNTESTED
 from coordinator import nodesets
-from coordinator.diagnosis.network.inbound import fates_by_node
+from coordinator.diagnosis.network.inbound import outcomes_by_node
 from coordinator.diagnosis.network.peers import links_of
-from coordinator.diagnosis.survey import Survey, Surveyed
+from coordinator.diagnosis.survey import Survey, SurveyedNode
 from probes.network import hello, idle, inbound, mtu, peers, ports, visit
 from probes.text import clip, count, duration, listing
 
@@ -73,29 +73,29 @@ def asked_in_vain(survey: Survey) -> Iterator[Finding]:
     if not survey.run.plan.settings_of(inbound.Settings).asked:
         return
     for name, surveyed in survey.nodes.items():
-        fate = survey.derived(fates_by_node).get(name)
+        outcome = survey.derived(outcomes_by_node).get(name)
         connected = surveyed.observed and surveyed.observed.derived(best_reach)
         settled = (*_NOT_APPLICABLE, visit.BEHIND_CCB, visit.BEHIND_NAT, visit.LINK_LOCAL)
-        if connected and fate and fate.outcome == UNTESTED and fate.detail not in settled:
+        if connected and outcome and outcome.code == UNTESTED and outcome.detail not in settled:
             yield Finding(
                 PROBE_FAILED,
                 WARNING,
                 "whether the login node can connect to the node is untested",
                 "inbound",
-                evidence=evidence(fate.detail),
+                evidence=evidence(outcome.detail),
                 fix="Run it again on these nodes.",
                 nodes=(name,),
                 untested=True,
             )
 
 
-def _gaps(survey: Survey, surveyed: Surveyed, paired: set[str]) -> Iterator[tuple[str, str]]:
+def _gaps(survey: Survey, surveyed: SurveyedNode, paired: set[str]) -> Iterator[tuple[str, str]]:
     observed = surveyed.observed
     assert observed is not None
     if greeting := observed.get(hello.Observation):
         yield from ((check, greeting.skipped) for check in ("clock", "NAT"))
-    if (fate := survey.derived(fates_by_node).get(surveyed.name)) and fate.outcome == UNTESTED:
-        yield "dial-back", fate.detail
+    if (outcome := survey.derived(outcomes_by_node).get(surveyed.name)) and outcome.code == UNTESTED:
+        yield "dial-back", outcome.detail
     if (meeting := observed.get(peers.Observation)) and surveyed.name not in paired and len(survey.nodes) > 1:
         yield "node-to-node paths", meeting.skipped or "its peers left no usable result"
     if sizes := observed.get(mtu.Observation):

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK
-from agent.diagnosis.causes.paths import PORT_CANNOT_BIND
-from agent.diagnosis.finding import INFO, WARNING, Finding, evidence
 from agent.diagnosis.network.ports import BIND_ERRORS, ports_text
+from agent.findings.causes.addresses import DNS_LOOPBACK
+from agent.findings.causes.paths import PORT_CANNOT_BIND
+from agent.findings.finding import INFO, WARNING, Finding, evidence
 from coordinator.diagnosis.survey import Survey
 from probes.network import ports
 

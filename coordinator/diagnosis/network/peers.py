@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent.diagnosis.causes.paths import NET_PEER_BLOCKED
-from agent.diagnosis.finding import Finding, evidence
-from agent.diagnosis.network.fate import Fate, fate_of
+from agent.diagnosis.network.outcome import Outcome, dial_outcome
 from agent.diagnosis.network.reach import preference, reaches_of
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.report import OK, UNTESTED
-from coordinator.diagnosis.network.inbound import fates_by_node, severity_of_block
+from agent.findings.causes.paths import NET_PEER_BLOCKED
+from agent.findings.finding import Finding, evidence
+from agent.findings.report import OK, UNTESTED
+from coordinator.diagnosis.network.inbound import outcomes_by_node, severity_of_block
 from coordinator.diagnosis.survey import Survey
 from probes.network import addresses, peers
 from probes.network.local import is_loopback, needs_scope
@@ -24,7 +24,7 @@ class Link(NamedTuple):
     caller: str
     called: str
     door: Door
-    fate: Fate
+    outcome: Outcome
     source: str  # the caller's address
 
 
@@ -41,21 +41,21 @@ def links_of(survey: Survey) -> list[Link]:
     for name, observation in seen.items():
         own = observation.door.address if observation.door else ""
         for dial in observation.dials:
-            door, fate = Door(dial.host, dial.port), fate_of(dial, timeout)
-            if door in holders and fate.outcome != UNTESTED and (fate.outcome == OK or not observation.late):
-                links.append(Link(name, holders[door], door, fate, dial.source or own))
+            door, outcome = Door(dial.host, dial.port), dial_outcome(dial, timeout)
+            if door in holders and outcome.code != UNTESTED and (outcome.code == OK or not observation.late):
+                links.append(Link(name, holders[door], door, outcome, dial.source or own))
     return links
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
     links = survey.derived(links_of)
-    failed = [link for link in links if link.fate.outcome != OK]
+    failed = [link for link in links if link.outcome.code != OK]
     if not failed:
         return
     passed, suspects = len(links) - len(failed), _suspects(survey, failed)
     shown = [
         f"{link.caller} to {link.called} ({link.door.address}): "
-        + link.fate.detail.replace("nothing listens, or ", "")
+        + link.outcome.detail.replace("nothing listens, or ", "")
         for link in failed[:MOST_SHOWN]
     ]
     summary = "connections to or from other nodes fail" if passed else "nodes cannot connect to one another"
@@ -106,8 +106,8 @@ def _suspects(survey: Survey, failed: list[Link]) -> set[str]:
     partners = defaultdict(set)
     shut = set()
     for link in failed:
-        inbound = survey.derived(fates_by_node).get(link.called)
-        if inbound and inbound.outcome not in (OK, UNTESTED):
+        inbound = survey.derived(outcomes_by_node).get(link.called)
+        if inbound and inbound.code not in (OK, UNTESTED):
             shut.add(link.called)
         else:
             partners[link.caller].add(link.called)

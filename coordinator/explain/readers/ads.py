@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent.diagnosis.finding import Evidence
+from agent.findings.finding import Evidence
 from coordinator.explain.context import job_id
 from coordinator.explain.pages import Page
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.addresses import DNS_LOOPBACK, NET_DROPPED
+from agent.findings.causes.jobs import (
     SCHED_AUTH,
     SCHED_BUSY,
     SCHED_NEVER_MATCHES,
@@ -13,9 +13,9 @@ from agent.diagnosis.causes.jobs import (
     SCHED_NODE_OFFLINE,
     SCHED_START_FAILED,
 )
-from agent.diagnosis.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
-from agent.diagnosis.causes.paths import NET_INBOUND_BLOCKED
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
+from agent.findings.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
+from agent.findings.causes.paths import NET_INBOUND_BLOCKED
+from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name, job_id
 from coordinator.explain.expressions import NAMED_MACHINE, VM_ATTRIBUTE, references

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.addresses import (
+from agent.findings.causes.addresses import (
     NET_DROPPED,
     NET_NO_ROUTE,
     NET_NO_WORKING_ADDRESS,
@@ -11,8 +11,8 @@ from agent.diagnosis.causes.addresses import (
     NET_PROHIBITED,
     NET_REFUSED,
 )
-from agent.diagnosis.causes.own import LOG_HARMLESS
-from agent.diagnosis.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Finding
+from agent.findings.causes.own import LOG_HARMLESS
+from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Finding
 from coordinator.explain.clues import Clue
 from coordinator.explain.endpoints import Endpoint
 from coordinator.explain.pages import Page, safe

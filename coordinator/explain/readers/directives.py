@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent.diagnosis.causes.environment import ENV_MANGLED
-from agent.diagnosis.causes.jobs import SCRIPT_LATE_DIRECTIVE
-from agent.diagnosis.finding import CONFIRMED, LIKELY, WARNING
+from agent.findings.causes.environment import ENV_MANGLED
+from agent.findings.causes.jobs import SCRIPT_LATE_DIRECTIVE
+from agent.findings.finding import CONFIRMED, LIKELY, WARNING
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.readers.shell import DIRECTIVE, Script

@@ -4,16 +4,16 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.jobs import (
     JOB_CANNOT_EXEC,
     JOB_EXITED_EARLY,
     JOB_KILLED,
     SCHED_AUTH,
     SCHED_START_FAILED,
 )
-from agent.diagnosis.causes.node import CGROUP_UNUSABLE, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
-from agent.diagnosis.causes.transfer import TRANSFER_LIMIT
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, Cause, Evidence
+from agent.findings.causes.node import CGROUP_UNUSABLE, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
+from agent.findings.causes.transfer import TRANSFER_LIMIT
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, Cause, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context, seconds_between
 from coordinator.explain.pages import Page

@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.jobs import SCHED_START_FAILED
-from agent.diagnosis.finding import LIKELY, POSSIBLE
+from agent.findings.causes.jobs import SCHED_START_FAILED
+from agent.findings.finding import LIKELY, POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import job_id
 from coordinator.explain.pages import Page

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED, NET_HOST_DOWN
-from agent.diagnosis.causes.environment import ENV_MANGLED
-from agent.diagnosis.causes.jobs import JOB_KILLED
-from agent.diagnosis.causes.node import FS_FULL, FS_NOEXEC, NODE_LIMIT
-from agent.diagnosis.causes.paths import DNS_SLOW, NET_MTU_BLACKHOLE
-from agent.diagnosis.finding import ERROR, LIKELY, POSSIBLE, WARNING, Cause
+from agent.findings.causes.addresses import DNS_LOOPBACK, NET_DROPPED, NET_HOST_DOWN
+from agent.findings.causes.environment import ENV_MANGLED
+from agent.findings.causes.jobs import JOB_KILLED
+from agent.findings.causes.node import FS_FULL, FS_NOEXEC, NODE_LIMIT
+from agent.findings.causes.paths import DNS_SLOW, NET_MTU_BLACKHOLE
+from agent.findings.finding import ERROR, LIKELY, POSSIBLE, WARNING, Cause
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
 

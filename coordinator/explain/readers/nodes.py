@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.jobs import SCHED_NODE_OFFLINE
-from agent.diagnosis.finding import CONFIRMED
+from agent.findings.causes.jobs import SCHED_NODE_OFFLINE
+from agent.findings.finding import CONFIRMED
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name
 from coordinator.explain.pages import Page, safe

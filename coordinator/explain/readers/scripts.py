@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.environment import ENV_NOT_EXPORTED, ENV_PRELUDE_FAILED
-from agent.diagnosis.causes.jobs import SCRIPT_CRLF, SCRIPT_EXIT_MASKED
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
+from agent.findings.causes.environment import ENV_NOT_EXPORTED, ENV_PRELUDE_FAILED
+from agent.findings.causes.jobs import SCRIPT_CRLF, SCRIPT_EXIT_MASKED
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.readers import directives

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_NOT_EXPORTED
-from agent.diagnosis.causes.jobs import SCRIPT_LATE_DIRECTIVE
-from agent.diagnosis.causes.logs import CONFIG_UNSAFE
-from agent.diagnosis.finding import CONFIRMED, LIKELY, WARNING, Evidence
+from agent.findings.causes.environment import ENV_MANGLED, ENV_NOT_EXPORTED
+from agent.findings.causes.jobs import SCRIPT_LATE_DIRECTIVE
+from agent.findings.causes.logs import CONFIG_UNSAFE
+from agent.findings.finding import CONFIRMED, LIKELY, WARNING, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.readers.ads import Ad

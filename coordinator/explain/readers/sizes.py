@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from agent.diagnosis.causes.transfer import TRANSFER_TRUNCATED
-from agent.diagnosis.finding import LIKELY, POSSIBLE
+from agent.findings.causes.transfer import TRANSFER_TRUNCATED
+from agent.findings.finding import LIKELY, POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page
 from coordinator.explain.records import Record, Voice, voice

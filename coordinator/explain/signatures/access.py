@@ -1,10 +1,10 @@
 """Authentication, clocks and users."""
 
-from agent.diagnosis.causes.addresses import DNS_MISMATCH, DNS_UNRESOLVED
-from agent.diagnosis.causes.jobs import SCHED_AUTH
-from agent.diagnosis.causes.node import NODE_USER_UNKNOWN
-from agent.diagnosis.causes.paths import CLOCK_SKEW
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
+from agent.findings.causes.addresses import DNS_MISMATCH, DNS_UNRESOLVED
+from agent.findings.causes.jobs import SCHED_AUTH
+from agent.findings.causes.node import NODE_USER_UNKNOWN
+from agent.findings.causes.paths import CLOCK_SKEW
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

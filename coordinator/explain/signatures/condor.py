@@ -1,8 +1,8 @@
 """HTCondor's submit errors and daemon logs."""
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK, NET_DROPPED
-from agent.diagnosis.causes.environment import ENV_MISSING, ENV_NOT_EXPORTED
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.addresses import DNS_LOOPBACK, NET_DROPPED
+from agent.findings.causes.environment import ENV_MISSING, ENV_NOT_EXPORTED
+from agent.findings.causes.jobs import (
     JOB_CANNOT_EXEC,
     SCHED_AUTH,
     SCHED_BUSY,
@@ -14,9 +14,9 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN, PROCD_BINARY
-from agent.diagnosis.causes.paths import NET_IDLE_DROPPED, NET_INBOUND_BLOCKED
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, WARNING
+from agent.findings.causes.node import FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN, PROCD_BINARY
+from agent.findings.causes.paths import NET_IDLE_DROPPED, NET_INBOUND_BLOCKED
+from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

@@ -1,8 +1,8 @@
 """Why HTCondor holds a job that reached a node: it cannot be executed, or it passed a limit."""
 
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED, SCHED_START_FAILED, SCRIPT_CRLF
-from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from agent.findings.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED, SCHED_START_FAILED, SCRIPT_CRLF
+from agent.findings.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

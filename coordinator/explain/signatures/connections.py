@@ -1,6 +1,6 @@
 """What `connect` and proxies say, whichever program passes it on."""
 
-from agent.diagnosis.causes.addresses import (
+from agent.findings.causes.addresses import (
     NET_DROPPED,
     NET_HOST_DOWN,
     NET_NO_ROUTE,
@@ -8,12 +8,12 @@ from agent.diagnosis.causes.addresses import (
     NET_REFUSED,
     NET_WRONG_PEER,
 )
-from agent.diagnosis.causes.paths import (
+from agent.findings.causes.paths import (
     NET_IDLE_DROPPED,
     NET_MTU_BLACKHOLE,
     NET_PROXY,
 )
-from agent.diagnosis.finding import LIKELY, POSSIBLE, WARNING
+from agent.findings.finding import LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

@@ -1,7 +1,7 @@
 """Faults that leave no message, in the words in which people describe them. None is more than possible."""
 
-from agent.diagnosis.causes import environment, jobs, node, paths, transfer
-from agent.diagnosis.finding import POSSIBLE, Cause
+from agent.findings.causes import environment, jobs, node, paths, transfer
+from agent.findings.finding import POSSIBLE, Cause
 from coordinator.explain.clues import Signature, sign
 
 _STALLS = "{hang|hangs|stall|stalls|freeze|freezes|time out|times out}"

@@ -1,15 +1,15 @@
 """Set-up lines, variables and line ends."""
 
-from agent.diagnosis.causes.environment import (
+from agent.findings.causes.environment import (
     ENV_LEAKED,
     ENV_MANGLED,
     ENV_MISSING,
     ENV_PRELUDE_FAILED,
     ENV_STARTUP_NOISE,
 )
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, SCRIPT_CRLF
-from agent.diagnosis.causes.node import FS_NOT_SHARED
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
+from agent.findings.causes.jobs import JOB_EXITED_EARLY, SCRIPT_CRLF
+from agent.findings.causes.node import FS_NOT_SHARED
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 _UNKNOWN = "{command not found|not found}"

@@ -3,8 +3,8 @@
 These are heard only among words of cluster work, and only when no other message shows a failure.
 """
 
-from agent.diagnosis.causes import addresses, environment, jobs, node, paths, transfer
-from agent.diagnosis.finding import POSSIBLE, Cause
+from agent.findings.causes import addresses, environment, jobs, node, paths, transfer
+from agent.findings.finding import POSSIBLE, Cause
 from coordinator.explain.clues import Signature, sign
 
 _CANNOT = "{failed to|unable to|cannot|can't|could not|couldn't}"

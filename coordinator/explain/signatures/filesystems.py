@@ -1,9 +1,9 @@
 """Folders that are full, closed, absent or hanging."""
 
-from agent.diagnosis.causes.environment import ENV_LEAKED, ENV_MISSING
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED
-from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from agent.findings.causes.environment import ENV_LEAKED, ENV_MISSING
+from agent.findings.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED
+from agent.findings.causes.node import FS_FULL, FS_HUNG, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

@@ -1,7 +1,7 @@
 """Lines that look alarming and also appear when all is well."""
 
-from agent.diagnosis.causes.own import LOG_HARMLESS
-from agent.diagnosis.finding import CONFIRMED, INFO
+from agent.findings.causes.own import LOG_HARMLESS
+from agent.findings.finding import CONFIRMED, INFO
 from coordinator.explain.clues import Signature, sign
 
 

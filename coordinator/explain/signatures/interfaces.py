@@ -1,13 +1,13 @@
 """A worker's trouble in choosing an interface or an address of its own host."""
 
-from agent.diagnosis.causes.addresses import (
+from agent.findings.causes.addresses import (
     DNS_LOOPBACK,
     NET_OWN_ADDRESS,
 )
-from agent.diagnosis.causes.paths import (
+from agent.findings.causes.paths import (
     NET_INTERFACE_DIFFERS,
 )
-from agent.diagnosis.finding import LIKELY, POSSIBLE, WARNING
+from agent.findings.finding import LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

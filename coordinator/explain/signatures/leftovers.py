@@ -1,6 +1,6 @@
 """A further last resort: who complains, or the system's word for the error, in an unknown wording."""
 
-from agent.diagnosis.causes import addresses, environment, jobs, node, paths, transfer
+from agent.findings.causes import addresses, environment, jobs, node, paths, transfer
 from coordinator.explain.signatures.families import family
 
 # Healthy daemons miss, and are denied, files of the system all day.

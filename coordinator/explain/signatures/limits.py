@@ -1,9 +1,9 @@
 """Limits on processes, files, memory and ports, and nodes unlike the rest."""
 
-from agent.diagnosis.causes.jobs import JOB_KILLED
-from agent.diagnosis.causes.node import FS_TMPDIR_TOO_LONG, NODE_LIMIT, PROCD_FORK_LIMIT
-from agent.diagnosis.causes.paths import NET_IPV6_BROKEN, PORT_CANNOT_BIND
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
+from agent.findings.causes.jobs import JOB_KILLED
+from agent.findings.causes.node import FS_TMPDIR_TOO_LONG, NODE_LIMIT, PROCD_FORK_LIMIT
+from agent.findings.causes.paths import NET_IPV6_BROKEN, PORT_CANNOT_BIND
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

@@ -1,7 +1,7 @@
 """What Open MPI's launcher and NCCL say of their own start. A failed dial between nodes is in `peers.py`."""
 
-from agent.diagnosis.causes import environment, jobs, node, paths
-from agent.diagnosis.finding import LIKELY, POSSIBLE
+from agent.findings.causes import environment, jobs, node, paths
+from agent.findings.finding import LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

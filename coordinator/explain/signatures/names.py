@@ -1,14 +1,14 @@
 """Host names that do not resolve, resolve slowly, or lead to the wrong address."""
 
-from agent.diagnosis.causes.addresses import (
+from agent.findings.causes.addresses import (
     DNS_MISMATCH,
     DNS_UNRESOLVED,
 )
-from agent.diagnosis.causes.paths import (
+from agent.findings.causes.paths import (
     DNS_SLOW,
     NET_IPV6_BROKEN,
 )
-from agent.diagnosis.finding import LIKELY, POSSIBLE, WARNING
+from agent.findings.finding import LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

@@ -1,8 +1,8 @@
 """PBS and Torque: client errors, job comments, daemon logs and mail."""
 
-from agent.diagnosis.causes.addresses import DNS_LOOPBACK, DNS_MISMATCH, DNS_UNRESOLVED
-from agent.diagnosis.causes.environment import ENV_MANGLED, ENV_MISSING
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.addresses import DNS_LOOPBACK, DNS_MISMATCH, DNS_UNRESOLVED
+from agent.findings.causes.environment import ENV_MANGLED, ENV_MISSING
+from agent.findings.causes.jobs import (
     JOB_CANNOT_EXEC,
     JOB_KILLED,
     SCHED_BUSY,
@@ -14,9 +14,9 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
-from agent.diagnosis.causes.paths import NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
+from agent.findings.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
+from agent.findings.causes.paths import NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
+from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

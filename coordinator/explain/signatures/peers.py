@@ -1,15 +1,15 @@
 """The ranks of Open MPI, MPICH, NCCL and PyTorch, when they cannot reach each other."""
 
-from agent.diagnosis.causes.addresses import (
+from agent.findings.causes.addresses import (
     DNS_MISMATCH,
     NET_DROPPED,
 )
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY
-from agent.diagnosis.causes.paths import (
+from agent.findings.causes.jobs import JOB_EXITED_EARLY
+from agent.findings.causes.paths import (
     NET_INTERFACE_DIFFERS,
     NET_PEER_BLOCKED,
 )
-from agent.diagnosis.finding import LIKELY, POSSIBLE
+from agent.findings.finding import LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _PEER_DIALS = (

@@ -1,6 +1,6 @@
 """HTCondor's ProcD, control groups and virtual machines."""
 
-from agent.diagnosis.causes.node import (
+from agent.findings.causes.node import (
     CGROUP_UNUSABLE,
     PROCD_ADDRESS,
     PROCD_BINARY,
@@ -8,7 +8,7 @@ from agent.diagnosis.causes.node import (
     PROCD_PROCESS_INFO,
     VM_PREREQUISITE,
 )
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _UNREADABLE = "getProcInfo failed on {own|parent|root} PID"

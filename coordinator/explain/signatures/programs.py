@@ -1,9 +1,9 @@
 """The shell, the loader and the CPU refusing to start a program."""
 
-from agent.diagnosis.causes.environment import ENV_MISSING, ENV_PRELUDE_FAILED
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_EXITED_EARLY, SCRIPT_CRLF
-from agent.diagnosis.causes.node import FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_DIFFERS, NODE_LIMIT
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from agent.findings.causes.environment import ENV_MISSING, ENV_PRELUDE_FAILED
+from agent.findings.causes.jobs import JOB_CANNOT_EXEC, JOB_EXITED_EARLY, SCRIPT_CRLF
+from agent.findings.causes.node import FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_DIFFERS, NODE_LIMIT
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _NOT_MAPPED = "{error while loading shared libraries ...|} failed to map segment from shared object"

@@ -1,7 +1,7 @@
 """The errors of Slurm's commands and controller."""
 
-from agent.diagnosis.causes.environment import ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.environment import ENV_VERSION_MISMATCH
+from agent.findings.causes.jobs import (
     JOB_CANNOT_EXEC,
     SCHED_AUTH,
     SCHED_NEVER_MATCHES,
@@ -11,9 +11,9 @@ from agent.diagnosis.causes.jobs import (
     SCHED_UNREACHABLE,
     SCRIPT_CRLF,
 )
-from agent.diagnosis.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
-from agent.diagnosis.causes.paths import CLOCK_SKEW, NET_INBOUND_BLOCKED, NET_PORT_RANGE
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from agent.findings.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE, NODE_USER_UNKNOWN
+from agent.findings.causes.paths import CLOCK_SKEW, NET_INBOUND_BLOCKED, NET_PORT_RANGE
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

@@ -1,10 +1,10 @@
 """What Slurm says on the node, as it starts and ends a job's steps."""
 
-from agent.diagnosis.causes.addresses import DNS_MISMATCH, DNS_UNRESOLVED
-from agent.diagnosis.causes.environment import ENV_LEAKED, ENV_MISSING
-from agent.diagnosis.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED
-from agent.diagnosis.causes.node import FS_FULL, FS_HUNG, FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
+from agent.findings.causes.addresses import DNS_MISMATCH, DNS_UNRESOLVED
+from agent.findings.causes.environment import ENV_LEAKED, ENV_MISSING
+from agent.findings.causes.jobs import JOB_CANNOT_EXEC, JOB_KILLED
+from agent.findings.causes.node import FS_FULL, FS_HUNG, FS_NOEXEC, FS_NOT_SHARED, FS_NOT_WRITABLE
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

@@ -1,15 +1,15 @@
 """Why a Slurm job waits: its reason in the queue, and the state of its nodes."""
 
-from agent.diagnosis.causes.addresses import DNS_MISMATCH
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.addresses import DNS_MISMATCH
+from agent.findings.causes.jobs import (
     SCHED_AUTH,
     SCHED_BUSY,
     SCHED_NEVER_MATCHES,
     SCHED_NODE_OFFLINE,
     SCHED_REJECTED,
 )
-from agent.diagnosis.causes.paths import CLOCK_SKEW, NET_INBOUND_BLOCKED
-from agent.diagnosis.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
+from agent.findings.causes.paths import CLOCK_SKEW, NET_INBOUND_BLOCKED
+from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _LISTING = r"NODELIST|Reason=|JobState|squeue|\sPD\s|PENDING"

@@ -1,14 +1,14 @@
 """Messages that show a failure and hardly narrow down its cause. They come last, and are never sure."""
 
-from agent.diagnosis.causes.addresses import (
+from agent.findings.causes.addresses import (
     DNS_UNRESOLVED,
     NET_DROPPED,
     NET_NO_ROUTE,
     NET_PROHIBITED,
     NET_REFUSED,
 )
-from agent.diagnosis.causes.environment import ENV_MISSING, ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.jobs import (
+from agent.findings.causes.environment import ENV_MISSING, ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
+from agent.findings.causes.jobs import (
     JOB_EXITED_EARLY,
     SCHED_AUTH,
     SCHED_NEVER_MATCHES,
@@ -16,8 +16,8 @@ from agent.diagnosis.causes.jobs import (
     SCHED_START_FAILED,
     SCHED_UNREACHABLE,
 )
-from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_LIMIT
-from agent.diagnosis.causes.paths import (
+from agent.findings.causes.node import FS_NOT_SHARED, NODE_LIMIT
+from agent.findings.causes.paths import (
     NET_IDLE_DROPPED,
     NET_INBOUND_BLOCKED,
     NET_INTERFACE_DIFFERS,
@@ -25,8 +25,8 @@ from agent.diagnosis.causes.paths import (
     NET_PEER_BLOCKED,
     NET_PROXY,
 )
-from agent.diagnosis.causes.transfer import TRANSFER_STAGEOUT_FAILED
-from agent.diagnosis.finding import POSSIBLE
+from agent.findings.causes.transfer import TRANSFER_STAGEOUT_FAILED
+from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

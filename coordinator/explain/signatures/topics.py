@@ -1,7 +1,7 @@
 """When no wording is known: what a complaint is about, whatever the order of its words."""
 
-from agent.diagnosis.causes import addresses, environment, jobs, node, paths, transfer
-from agent.diagnosis.finding import Cause
+from agent.findings.causes import addresses, environment, jobs, node, paths, transfer
+from agent.findings.finding import Cause
 from coordinator.explain.clues import Signature
 from coordinator.explain.signatures.families import family
 

@@ -1,9 +1,9 @@
 """File transfer and staging."""
 
-from agent.diagnosis.causes.addresses import NET_DROPPED
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED, SCHED_AUTH
-from agent.diagnosis.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE
-from agent.diagnosis.causes.transfer import (
+from agent.findings.causes.addresses import NET_DROPPED
+from agent.findings.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED, SCHED_AUTH
+from agent.findings.causes.node import FS_FULL, FS_NOT_SHARED, FS_NOT_WRITABLE
+from agent.findings.causes.transfer import (
     TRANSFER_INPUT_MISSING,
     TRANSFER_LIMIT,
     TRANSFER_OUT_OF_MEMORY,
@@ -11,7 +11,7 @@ from agent.diagnosis.causes.transfer import (
     TRANSFER_STAGEOUT_FAILED,
     TRANSFER_TRUNCATED,
 )
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _ABSENT = "{no such file or directory|errno 2|cannot find the file}"

@@ -1,13 +1,13 @@
 """A Python or package that is missing in the job, or is not the one that the code needs."""
 
-from agent.diagnosis.causes.environment import (
+from agent.findings.causes.environment import (
     ENV_LEAKED,
     ENV_MISSING,
     ENV_PRELUDE_FAILED,
     ENV_VERSION_MISMATCH,
 )
-from agent.diagnosis.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
-from agent.diagnosis.finding import LIKELY, POSSIBLE
+from agent.findings.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
+from agent.findings.finding import LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 _UNKNOWN = "{command not found|not found}"

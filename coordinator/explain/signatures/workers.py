@@ -1,6 +1,6 @@
 """Coasters, Parsl, Dask, Open MPI, NCCL and PyTorch, when workers cannot connect back or stay connected."""
 
-from agent.diagnosis.causes.addresses import (
+from agent.findings.causes.addresses import (
     DNS_LOOPBACK,
     DNS_MISMATCH,
     NET_DROPPED,
@@ -9,9 +9,9 @@ from agent.diagnosis.causes.addresses import (
     NET_REFUSED,
     NET_WRONG_PEER,
 )
-from agent.diagnosis.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
-from agent.diagnosis.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED, SCHED_REJECTED, SCHED_UNREACHABLE
-from agent.diagnosis.causes.paths import (
+from agent.findings.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
+from agent.findings.causes.jobs import JOB_EXITED_EARLY, JOB_KILLED, SCHED_REJECTED, SCHED_UNREACHABLE
+from agent.findings.causes.paths import (
     NET_IDLE_DROPPED,
     NET_INBOUND_BLOCKED,
     NET_INTERFACE_DIFFERS,
@@ -19,7 +19,7 @@ from agent.diagnosis.causes.paths import (
     NET_NAT,
     NET_PEER_BLOCKED,
 )
-from agent.diagnosis.finding import CONFIRMED, LIKELY, POSSIBLE
+from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE
 from coordinator.explain.clues import sign
 
 SIGNATURES = (

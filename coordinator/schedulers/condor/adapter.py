@@ -15,8 +15,8 @@ from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_
 from coordinator.schedulers.condor import capacity, dialect, slots
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE
 from coordinator.schedulers.condor.userlog import UserLog
+from coordinator.schedulers.job_spec import EXPORT, INBOUND_FILE, Dialect, Directive, JobSpec, merged
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import EXPORT, INBOUND_FILE, Dialect, Directive, Shape, merged
 from probes.job.transfer import outbound_name
 from probes.text import clip
 
@@ -46,50 +46,50 @@ class Condor(Scheduler):
     pace = Pace(window=1000, batch=250, first_pause=0.1, longest_pause=2.0)  # a poll only reads a file
     transfers_by_default = True
 
-    def __init__(self, shape: Shape, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
-        super().__init__(shape, folder, run, elsewhere)
+    def __init__(self, spec: JobSpec, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
+        super().__init__(spec, folder, run, elsewhere)
         self._log = UserLog(folder.output / "condor.log")
         self._unreported: set[str] = set()
         self._ours = f'DialbackRun == "{run}"'
-        self._resources = capacity.resources(shape.directives)
+        self._resources = capacity.resources(spec.directives)
         self._slots: list[slots.Ad] = []  # from the latest listing, until an inspection has used them
         self._amounts: dict[str, float | None] = {}  # the values of requests, by expression
 
     @classmethod
-    def routes(cls, shape: Shape) -> Sequence[str]:
+    def routes(cls, spec: JobSpec) -> Sequence[str]:
         # Nothing can be added to a line in the old, unquoted syntax without changing how it is read.
-        is_old = shape.find("environment") and not shape.value("environment").startswith('"')
+        is_old = spec.find("environment") and not spec.value("environment").startswith('"')
         return ("getenv",) if is_old else ("environment", "getenv")
 
     @classmethod
-    def route_of(cls, shape: Shape, name: str) -> str:
-        if shape.lists("environment", name):
+    def route_of(cls, spec: JobSpec, name: str) -> str:
+        if spec.lists("environment", name):
             return "environment"
-        getenv = shape.value("getenv").lower()
+        getenv = spec.value("getenv").lower()
         patterns = ["*"] if getenv in TRUE else getenv.replace(",", " ").split()
         return "getenv" if any(fnmatchcase(name.lower(), pattern) for pattern in patterns) else ""
 
     @classmethod
-    def usual_route(cls, shape: Shape, value: str) -> str:
+    def usual_route(cls, spec: JobSpec, value: str) -> str:
         return (
             "environment"
-            if "environment" in cls.routes(shape) and dialect.assignment(("A", value))
+            if "environment" in cls.routes(spec) and dialect.assignment(("A", value))
             else EXPORT
         )
 
     @classmethod
-    def transfer_obstacle(cls, shape: Shape) -> str:
-        own = (d.option for d in shape.directives if re.match(r"(?i)(should_|when_to_)?transfer_", d.option))
+    def transfer_obstacle(cls, spec: JobSpec) -> str:
+        own = (d.option for d in spec.directives if re.match(r"(?i)(should_|when_to_)?transfer_", d.option))
         return "".join(f"your {option} replaces its own" for option in islice(own, 1))
 
     async def list_nodes(self) -> list[Node] | None:
-        wanted = (*slots.ATTRIBUTES, *capacity.slot_attributes(self._resources), self.shape.group_by)
+        wanted = (*slots.ATTRIBUTES, *capacity.slot_attributes(self._resources), self.spec.group_by)
         attributes = ",".join(filter(None, dict.fromkeys(wanted)))
         reply = await self._ask("condor_status", "-json", "-attributes", attributes)
         if reply.raise_if_down().status:
             return None
         self._slots = slots.read_ads(reply.out)
-        return slots.nodes_of(self._slots, self.shape.group_by)
+        return slots.nodes_of(self._slots, self.spec.group_by)
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         directives, queue = self._directives(), self._queue(jobs, nodes)
@@ -103,7 +103,7 @@ class Condor(Scheduler):
         commands = (
             (self.folder.private / SUBMIT_FILE).read_text(errors="surrogateescape").rpartition(_QUEUE)[0]
         )
-        inherits_all = self.shape.value("getenv").lower() in TRUE
+        inherits_all = self.spec.value("getenv").lower() in TRUE
         description = "\n".join([commands, *self._route_lines(inherits_all), self._queue(jobs, nodes), ""])
         env = self._environment(inherits_all, self._carried("getenv"))
         reply = await self._offer(["condor_submit", "-terse", "-"], env, description, self.folder.path)
@@ -160,15 +160,15 @@ class Condor(Scheduler):
         """A second line of a kind replaces the first, so these repeat what the user gave."""
         if items := list(filter(None, map(dialect.assignment, self._carried("environment").items()))):
             yield 'environment = "{}"'.format(
-                " ".join([self.shape.value("environment")[1:-1], *items]).strip()
+                " ".join([self.spec.value("environment")[1:-1], *items]).strip()
             )
         # By name: it leaves the rest of the job's environment as it is, and sites that ban `true` allow it.
         if self._carried("getenv") and not inherits_all:
-            own = [] if self.shape.value("getenv").lower() in ("", *FALSE) else [self.shape.value("getenv")]
+            own = [] if self.spec.value("getenv").lower() in ("", *FALSE) else [self.spec.value("getenv")]
             yield f"getenv = {', '.join([*own, *self._carried('getenv')])}"
 
     def _transfer_commands(self) -> dict[str, str]:
-        names = [outbound_name("$(job)", number) for number in range(len(self.shape.returned))]
+        names = [outbound_name("$(job)", number) for number in range(len(self.spec.returned))]
         if not names:
             return {}
         return {
@@ -179,7 +179,7 @@ class Condor(Scheduler):
 
     def _directives(self) -> list[Directive]:
         overdue = (
-            f"(JobStatus == 2 && time() - EnteredCurrentStatus > {self.shape.walltime})"
+            f"(JobStatus == 2 && time() - EnteredCurrentStatus > {self.spec.walltime})"
             f" || time() - QDate > {LONGEST_QUEUE_WAIT}"
         )
         defaults = {
@@ -190,13 +190,13 @@ class Condor(Scheduler):
             "notification": "never",
             "request_cpus": "1",
             "request_memory": str(slots.PROBE_MEMORY_MB),
-            "request_disk": str(10240 + sum(self.shape.returned) // 1024),
+            "request_disk": str(10240 + sum(self.spec.returned) // 1024),
             "periodic_remove": overdue,
             **self._transfer_commands(),
         }
         # --like gives a command that the probe cannot use as the clause that it implies, under its own kind.
-        clauses = [d for d in self.shape.directives if REQUIREMENTS in (d.kind, d.option)]
-        others = [d for d in self.shape.directives if d not in clauses]
+        clauses = [d for d in self.spec.directives if REQUIREMENTS in (d.kind, d.option)]
+        others = [d for d in self.spec.directives if d not in clauses]
         # Naming Arch stops condor_submit from demanding the submit host's.
         wanted = " && ".join(f"({d.value})" for d in clauses if d.value) or "(TARGET.Arch isnt undefined)"
         placed = Directive(REQUIREMENTS, REQUIREMENTS, f"$(place) && {wanted}")
@@ -213,7 +213,7 @@ class Condor(Scheduler):
             pattern = "".join(
                 chr(byte) if bytes([byte]).isalnum() else f"\\x{byte:02x}" for byte in job.group.encode()
             )
-            return f'regexp("^{pattern}\\z", string(TARGET.{self.shape.group_by}))'
+            return f'regexp("^{pattern}\\z", string(TARGET.{self.spec.group_by}))'
         return "true"
 
     def _schedd(self) -> list[str]:
@@ -252,7 +252,7 @@ class Condor(Scheduler):
     ) -> list[list[slots.Ad]]:
         if host:
             return [machines.get(host, [])]
-        key = self.shape.group_by.lower()
+        key = self.spec.group_by.lower()
         return [
             ads
             for ads in machines.values()

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from coordinator.schedulers.condor.slots import Ad, as_text
-from coordinator.schedulers.shape import Directive
+from coordinator.schedulers.job_spec import Directive
 
 _USUAL = {"cpus": "Cpus", "memory": "Memory", "disk": "Disk", "gpus": "GPUs"}
 _UNITS = {"Memory": " MB", "Disk": " KB"}

@@ -5,7 +5,7 @@ import re
 from coordinator.errors import BadInput
 from coordinator.schedulers.condor import like
 from coordinator.schedulers.condor.keywords import REQUIREMENTS, kind_of
-from coordinator.schedulers.shape import ACCOUNT, QUEUE, Directive
+from coordinator.schedulers.job_spec import ACCOUNT, QUEUE, Directive
 
 _COMMAND = re.compile(r"\s*(\+?[A-Za-z_][\w.]*)\s*=\s*(.*)")
 

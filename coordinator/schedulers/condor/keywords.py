@@ -3,7 +3,7 @@
 import re
 
 from coordinator.schedulers.condor.macros import key_of
-from coordinator.schedulers.shape import ACCOUNT
+from coordinator.schedulers.job_spec import ACCOUNT
 
 REQUIREMENTS = "requirements"
 TRUE = ("true", "t", "yes", "1", "*")

@@ -10,7 +10,7 @@ from coordinator.errors import BadInput
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE, kind_of
 from coordinator.schedulers.condor.macros import Unreadable
 from coordinator.schedulers.condor.submitfile import Queued, SubmitFile
-from coordinator.schedulers.shape import NOTE, PROBE, Directive
+from coordinator.schedulers.job_spec import NOTE, PROBE, Directive
 from probes.text import listing
 
 MOST_JOBS = 500  # that are compared with the first

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from coordinator.errors import BadInput
 from coordinator.schedulers.condor.macros import Budget, Macros, Unreadable, key_of, with_earlier
-from coordinator.typed import read_typed
+from coordinator.text_files import read_text_file
 from probes.text import clip
 
 MOST_INCLUDES = 50
@@ -225,7 +225,7 @@ def _read(name: str) -> str:
     if not os.path.isfile(name):
         raise Unreadable(f"there is no file {name!r}, seen from this folder")
     try:
-        return read_typed(Path(name), "file")
+        return read_text_file(Path(name), "file")
     except BadInput as error:
         raise Unreadable(str(error)) from error
 

@@ -16,9 +16,7 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
 from coordinator.schedulers.commands import Reply, SchedulerDown, in_batches
-from coordinator.schedulers.pbs import dialect, replies
-from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import (
+from coordinator.schedulers.job_spec import (
     EXPORT,
     INBOUND_FILE,
     NODES,
@@ -26,10 +24,12 @@ from coordinator.schedulers.shape import (
     WALLTIME,
     Dialect,
     Directive,
-    Shape,
+    JobSpec,
     clock,
     merged,
 )
+from coordinator.schedulers.pbs import dialect, replies
+from coordinator.schedulers.script import Payload, render
 from probes.job.transfer import outbound_name
 from probes.text import clip
 
@@ -54,25 +54,25 @@ class Pbs(Scheduler):
     _may_keep_history = True
 
     @classmethod
-    def routes(cls, shape: Shape) -> Sequence[str]:
+    def routes(cls, spec: JobSpec) -> Sequence[str]:
         # Our -V would carry what the user's -v leaves behind, and hide that it does.
-        return ("-v",) if shape.find("-v") and not shape.find("-V") else ("-v", "-V")
+        return ("-v",) if spec.find("-v") and not spec.find("-V") else ("-v", "-V")
 
     @classmethod
-    def route_of(cls, shape: Shape, name: str) -> str:
-        return "-v" if shape.lists("-v", name) else "-V" if shape.find("-V") else ""
+    def route_of(cls, spec: JobSpec, name: str) -> str:
+        return "-v" if spec.lists("-v", name) else "-V" if spec.find("-V") else ""
 
     @classmethod
-    def usual_route(cls, shape: Shape, value: str) -> str:
+    def usual_route(cls, spec: JobSpec, value: str) -> str:
         return EXPORT if "'" in value or value.count('"') % 2 else "-v"  # qsub refuses a lone quote
 
     @classmethod
-    def transfer_obstacle(cls, shape: Shape) -> str:
-        return "it needs a job for each node, so it does not go with --one-job" if shape.one_job else ""
+    def transfer_obstacle(cls, spec: JobSpec) -> str:
+        return "it needs a job for each node, so it does not go with --one-job" if spec.one_job else ""
 
     async def list_nodes(self) -> list[Node] | None:
         listing = (await self._ask(*self._pbsnodes)).raise_if_down()
-        asked = self.shape.value(QUEUE).partition("@")[0]
+        asked = self.spec.value(QUEUE).partition("@")[0]
         servers = {} if asked else replies.blocks((await self._ask("qstat", "-Bf")).out, "Server:")
         name = asked or next(iter(servers.values()), {}).get("default_queue", "")
         queue = (
@@ -83,7 +83,7 @@ class Pbs(Scheduler):
         return [node._replace(offered=True) if queue is None else node for node in nodes] or None
 
     def nodes_a_job(self) -> int:
-        return dialect.node_count(self.shape.value(NODES) or "1")
+        return dialect.node_count(self.spec.value(NODES) or "1")
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         if re.search(r"[:,\s]", str(self.folder.path)):
@@ -94,7 +94,7 @@ class Pbs(Scheduler):
             "pbs.sh.j2",
             payload,
             directives=[shlex.join(dialect.words(directive)) for directive in self._directives(jobs)],
-            one_job=self.shape.one_job,
+            one_job=self.spec.one_job,
             spawn=self._spawn,
             clients=str(shutil.which(self.client) or "/opt/pbs/bin/").rpartition("/")[0],
             script=self.folder.private / SCRIPT_FILE,
@@ -106,10 +106,10 @@ class Pbs(Scheduler):
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         (job,) = jobs
         # Never in the script: submitted by hand, its -V would publish the user's whole environment.
-        listed = [self.shape.value("-v"), *self._assignments(self._carried("-v"))]
+        listed = [self.spec.value("-v"), *self._assignments(self._carried("-v"))]
         routes = ["-v", ",".join(filter(None, listed))] if self._carried("-v") else []
         routes += ["-V"] if self._carried("-V") else []
-        env = self._environment("-V" in routes or self.shape.find("-V") is not None, self._carried("-V"))
+        env = self._environment("-V" in routes or self.spec.find("-V") is not None, self._carried("-V"))
         reply = await self._offer(self._submission(job, nodes, routes), env)
         identifiers = re.findall(r"^\d+(?:\.[\w.-]+)?$", reply, re.MULTILINE)  # site wrappers print more
         if not identifiers:
@@ -160,9 +160,9 @@ class Pbs(Scheduler):
 
     def _request(self) -> Directive | None:
         """The request for nodes; None where the user's directives rule one out."""
-        if any(directive.kind in dialect.JOB_WIDE for directive in self.shape.directives):
-            return self.shape.find(NODES)
-        return self.shape.find(NODES) or self._smallest
+        if any(directive.kind in dialect.JOB_WIDE for directive in self.spec.directives):
+            return self.spec.find(NODES)
+        return self.spec.find(NODES) or self._smallest
 
     def _directives(self, jobs: Sequence[Job]) -> list[Directive]:
         request = self._request()
@@ -171,7 +171,7 @@ class Pbs(Scheduler):
             Directive("-N", "-N", f"db{self.run}"),
             Directive("-m", "-m", "n"),
             Directive("-r", "-r", "n"),
-            Directive(WALLTIME, "-l walltime", clock(self.shape.walltime)),
+            Directive(WALLTIME, "-l walltime", clock(self.spec.walltime)),
         ]
         # Otherwise PBS starts the user's own login shell, whose start-up files are part of a real job too.
         if _login_shell().endswith("csh"):
@@ -179,7 +179,7 @@ class Pbs(Scheduler):
         if size > 1 and request and request.option == "-l select":
             generated.append(Directive("-l place", "-l place", "scatter"))
         sized = [dialect.sized(request, size, ())] if request else []
-        return merged([*generated, *self.shape.directives, *sized])
+        return merged([*generated, *self.spec.directives, *sized])
 
     def _submission(self, job: Job, nodes: Mapping[str, Node], routes: Sequence[str] = ()) -> list[str]:
         output = self.folder.output / job.name
@@ -196,10 +196,10 @@ class Pbs(Scheduler):
         return [*words, *routes, *self._staging(job), str(self.folder.private / SCRIPT_FILE)]
 
     def _staging(self, job: Job) -> list[str]:
-        if not self.shape.returned:
+        if not self.spec.returned:
             return []
         here = socket.gethostname()
-        names = (outbound_name(job.name, number) for number in range(len(self.shape.returned)))
+        names = (outbound_name(job.name, number) for number in range(len(self.spec.returned)))
         stage_out = ",".join(f"{name}@{here}:{self.folder.output / name}" for name in names)
         return [
             "-W",
@@ -220,7 +220,7 @@ class Torque(Pbs):
     _may_keep_history = False  # finished jobs simply stay for a while, in state C
 
     @classmethod
-    def usual_route(cls, shape: Shape, value: str) -> str:
+    def usual_route(cls, spec: JobSpec, value: str) -> str:
         return EXPORT if re.search(r"[,\n]", value) else "-v"
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
@@ -237,7 +237,7 @@ class Torque(Pbs):
         return sorted((f"{name}={value}" for name, value in variables.items()), key=lambda item: "," in item)
 
     def _request(self) -> Directive | None:
-        return self.shape.find(NODES) or self._smallest
+        return self.spec.find(NODES) or self._smallest
 
 
 def _login_shell() -> str:

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from coordinator.errors import BadInput
-from coordinator.schedulers.shape import ACCOUNT, NODES, QUEUE, WALLTIME, Directive, leading_directives
+from coordinator.schedulers.job_spec import ACCOUNT, NODES, QUEUE, WALLTIME, Directive, leading_directives
 
 _FLAGS = {"-V", "-h", "-I", "-X", "-z", "-f", "-G", "-n", "-x"}
 _KINDS = {"-q": QUEUE, "-A": ACCOUNT, "-l walltime": WALLTIME, "-l select": NODES, "-l nodes": NODES}

@@ -12,8 +12,7 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
 from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
-from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import (
+from coordinator.schedulers.job_spec import (
     ACCOUNT,
     INHERITANCE,
     NODES,
@@ -21,10 +20,11 @@ from coordinator.schedulers.shape import (
     WALLTIME,
     Dialect,
     Directive,
-    Shape,
+    JobSpec,
     clock,
     merged,
 )
+from coordinator.schedulers.script import Payload, render
 from coordinator.schedulers.slurm import dialect, replies
 from probes.text import clip
 
@@ -47,38 +47,37 @@ class Slurm(Scheduler):
     _may_ask_for_memory = True
 
     @classmethod
-    def routes(cls, shape: Shape) -> Sequence[str]:
-        return ("inherited",) if shape.find("export") else ("inherited", "--export")
+    def routes(cls, spec: JobSpec) -> Sequence[str]:
+        return ("inherited",) if spec.find("export") else ("inherited", "--export")
 
     @classmethod
-    def route_of(cls, shape: Shape, name: str) -> str:
-        if shape.lists("export", name):
+    def route_of(cls, spec: JobSpec, name: str) -> str:
+        if spec.lists("export", name):
             return "--export"
-        return INHERITANCE if shape.lists("export", "ALL") or not shape.find("export") else ""
+        return INHERITANCE if spec.lists("export", "ALL") or not spec.find("export") else ""
 
     async def list_nodes(self) -> list[Node] | None:
         listing = (await self._ask("sinfo", "-h", "-a", "-N", "-o", replies.NODE_FORMAT)).raise_if_down()
         return (
-            replies.nodes_of(listing.out, self.shape.value(QUEUE) or os.getenv("SBATCH_PARTITION", ""))
-            or None
+            replies.nodes_of(listing.out, self.spec.value(QUEUE) or os.getenv("SBATCH_PARTITION", "")) or None
         )
 
     def nodes_a_job(self) -> int:
-        return max(map(int, re.findall(r"\d+", self.shape.value(NODES))), default=1)
+        return max(map(int, re.findall(r"\d+", self.spec.value(NODES))), default=1)
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         size = max((job.size for job in jobs), default=1)
-        if size > 1 and not self.shape.one_job:
+        if size > 1 and not self.spec.one_job:
             raise BadInput(f"a job of {size} nodes would probe only its first; add --one-job")
         options = {"job-name": f"db{self.run}", NODES: str(size), "output": "/dev/null", "no-requeue": ""}
         generated = [Directive(name, f"--{name}", value) for name, value in options.items()]
-        generated.append(Directive(WALLTIME, "--time", clock(self.shape.walltime)))
-        directives = [dialect.line(directive) for directive in merged([*generated, *self.shape.directives])]
+        generated.append(Directive(WALLTIME, "--time", clock(self.spec.walltime)))
+        directives = [dialect.line(directive) for directive in merged([*generated, *self.spec.directives])]
         script = render(
             "slurm.sh.j2",
             payload,
             directives=directives,
-            one_job=self.shape.one_job,
+            one_job=self.spec.one_job,
             output=self.folder.output,
         )
         commands = [self._submission(job, nodes) for job in jobs]
@@ -87,7 +86,7 @@ class Slurm(Scheduler):
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         (job,) = jobs
         # Where memory is counted, a job that asks for none takes it all, and cannot share a node.
-        shares = len(job.nodes) == 1 and nodes[job.nodes[0]].loaded and not self.shape.find("mem")
+        shares = len(job.nodes) == 1 and nodes[job.nodes[0]].loaded and not self.spec.find("mem")
         if shares and self._may_ask_for_memory:
             try:
                 return await self._sbatch(job, nodes, [f"--mem={PROBE_MEMORY}"])
@@ -102,7 +101,7 @@ class Slurm(Scheduler):
         routes = ["--export=" + ",".join(["ALL", *listed])] if listed else []
         env = self._environment(inherited=True, canaries=self._carried("inherited"))
         for kind, variable in _OUTRANKING.items():
-            if self.shape.find(kind):
+            if self.spec.find(kind):
                 env.pop(variable, None)
         reply = await self._offer(self._submission(job, nodes, [*options, *routes]), env)
         identifiers = re.findall(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?$", reply, re.MULTILINE)

@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from coordinator.errors import BadInput
-from coordinator.schedulers.shape import ACCOUNT, QUEUE, WALLTIME, Directive, leading_directives
+from coordinator.schedulers.job_spec import ACCOUNT, QUEUE, WALLTIME, Directive, leading_directives
 
 _LONG = {
     "A": "account",

@@ -1,9 +1,9 @@
 import pytest
 
-from agent.diagnosis.finding import walk
 from agent.diagnosis.network import RULES
 from agent.diagnosis.network.reach import best_reach, reaches_of
 from agent.diagnosis.observed import Observed
+from agent.findings.finding import walk
 from probes.codec import encode
 from probes.network import addresses, hello, idle, mtu
 from probes.network.records import COLLECTOR, NOTHING, PORT, TIMEOUT, Attempt, Dial, Lookup
@@ -68,7 +68,7 @@ def test_the_address_to_give_to_a_worker(attempts, names, best):
     ],
 )
 def test_what_speaks_for_an_address(attempts, doubts, outcome):
-    assert reaches_of(observed(attempts, **doubts))[0].fate.outcome == outcome
+    assert reaches_of(observed(attempts, **doubts))[0].outcome.code == outcome
 
 
 HOLE = mtu.Observation([mtu.Sizes(A, 1500, 1400, 1401)])

@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from agent.diagnosis.causes import addresses as causes
-from agent.diagnosis.finding import ERROR, INFO, Finding
-from agent.diagnosis.report import NodeReport, Report, state_of, to_json, verdict_of
+from agent.findings.causes import addresses as causes
+from agent.findings.finding import ERROR, INFO, Finding
+from agent.findings.report import NodeReport, Report, state_of, to_json, verdict_of
 from agent.pilot import arguments
 from agent.pilot.formats import FORMATS
 

@@ -29,10 +29,10 @@ def crash(*arguments, **options):
 
 
 @pytest.mark.parametrize(
-    ("fault", "limit", "told"),
+    ("fault", "limit", "expected"),
     [(hang, 1, "did not finish in 1 s"), (die, 60, "killed"), (crash, 60, "KeyError")],
 )
-def test_earlier_news_outlives_a_fault_and_nothing_else_leaks(fault, limit, told, capfd):
+def test_earlier_news_outlives_a_fault_and_nothing_else_leaks(fault, limit, expected, capfd):
     def work():
         os.write(1, b"stray")
         yield {"child": os.getpid()}
@@ -40,7 +40,7 @@ def test_earlier_news_outlives_a_fault_and_nothing_else_leaks(fault, limit, told
 
     news = guard.in_child(work, limit)
 
-    assert told in news[guard.FAULT]
+    assert expected in news[guard.FAULT]
     assert capfd.readouterr().out == ""
     with pytest.raises(ChildProcessError):
         os.waitpid(news["child"], os.WNOHANG)

@@ -50,7 +50,7 @@ def test_each_address_gets_its_fate_and_one_that_works_is_enough(hosts):
     login.block(address="10.1.0.1", ports=PORT)
     login.block(source=n2, address="10.2.0.1", how="prohibit")
     n1.resolves("alias", "127.0.1.1")
-    fates = {
+    outcomes = {
         f"10.1.0.1:{PORT}": "net.dropped",
         "10.2.0.1:9": "net.refused",
         f"10.9.0.1:{PORT}": "net.no-route",
@@ -60,10 +60,10 @@ def test_each_address_gets_its_fate_and_one_that_works_is_enough(hosts):
         SERVICE: "ok",
     }
 
-    one_works, none_works = (check(node, ",".join(fates)) for node in (n1, n2))
+    one_works, none_works = (check(node, ",".join(outcomes)) for node in (n1, n2))
 
     assert (one_works.exit, one_works.verdict) == (0, "ok"), one_works
-    assert {f"{a['host']}:{a['port']}": a["outcome"] for a in one_works.nodes["n1"]["addresses"]} == fates
+    assert {f"{a['host']}:{a['port']}": a["outcome"] for a in one_works.nodes["n1"]["addresses"]} == outcomes
     assert (none_works.exit, none_works.states) == (1, {"n2": "failed"})
     assert none_works.findings[0]["code"] == "net.no-working-address"
     assert none_works.outcome(n2, "10.2.0.1", PORT) == "net.prohibited"

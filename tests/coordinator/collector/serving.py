@@ -28,7 +28,7 @@ FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
         "coordinator.cli",
-        "coordinator.engine.conducting",
+        "coordinator.engine.commands",
         "coordinator.planning.drafting",
         "httpcore",
         __name__,

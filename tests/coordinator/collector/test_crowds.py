@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from coordinator.collector.booking import Bookings
+from coordinator.collector.retry_after import Bookings
 from probes.network import busy
 from tests.lab import pythons, wait_until
 from tests.support import alarms, events

@@ -12,7 +12,7 @@ from agent import delivery
 from agent.framing import LARGEST_RESULT
 from coordinator.collector.routes import CANCEL_PATH, STATUS_PATH
 from coordinator.runs.keys import new_keys
-from probes.context import WaysHome
+from probes.context import CollectorEndpoints
 from probes.network import channel, protocol
 from tests.coordinator.collector.serving import PATIENCE, Served, peak_megabytes
 
@@ -31,7 +31,7 @@ def fresh(tmp_path):
 
 
 def delivers(served):
-    home, result = WaysHome(), served.result()
+    home, result = CollectorEndpoints(), served.result()
     home.add(served.endpoint)
     outcome = delivery.to_collector(result, served.plan, home, PATIENCE)
     return outcome.startswith(delivery.ACKNOWLEDGED) and served.stored()[result["id"]] == result

@@ -13,7 +13,7 @@ from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import Job, Login, Node, Run
 from coordinator.schedulers.base import JobState, Pace, Scheduler
 from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses
-from coordinator.schedulers.shape import Shape
+from coordinator.schedulers.job_spec import JobSpec
 from probes.plan import Plan
 
 
@@ -30,7 +30,7 @@ class Scripted(Scheduler):
     pace = Pace(window=1000, batch=250, first_pause=0.0, longest_pause=0.0)
 
     def __init__(self, limit=None, mishaps=(), ends=True):
-        super().__init__(Shape(), None, "run")
+        super().__init__(JobSpec(), None, "run")
         self.limit, self.mishaps, self.ends = limit, dict(mishaps), ends
         self.queue, self.accepted, self.calls, self.polls = set(), Counter(), 0, []
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.diagnosis.finding import walk
+from agent.findings.finding import walk
 from coordinator.explain import explain_sources
 from coordinator.explain.sources import from_arguments
 from tests.coordinator.explain.texts import explain_texts

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from agent.diagnosis.finding import walk
+from agent.findings.finding import walk
 from coordinator.cli.running import run
 from tests.coordinator.explain.texts import explain_text
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.diagnosis.finding import walk
-from agent.diagnosis.report import to_json
+from agent.findings.finding import walk
+from agent.findings.report import to_json
 from coordinator.explain import explain_sources, phrases
 from coordinator.explain.clues import fill
 from coordinator.explain.expressions import clauses

@@ -2,8 +2,8 @@
 
 import pytest
 
-from agent.diagnosis.causes.node import FS_FULL
-from agent.diagnosis.finding import ERROR, INFO, WARNING, Finding
+from agent.findings.causes.node import FS_FULL
+from agent.findings.finding import ERROR, INFO, WARNING, Finding
 from coordinator.diagnosis.host import alike, common
 from probes.host.limits import LOCKED_MEMORY, PROCESSES, STACK, UNLIMITED
 from tests.coordinator.host.surveys import node, survey_of

@@ -1,8 +1,8 @@
 """Reports that no run would give."""
 
-from agent.diagnosis.causes.addresses import NET_DROPPED
-from agent.diagnosis.finding import ERROR, INFO, Evidence, Finding
-from agent.diagnosis.report import AddressOutcome, NodeReport, Recommendation, Report, Table
+from agent.findings.causes.addresses import NET_DROPPED
+from agent.findings.finding import ERROR, INFO, Evidence, Finding
+from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Report, Table
 
 
 def filled_with(text):

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from coordinator.advice import TOOLS
 from coordinator.render import FORMATS
+from coordinator.workloads import TOOLS
 from tests.coordinator.render.command import HOSTILE, command
 from tests.synthetic import build, nodes
 

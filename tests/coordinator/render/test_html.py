@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from agent.diagnosis.report import AddressOutcome, NodeReport, Report
+from agent.findings.report import AddressOutcome, NodeReport, Report
 from coordinator.render import Shown, html
 from tests.coordinator.render.command import HOSTILE, command
 from tests.coordinator.render.samples import filled_with

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from agent.diagnosis.causes.addresses import NET_DROPPED
-from agent.diagnosis.finding import ERROR, Evidence, Finding
-from agent.diagnosis.report import AddressOutcome, NodeReport, Report, Table
+from agent.findings.causes.addresses import NET_DROPPED
+from agent.findings.finding import ERROR, Evidence, Finding
+from agent.findings.report import AddressOutcome, NodeReport, Report, Table
 from coordinator import nodesets
 from coordinator.diagnosis.reporting import report_of
 from coordinator.diagnosis.survey import Survey

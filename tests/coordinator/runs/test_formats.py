@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from agent.diagnosis.finding import walk
+from agent.findings.finding import walk
 from coordinator.diagnosis.reporting import report_of
 from coordinator.diagnosis.survey import Survey
 from coordinator.render import FORMATS, Shown, write

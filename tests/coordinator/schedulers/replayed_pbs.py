@@ -40,11 +40,11 @@ def qsub(words):
     options = dict(itertools.pairwise(words))
     node = re.search(r"(?:host|nodes)=(\w+)", " ".join(words))[1]
     number = len(jobs()) + 1
-    fate = SCENARIO["nodes"][node]
+    outcome = SCENARIO["nodes"][node]
     (HOME / f"{number}.job").write_text(
-        json.dumps({"Job_Name": options["-N"], "exec_host": f"{node}/0", **fate})
+        json.dumps({"Job_Name": options["-N"], "exec_host": f"{node}/0", **outcome})
     )
-    if not fate:
+    if not outcome:
         (HOME / "nodefile").write_text(f"{node}.cluster\n")
         env = {
             "PATH": os.environ["PATH"],

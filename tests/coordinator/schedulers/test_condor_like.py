@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning.shaping import shape_of
+from coordinator.planning.job_spec import job_spec_of
 from coordinator.schedulers.condor import dialect
 from coordinator.schedulers.condor.adapter import Condor as Adapter
 from tests.lab import Condor
@@ -68,11 +68,11 @@ def like(tmp_path, monkeypatch):
     for name, text in FILES.items():
         Path(name).write_text(text)
 
-    def shape(text, *directives):
+    def spec(text, *directives):
         Path("job.sub").write_text(f"executable = /bin/true\n{text}\n")
-        return shape_of(Options(like=Path("job.sub"), directive=directives), "condor", Adapter)
+        return job_spec_of(Options(like=Path("job.sub"), directive=directives), "condor", Adapter)
 
-    return shape
+    return spec
 
 
 @pytest.fixture(scope="module")
@@ -112,25 +112,25 @@ def test_what_cannot_be_honoured_is_refused_in_one_line(like, text, why):
 def test_a_directive_settles_a_value_that_was_refused(like):
     text = "universe = parallel\nrequest_memory = $(m)\nqueue m in (1GB, 64GB)"
 
-    shape = like(text, "universe = vanilla", "request_memory = 64GB")
+    spec = like(text, "universe = vanilla", "request_memory = 64GB")
 
-    assert (shape.value("universe"), shape.value("request_memory")) == ("vanilla", "64GB")
+    assert (spec.value("universe"), spec.value("request_memory")) == ("vanilla", "64GB")
 
 
 def test_what_has_no_bearing_on_matching_raises_nothing(like):
-    shape = like('arguments = $Fn(x) $(y)\nenvironment = "N=$(x) K=$ENV(K)"\nqueue x in (a, b)')
+    spec = like('arguments = $Fn(x) $(y)\nenvironment = "N=$(x) K=$ENV(K)"\nqueue x in (a, b)')
 
-    assert (shape.value("environment"), shape.notes, shape.probes) == ('"N=a K=$ENV(K)"', [], [])
+    assert (spec.value("environment"), spec.notes, spec.probes) == ('"N=a K=$ENV(K)"', [], [])
 
 
 def test_what_is_left_out_is_named_unless_the_requirements_need_it(like):
     text = '+JobFlavour = "week"\n+MaxRuntime = 9\ndeferral_time = 5\nrequirements = Left > MY.MaxRuntime'
 
-    shape = like(f'{text}\n+Label = "$(Process)"\nqueue 2')
+    spec = like(f'{text}\n+Label = "$(Process)"\nqueue 2')
 
-    assert (shape.value("my.maxruntime"), shape.find("my.jobflavour")) == ("9", None)
-    assert "deferral_time and +JobFlavour" in shape.notes[0]
-    assert "my.label" in shape.notes[1]
+    assert (spec.value("my.maxruntime"), spec.find("my.jobflavour")) == ("9", None)
+    assert "deferral_time and +JobFlavour" in spec.notes[0]
+    assert "my.label" in spec.notes[1]
 
 
 def test_an_attribute_cannot_take_the_choice_of_node_away(like):

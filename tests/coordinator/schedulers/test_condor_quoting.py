@@ -21,7 +21,7 @@ from coordinator.runs.folder import RunFolder
 from coordinator.runs.records import Job
 from coordinator.schedulers.condor.adapter import Condor
 from coordinator.schedulers.script import Payload
-from coordinator.schedulers.shape import Shape
+from coordinator.schedulers.job_spec import Shape
 
 class Dry(Condor):
     async def _offer(self, words, env, stdin, cwd):

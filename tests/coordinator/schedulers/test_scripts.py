@@ -20,8 +20,8 @@ from coordinator import packing
 from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.planning.drafting import draft
+from coordinator.schedulers.job_spec import JobSpec
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.shape import Shape
 from tests.lab.machine import skip_or_fail
 
 
@@ -158,9 +158,9 @@ def test_any_value_passes_through_a_real_shell_unchanged(tmp_path_factory, value
         python.write_text('#!/bin/sh\nprintf "<<%s>><<%s>>" "$EXPORTED" "$FROM_PRELUDE"\n')
         python.chmod(0o755)
     prelude = "FROM_PRELUDE='{}'; export FROM_PRELUDE".format(value.replace("'", "'\\''"))
-    shape = Shape(python=str(python), carried={"export": {"EXPORTED": value}}, prelude=prelude)
+    spec = JobSpec(python=str(python), carried={"export": {"EXPORTED": value}}, prelude=prelude)
 
-    script = render("job.sh.j2", Payload("run", "", shape))
+    script = render("job.sh.j2", Payload("run", "", spec))
 
     done = subprocess.run(["/bin/sh", "-s"], input=script.encode(), capture_output=True)
     assert f"<<{value}>><<{value}>>".encode() in done.stdout
@@ -171,7 +171,7 @@ def test_a_python_that_is_killed_with_its_job_is_not_called_unusable(tmp_path, e
     python = tmp_path / "python"
     python.write_text(f"#!/bin/sh\n{ending}\n")
     python.chmod(0o755)
-    script = render("job.sh.j2", Payload("run", "", Shape(python=str(python))))
+    script = render("job.sh.j2", Payload("run", "", JobSpec(python=str(python))))
 
     done = subprocess.run(["/bin/sh", "-s"], input=script, cwd=tmp_path, capture_output=True, text=True)
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from coordinator.diagnosis.no_result import is_hopeless
 from coordinator.diagnosis.reporting import report_of
-from coordinator.diagnosis.silence import is_hopeless
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs import events
 from coordinator.runs.contents import Contents

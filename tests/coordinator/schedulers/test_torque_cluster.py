@@ -12,7 +12,7 @@ def test_a_healthy_cluster_needs_no_option_and_publishes_no_secret(torque):
     staged = login.report("run", "--nodes", "n1", "--probes", "transfer", "--transfer-size", "2M")
 
     assert (report.verdict, alarms(report), len(report.nodes)) == ("ok", set(), 3), report
-    spoiled = {kind for kind, fate in route_table(report)["-v"].items() if fate != "ok"}
+    spoiled = {kind for kind, outcome in route_table(report)["-v"].items() if outcome != "ok"}
     assert spoiled == {"comma", "backslash", "newline", "unicode"}
     assert (typed.verdict, staged.verdict) == ("ok", "ok"), (typed, staged)
     assert len(events(login, staged.dir, "FileReturned")) == 2

@@ -1,4 +1,4 @@
-"""Every fate of an advertised address, caused for real."""
+"""Every outcome of an advertised address, caused for real."""
 
 import json
 

@@ -1,0 +1,1 @@
+"""The vocabulary of a diagnosis: causes, findings, their order, and the JSON of a report. No I/O."""

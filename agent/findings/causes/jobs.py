@@ -1,0 +1,81 @@
+"""Scheduler and job."""
+
+from agent.findings.finding import Cause
+
+SCHED_UNREACHABLE = Cause(
+    "sched.unreachable",
+    "The scheduler's server does not answer",
+    "Try again later, and tell the site if it lasts.",
+)
+SCHED_AUTH = Cause(
+    "sched.auth",
+    "A client or daemon cannot authenticate",
+    "Renew your token or ticket. If daemons are affected, ask the site to check keys, trust domain and "
+    "clocks.",
+)
+SCRIPT_CRLF = Cause(
+    "script.crlf",
+    "The script has Windows line ends",
+    "Convert it with `dos2unix FILE`, or `sed -i 's/\\r$//' FILE`.",
+)
+SCHED_REJECTED = Cause(
+    "sched.rejected",
+    "The scheduler refuses the job",
+    "Mend what the scheduler's message names, with --queue, --account, --walltime or --directive.",
+)
+SCHED_NODE_ABSENT = Cause(
+    "sched.node-absent",
+    "The scheduler does not know the node",
+    "Check the name. If it is right, ask the site whether the node's daemons run.",
+)
+SCHED_NODE_OFFLINE = Cause(
+    "sched.node-offline",
+    "The node is offline, drained or down",
+    "Leave the node out, or ask the site when it returns.",
+)
+SCHED_NEVER_MATCHES = Cause(
+    "sched.never-matches",
+    "The job can never match a node",
+    "Change the request that no node meets.",
+)
+SCHED_START_FAILED = Cause(
+    "sched.start-failed",
+    "The job was matched and never started",
+    "Keep jobs off the node, and ask the site for the log of its execute daemon.",
+)
+SCHED_MISPLACED = Cause(
+    "sched.misplaced",
+    "The job ran on another node than the one that it named",
+    "Ask the site how a job can name its node, and pass that with --directive.",
+)
+SCHED_BUSY = Cause(
+    "sched.busy",
+    "The node was not free in time",
+    "Try again later, or wait longer with --timeout and --detach.",
+)
+JOB_CANNOT_EXEC = Cause(
+    "job.cannot-exec",
+    "The program cannot be started on the node",
+    "Check that the program, its interpreter and its libraries exist on the node, and that a script "
+    "starts with `#!`.",
+)
+JOB_KILLED = Cause(
+    "job.killed",
+    "The job was killed at a limit",
+    "Ask for more of what ran out.",
+)
+JOB_EXITED_EARLY = Cause(
+    "job.exited-early",
+    "The program failed before it wrote its output",
+    "Read the job's standard error.",
+)
+SCRIPT_LATE_DIRECTIVE = Cause(
+    "script.late-directive",
+    "A directive is ignored",
+    "Put every directive before the first command, and give each only once.",
+)
+SCRIPT_EXIT_MASKED = Cause(
+    "script.exit-masked",
+    "A trailing command hides the worker's exit status",
+    "Save the status with `status=$?` right after the worker, and end the script with `exit $status`.",
+)

@@ -1,0 +1,97 @@
+"""ProcD and the node."""
+
+from agent.findings.finding import Cause
+
+NODE_USER_UNKNOWN = Cause(
+    "node.user-unknown",
+    "The user or home folder does not exist on the node",
+    "Ask the site to check the node's user database and home mount.",
+)
+PROCD_BINARY = Cause(
+    "procd.binary",
+    "condor_procd is missing or cannot be executed",
+    "Ask the site to reinstall HTCondor on the node, or to correct its PROCD setting.",
+)
+PROCD_PROCESS_INFO = Cause(
+    "procd.process-info",
+    "Process information cannot be read",
+    "Ask the site to mount /proc on the node (on Windows, to rebuild the performance counters with "
+    "`lodctr /R`).",
+)
+PROCD_ADDRESS = Cause(
+    "procd.address",
+    "The ProcD cannot make its pipe",
+    "Ask the site to make the folders of PROCD_ADDRESS and LOCK exist on a local disk, writable by HTCondor.",
+)
+PROCD_FORK_LIMIT = Cause(
+    "procd.fork-limit",
+    "No more processes can be started",
+    "End stray processes of this user on the node, or ask the site to raise the process limit.",
+)
+CGROUP_UNUSABLE = Cause(
+    "cgroup.unusable",
+    "A control group that the scheduler needs is missing or not delegated",
+    "Ask the site to enable and delegate the cpu and memory controllers to the scheduler's daemon.",
+)
+FS_HUNG = Cause(
+    "fs.hung",
+    "A mounted filesystem does not answer",
+    "Keep jobs off the node, and tell the site which mount hangs.",
+)
+FS_FULL = Cause(
+    "fs.full",
+    "A folder is out of space or inodes",
+    "Free space there, or point TMPDIR and the job's output at another folder.",
+)
+FS_NOT_WRITABLE = Cause(
+    "fs.not-writable",
+    "A folder cannot be written",
+    "Point TMPDIR and the job's output at a writable folder, or ask the site to mend this one.",
+)
+FS_NOEXEC = Cause(
+    "fs.noexec",
+    "Nothing can be executed from scratch",
+    "Point TMPDIR at a filesystem that is mounted without noexec.",
+)
+FS_NOT_SHARED = Cause(
+    "fs.not-shared",
+    "A folder of the login node is absent or another one on the node",
+    "Work in a folder on a shared filesystem, or have the scheduler transfer the files.",
+)
+FS_TMPDIR_TOO_LONG = Cause(
+    "fs.tmpdir-too-long",
+    "TMPDIR is too long for Unix socket paths",
+    "Set a short TMPDIR, such as /tmp, in the job script, just before the worker starts.",
+)
+NODE_NO_PYTHON = Cause(
+    "node.no-python",
+    "The node has no usable Python",
+    "Name a Python 3.6 or later that exists on the node with --python.",
+)
+NODE_LIMIT = Cause(
+    "node.limit",
+    "A resource limit is far lower than on the other nodes",
+    "Raise it with `ulimit` in the job script, or ask the site to align the limits of the scheduler's "
+    "daemon.",
+)
+NODE_DIFFERS = Cause(
+    "node.differs",
+    "The node differs from its like",
+    "If jobs fail only there, keep them off the node and tell the site what differs.",
+)
+NODE_AS_ROOT = Cause(
+    "node.as-root",
+    "The agent ran as root, so a user's permissions are untested",
+    "Run the check as an ordinary user too.",
+)
+VM_NOT_ADVERTISED = Cause(
+    "vm.not-advertised",
+    "A slot claims HasVM and lacks the VM attributes",
+    "On the node, read StartLog and VMGahpLog, run `condor_vm-gahp -t -M 0 vmtype kvm`, and restart the "
+    "startd.",
+)
+VM_PREREQUISITE = Cause(
+    "vm.prerequisite",
+    "Something that VM jobs need is missing",
+    "Ask the site to check /dev/kvm, condor_vm-gahp, libvirt and the bridge on the node.",
+)

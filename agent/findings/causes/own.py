@@ -1,0 +1,24 @@
+"""The diagnosis itself."""
+
+from agent.findings.finding import Cause
+
+PROBE_FAILED = Cause(
+    "probe.failed",
+    "A probe hung or crashed, so its subject is untested",
+    "Run it again. If it fails again, send the run folder, without private/, to dialback's maintainers.",
+)
+RUN_COLLECTOR_DOWN = Cause(
+    "run.collector-down",
+    "The collector was down or overloaded while a node dialled",
+    "Run it again, and keep the collector up until the jobs end.",
+)
+RUN_NO_RESULT = Cause(
+    "run.no-result",
+    "The job left no result, and nothing shows why",
+    "Read the job's files in the run folder's output/, and ask the site for the scheduler's log on the node.",
+)
+LOG_HARMLESS = Cause(
+    "log.harmless",
+    "A line looks alarming and is not the cause",
+    "Ignore it.",
+)

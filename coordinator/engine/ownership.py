@@ -1,0 +1,153 @@
+"""One coordinator's time as the owner of a run, from taking the folder to letting it go."""
+
+import contextlib
+import signal
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+
+import trio
+
+from coordinator.collector import client, sockets
+from coordinator.collector.routes import STATUS_PATH, Routes
+from coordinator.collector.server import Collector
+from coordinator.engine.overload import CrowdWatch
+from coordinator.engine.progress import say
+from coordinator.errors import BadInput, StorageFailed
+from coordinator.runs.folder import RunFolder
+from coordinator.runs.keys import CERTIFICATE_FILE, KEYS_FILE, Keys
+from coordinator.runs.owner import HEARTBEAT, Ownership
+from coordinator.runs.recorder import Recorder
+from coordinator.runs.records import Run
+
+# Why a run ended.
+DONE = "done"
+DEADLINE = "deadline"
+INTERRUPTED = "interrupted"
+CANCELLED = "cancelled"
+
+TICK = 0.5
+
+
+class Tenure:
+    def __init__(self, folder: RunFolder, run: Run, ownership: Ownership, nursery: trio.Nursery) -> None:
+        self.folder = folder
+        self.run = run
+        self.recorder = Recorder(folder, run)
+        self.on_storage_failure: Callable[[StorageFailed], None] = self._fail
+        self.failure: StorageFailed | None = None
+        self._ownership = ownership
+        self._nursery = nursery
+        self._crowd_watch: CrowdWatch | None = None
+        self._stop = trio.Event()
+        self._reason = DONE
+
+    async def listen(self, *, every_port: bool) -> None:
+        """Start the collector, and prove that it answers on each port."""
+        keys = self.folder.read_private(KEYS_FILE, Keys)
+        hosts = sockets.hosts_to_bind(self.run.plan.addresses)
+        bound = {}
+        for port in self.run.plan.ports:
+            try:
+                bound[port] = sockets.bind(hosts, port)
+            except BadInput as error:
+                if every_port:
+                    raise
+                say(f"{error}; dials to it will count as untested.")
+        routes = Routes(
+            self.recorder, keys, lambda: self.stop(CANCELLED), lambda e: self.on_storage_failure(e)
+        )
+        collector = Collector(self.folder.private / CERTIFICATE_FILE, self.run.plan.certificate, routes)
+        self._crowd_watch = CrowdWatch(collector, self._ownership, self.recorder)
+        self._nursery.start_soon(collector.serve, [sock for group in bound.values() for sock in group])
+        await self._prove(list(bound))
+        self._ownership.listening(list(bound))
+
+    async def until_stopped(self, work: Callable[[], Awaitable[None]], deadline: float) -> str:
+        """Do the work until it is done or something stops it, and say which."""
+
+        async def then_stop() -> None:
+            try:
+                await work()
+            except StorageFailed as error:
+                self._fail(error)
+            self.stop(DONE)
+
+        async with trio.open_nursery() as nursery:
+            nursery.start_soon(then_stop)
+            with trio.move_on_after(max(0.0, deadline - time.time())):
+                await self._stop.wait()
+            self.stop(DEADLINE)
+            nursery.cancel_scope.cancel()
+        return self._reason
+
+    def stop(self, reason: str) -> None:
+        if not self._stop.is_set():
+            self._reason = reason
+            self._stop.set()
+
+    async def keep_alive(self) -> None:
+        next_beat = 0.0
+        while True:
+            await trio.sleep(TICK)
+            if time.time() >= next_beat:
+                next_beat = time.time() + HEARTBEAT
+                await trio.to_thread.run_sync(self._ownership.beat)
+                if self.folder.cancel_request.exists() or not self.folder.manifest.exists():
+                    self.stop(CANCELLED)
+            await self.note_crowding()
+
+    async def note_crowding(self) -> None:
+        if self._crowd_watch:
+            await self._crowd_watch.look()
+
+    def _fail(self, error: StorageFailed) -> None:
+        self.failure = self.failure or error
+        self.stop(INTERRUPTED)
+
+    async def _prove(self, ports: Sequence[int]) -> None:
+        for port in ports:
+            try:
+                await client.call(self.folder, self.run, port, STATUS_PATH)
+            except client.NoAnswer as error:
+                raise BadInput(
+                    f"the collector cannot be reached on port {port} even from this machine ({error})"
+                ) from error
+
+
+@contextlib.asynccontextmanager
+async def owning(folder: RunFolder, run: Run) -> AsyncIterator[Tenure]:
+    ownership = Ownership(folder)
+    try:
+        with trio.open_signal_receiver(*_ending_signals()) as received:
+            async with trio.open_nursery() as nursery:
+                tenure = Tenure(folder, run, ownership, nursery)
+                nursery.start_soon(tenure.keep_alive)
+                nursery.start_soon(_stop_on_signal, received, tenure)
+                yield tenure
+                await tenure.note_crowding()
+                nursery.cancel_scope.cancel()
+    except BaseExceptionGroup as group:
+        raise _only(group) from None
+    finally:
+        ownership.release()
+    tenure.recorder.close()
+    if tenure.failure:
+        raise tenure.failure
+
+
+def _ending_signals() -> list[signal.Signals]:
+    # Under nohup SIGHUP is ignored, and should stay so.
+    hangs_up = signal.getsignal(signal.SIGHUP) != signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
+
+
+async def _stop_on_signal(received: AsyncIterator[int], tenure: Tenure) -> None:
+    async for _ in received:
+        tenure.stop(INTERRUPTED)
+
+
+def _only(error: BaseException) -> BaseException:
+    """Trio wraps even a lone exception in a group, which would hide BadInput from its handler."""
+    while isinstance(error, BaseExceptionGroup) and len(error.exceptions) == 1:
+        error = error.exceptions[0]
+    return error

@@ -1,0 +1,102 @@
+"""The shape of a run's jobs. It is kept in private/, as a user's directives may hold secrets."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from coordinator.errors import BadInput
+
+SPEC_FILE = "shape.json"
+
+# Kinds of directive that mean the same to every scheduler. The other kinds are each dialect's own.
+QUEUE = "queue"
+ACCOUNT = "account"
+WALLTIME = "walltime"
+NODES = "nodes"
+# What --like gives besides directives. A submit command cannot have these names.
+NOTE = "(note)"  # for the report, on how the probe differs from the file's job
+PROBE = "(probe)"  # one that the file's job calls for
+
+EXPORT = "export"  # the route for variables that every scheduler has: a line in the job script
+INHERITANCE = "inheritance"
+INBOUND_FILE = "transfer.in"
+
+
+class Directive(NamedTuple):
+    kind: str  # a later directive replaces an earlier one of its kind
+    option: str
+    value: str
+    problem: str = ""  # why --like could not take it; refused unless a later directive replaces it
+
+    @property
+    def variables(self) -> list[str]:
+        """The words of its value that could be the name of a variable."""
+        return re.findall(r"[A-Za-z_]\w*", self.value)
+
+
+class JobSpec(NamedTuple):
+    directives: Sequence[Directive] = ()  # the user's
+    walltime: int = 300
+    python: str = ""
+    launcher: str = ""
+    group_by: str = ""
+    one_job: bool = False
+    command_timeout: float = 60.0
+    carried: Mapping[str, Mapping[str, str]] = {}  # the variables that dialback sends, by route
+    passed: Sequence[str] = ()  # the user's variables that a job may inherit
+    typed: Mapping[str, str] = {}  # set for the submit command, for the user's own route to pick up
+    fallback: Mapping[str, Mapping[str, str]] = {}  # exported by the script if this canary has not arrived
+    watched: Sequence[str] = ()  # the job's shell says which of these it has
+    prelude: str = ""
+    prelude_shell: Sequence[str] = ("/bin/sh",)
+    wrap: str = ""
+    returned: Sequence[int] = ()  # sizes of the files that the transfer probe sends back
+    probes: Sequence[str] = ()  # those that --like calls for
+    notes: Sequence[str] = ()
+
+    def find(self, kind: str) -> Directive | None:
+        return next((directive for directive in self.directives if directive.kind == kind), None)
+
+    def value(self, kind: str) -> str:
+        found = self.find(kind)
+        return found.value if found else ""
+
+    def lists(self, kind: str, name: str) -> bool:
+        return any(name in directive.variables for directive in self.directives if directive.kind == kind)
+
+
+class Dialect(Protocol):
+    """A module that reads one scheduler's directives. Bad ones raise BadInput."""
+
+    def parse(self, line: str) -> list[Directive]:
+        """What a user typed after --directive."""
+
+    def borrow(self, text: str) -> list[Directive]:
+        """What --like takes from a submit file."""
+
+    def standard(self, kind: str, value: str) -> Directive:
+        """The directive for --queue or --account."""
+
+    def seconds(self, walltime: str) -> int:
+        """The value of a walltime directive."""
+
+
+def merged(directives: Iterable[Directive]) -> list[Directive]:
+    return list({directive.kind: directive for directive in directives}.values())
+
+
+def clock(seconds: int) -> str:
+    return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
+
+
+def leading_directives(script: str, prefix: str) -> list[str]:
+    """Schedulers stop reading directives at a script's first command, and so does this."""
+    found = []
+    for line in map(str.strip, script.replace("\\\n", "").splitlines()):
+        if line and not line.startswith(("#", ":")):
+            break
+        if line.startswith(prefix):
+            found.append(line)
+    if not found:
+        raise BadInput(f"it has no {prefix} line before its first command")
+    return found

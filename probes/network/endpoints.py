@@ -1,0 +1,36 @@
+"""The endpoints that probes use, once the address probe has found them."""
+
+import time
+from typing import Dict, List, Tuple
+
+from probes.context import WRAP_UP, Context, Endpoint
+from probes.network.local import awkwardness
+
+NO_ENDPOINT = "no address works"
+GRACE = 1.0  # for a better address to answer too, so that like nodes choose alike
+
+
+def working_endpoints(context: Context) -> List[Endpoint]:
+    """One endpoint for each working address, in the order in which the report recommends them."""
+    order = {address.host: position for position, address in enumerate(context.plan.addresses)}
+    by_host: Dict[str, Endpoint] = {}
+    for endpoint in _verified(context):
+        by_host.setdefault(endpoint.host, endpoint)
+
+    def rank(endpoint: Endpoint) -> Tuple[int, ...]:
+        host = endpoint.host
+        return (*awkwardness(host), host not in order, ":" in host, order.get(host, 0))
+
+    return sorted(by_host.values(), key=rank)
+
+
+def _verified(context: Context) -> List[Endpoint]:
+    home = context.collector
+    while home.first(context.patience(context.plan.time_limit)) is None:
+        if home.complete or context.remaining() <= WRAP_UP:
+            return []
+    home.every(GRACE)
+    # Dials that a busy collector put off get the same chance.
+    while not home.complete and time.monotonic() < context.postponed_until + GRACE:
+        home.every(context.postponed_until + GRACE - time.monotonic())
+    return home.every(0)

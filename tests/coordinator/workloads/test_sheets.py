@@ -1,0 +1,285 @@
+import json
+import subprocess
+
+import pytest
+
+from coordinator.errors import BadInput
+from coordinator.workloads import TOOLS
+from probes.plan import Address
+from tests.coordinator.render.command import command
+from tests.synthetic import build, nodes
+
+
+@pytest.fixture
+def advice(tmp_path):
+    """Builds a run, and returns a function from a tool to its advice."""
+
+    def of_run(kinds, plan=None, run=None, probes=("addresses",), **options):
+        def edit_run(recorded):
+            hosts = [node._replace(host=f"cn0{node.name[1:]}") for node in recorded.nodes]
+            return recorded._replace(plan=recorded.plan._replace(**plan or {}), nodes=hosts, **run or {})
+
+        folder = build(
+            tmp_path / str(len(list(tmp_path.iterdir()))), kinds, probes=probes, edit_run=edit_run, **options
+        )
+        return lambda tool: command("report", folder, "--for", tool).text
+
+    return of_run
+
+
+def in_effect(text):
+    return "\n".join(line for line in text.splitlines() if line and not line.startswith("#"))
+
+
+def remarks(text):
+    return " ".join(line[2:].strip() for line in text.splitlines() if line.startswith("#"))
+
+
+def renaming(node, old, new):
+    def edit(name, result):
+        seen = result["observations"]["addresses"]
+        for each in (*seen["local"], *seen["dials"]) if name == node else ():
+            each["interface"] = new if each["interface"] == old else each["interface"]
+
+    return edit
+
+
+def test_each_tool_gets_its_own_words(advice):
+    for_tool = advice(nodes(healthy=1, ib_only=1), ports=(50000, 50001, 50002))
+
+    assert {tool: in_effect(for_tool(tool)).splitlines() for tool in TOOLS} == {
+        "parsl": [
+            "from parsl.addresses import address_by_interface",
+            *("settings = dict(", '    address=address_by_interface("ib0"),'),
+            *("    worker_port_range=(50000, 50002),", ")"),
+        ],
+        "dask": [
+            *("settings = dict(", '    interface="ib0",'),
+            *('    scheduler_options={"interface": "ib0", "port": 50000},', ")"),
+        ],
+        "swift": [
+            'site.mysite.execution.options.internalHostName: "10.2.0.1"',
+            'TCPPortRange: "50000, 50002"',
+        ],
+        "openmpi": ["export OMPI_MCA_btl_tcp_if_include=ib0"],
+        "nccl": ["export NCCL_SOCKET_IFNAME==ib0"],
+        "condor": ["NETWORK_INTERFACE = ib0"],
+        "env": [
+            *("export DIALBACK_ADDRESS=10.2.0.1", "export DIALBACK_PORT=50000"),
+            *("export DIALBACK_PORT_RANGE=50000-50002", "export DIALBACK_LOGIN_INTERFACE=ib0"),
+            *("export DIALBACK_NODE_INTERFACE=ib0", "export DIALBACK_EXCLUDE=''"),
+        ],
+    }
+    assert "Every port of 50000-50002 passed" in remarks(for_tool("parsl"))
+    assert "No single setting" not in for_tool("parsl")
+
+
+def test_unrelated_ports_are_no_range_and_a_sample_is_called_one(advice):
+    ports = (50000, 50050, 50099)
+    unrelated = advice(nodes(healthy=1), ports=ports)
+    sampled = advice(nodes(healthy=1), {"settings": {"ports": {"low": 50000, "high": 50099}}}, ports=ports)
+
+    assert "worker_port=50000," in in_effect(unrelated("parsl"))
+    assert "TCPPortRange" not in in_effect(unrelated("swift"))
+    assert "worker_port_range=(50000, 50099)," in in_effect(sampled("parsl"))
+    assert "a sample of 3" in remarks(sampled("parsl"))
+
+
+def test_a_range_never_spans_a_port_that_failed(advice):
+    def block_the_middle(_, result):
+        for dial in result["observations"]["addresses"]["dials"]:
+            if dial["port"] == 50050:
+                dial["attempts"] = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
+
+    plan = {"settings": {"ports": {"low": 50000, "high": 50099}}}
+    for_tool = advice(nodes(healthy=1), plan, ports=(50000, 50050, 50099), edit=block_the_middle)
+
+    assert "worker_port=50000," in in_effect(for_tool("parsl"))
+
+
+def test_each_group_gets_its_settings_and_its_exclusions(advice):
+    text = advice(nodes(ib_only=2, eth_only=1, cut_off=1, queued=1), run={"scheduler": "slurm"})("condor")
+
+    preface, first, second = text.split("\n\n")
+    assert "No single setting serves all nodes" in preface
+    assert "Not tested, and so not excluded either: n5" in preface
+    assert in_effect(text) == "NETWORK_INTERFACE = ib0"
+    assert "#SBATCH --exclude=cn[03-04]" in first
+    assert "# NETWORK_INTERFACE = eth0\n" in second
+    assert "#SBATCH --exclude=cn[01-02,04]" in second
+
+
+def test_a_node_that_connects_and_has_another_error_is_excluded(advice):
+    def without_its_user(name, result):
+        if name == "n2":
+            result["observations"]["system"]["account"]["name"] = ""
+
+    text = advice(nodes(healthy=2), probes=("addresses", "system"), edit=without_its_user)("env")
+
+    assert "DIALBACK_EXCLUDE=cn02" in text
+    assert "workers may fail: node.user-unknown" in remarks(text)
+
+
+def test_an_interface_with_two_addresses_is_not_named(advice):
+    def second_address(_, result):
+        result["observations"]["addresses"]["local"].insert(
+            0, {"interface": "ib0", "address": "10.9.0.5", "prefix": 24}
+        )
+
+    addresses = [Address("10.9.0.1", "ib0"), Address("10.2.0.1", "ib0")]
+    for_tool = advice(nodes(ib_only=1), {"addresses": addresses}, edit=second_address)
+
+    assert 'address="10.2.0.1",' in for_tool("parsl")
+    assert '"host": "10.2.0.1"' in for_tool("dask")
+    assert "ib0" not in in_effect(for_tool("dask") + for_tool("condor"))
+    assert in_effect(for_tool("openmpi")).endswith("=10.2.0.0/16")
+
+
+def test_interface_names_may_differ_between_the_ends_and_among_nodes(advice):
+    ends = advice(nodes(ib_only=1), edit=renaming("n1", "ib0", "hsn0"))
+    among = advice(nodes(ib_only=2), edit=renaming("n1", "ib0", "hsn0"))
+
+    assert '    interface="hsn0",\n    scheduler_options={"interface": "ib0"' in ends("dask")
+    assert "On these nodes it is `NETWORK_INTERFACE = hsn0`" in ends("condor")
+    assert "interface=" not in among("dask")
+    assert in_effect(among("openmpi")).endswith("=10.2.0.0/16")
+    assert in_effect(among("nccl")) == "export NCCL_SOCKET_IFNAME==hsn0,ib0"
+
+
+def test_parsl_gets_an_address_where_only_a_name_was_tested(advice):
+    assert 'address="10.1.0.1",' in advice(nodes(healthy=1), {"addresses": [Address("login", named=True)]})(
+        "parsl"
+    )
+
+
+def test_mpi_advice_says_what_is_known_of_traffic_between_nodes(advice):
+    probes = ("addresses", "peers")
+    untested = advice(nodes(healthy=2))("openmpi")
+    passed = advice(nodes(healthy=2), probes=probes)("openmpi")
+    blocked = advice(nodes(healthy=2), probes=probes, edit=dropping_peers())("nccl")
+
+    assert "NOT TESTED" in remarks(untested)
+    assert "Node-to-node TCP passed on eth0" in remarks(passed)
+    assert "FAILED on eth0" in remarks(blocked)
+    assert in_effect(blocked) == ""
+
+
+def test_mpi_advice_takes_no_interface_that_only_some_nodes_tried(advice):
+    text = advice(nodes(healthy=2, ib_only=1), probes=("addresses", "peers"))("openmpi")
+
+    assert in_effect(text).endswith("=ib0")
+    assert "NOT TESTED on ib0" in remarks(text)
+
+
+def test_a_grouped_run_excludes_by_the_attribute(tmp_path):
+    def by_site(run):
+        jobs = [job._replace(group=site) for job, site in zip(run.jobs, ("East", "West"), strict=True)]
+        return run._replace(scheduler="condor", group_by="GLIDEIN_Site", jobs=jobs)
+
+    run = build(tmp_path, nodes(healthy=1, cut_off=1), edit_run=by_site)
+    text = command("report", run, "--for", "env").text
+
+    assert 'requirements = stringListIMember(TARGET.GLIDEIN_Site, "West") =!= true' in text
+
+
+def test_a_node_cannot_put_code_in_the_settings(advice, tmp_path):
+    for_tool = advice(nodes(ib_only=1), edit=renaming("n1", "ib0", '";touch x;"\n'))
+
+    for tool in TOOLS:
+        assert "touch" not in in_effect(for_tool(tool))
+    script = for_tool("env") + 'echo "$DIALBACK_ADDRESS"'
+    assert subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True).stdout == b"10.2.0.1\n"
+
+
+def test_a_pilot_that_dialled_nothing_is_not_tested(advice):
+    def n1_as_pilot(name, result):
+        if name == "n1":
+            result.update(job="", observations={})
+
+    among_others = advice(nodes(healthy=2), edit=n1_as_pilot)("env")
+    alone = advice(nodes(healthy=1), edit=n1_as_pilot)("env")
+
+    assert "Not tested, and so not excluded either: n1." in among_others
+    assert "Nothing was seen to work" not in among_others
+    assert "Leave these out" not in among_others
+    assert "No address of the login node was tested" in alone
+
+
+def test_nothing_is_set_where_nothing_worked(tmp_path):
+    done = command("report", build(tmp_path, nodes(cut_off=1)), "--for", "parsl")
+
+    assert (done.exit, in_effect(done.text)) == (1, "")
+    assert "No address was seen to work" in done.text
+
+
+@pytest.mark.parametrize("other", [["--redact"], ["--format", "json"]])
+def test_settings_have_one_form(other):
+    with pytest.raises(BadInput, match=" ".join(other)):
+        command("report", "--for", "dask", *other)
+
+
+BETWEEN = ("addresses", "peers")
+
+
+def dropping_peers(*hosts):
+    """Dials to these addresses, or to all, get no reply."""
+
+    def edit(_, result):
+        for dial in result["observations"]["peers"]["dials"]:
+            if dial["host"] in hosts or not hosts:
+                dial["attempts"] = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
+
+    return edit
+
+
+def test_what_passed_between_nodes_inside_a_range_is_confined_to_it(advice):
+    plan = {"settings": {"ports": {"low": 32000, "high": 41999}}}
+    ranged, free = (advice(nodes(healthy=2), each, probes=BETWEEN) for each in (plan, None))
+    dask, openmpi, nccl = map(ranged, ("dask", "openmpi", "nccl"))
+
+    assert all(
+        "32000-41999, so what passed holds only there" in remarks(each) for each in (dask, openmpi, nccl)
+    )
+    assert '["--worker-port", "32000:41999", "--nanny-port", "32000:41999"]' in in_effect(dask)
+    assert in_effect(openmpi).endswith("port_min_v4=32000\nexport OMPI_MCA_btl_tcp_port_range_v4=10000")
+    assert "NCCL has no setting for its ports" in remarks(nccl)
+    assert "only there" not in remarks(free("dask") + free("openmpi"))
+
+
+def test_dask_advice_says_what_is_known_of_traffic_between_nodes(advice):
+    untested = advice(nodes(healthy=2))("dask")
+    blocked = advice(nodes(healthy=2), probes=BETWEEN, edit=dropping_peers())("dask")
+
+    assert "one another. On this network that was NOT TESTED" in remarks(untested)
+    assert "one another. THAT FAILED in 2 of 2" in remarks(blocked)
+    assert "one another" not in remarks(advice(nodes(healthy=2), probes=BETWEEN)("dask"))
+
+
+@pytest.mark.parametrize("asked", [True, False])
+def test_one_node_that_its_peers_cannot_reach_leaves_the_others_their_settings(advice, asked):
+    plan = {"settings": {"peers": {"asked": asked}}}
+    text = advice(nodes(healthy=3), plan, probes=BETWEEN, edit=dropping_peers("10.1.1.3"))("openmpi")
+
+    assert in_effect(text) == "export OMPI_MCA_btl_tcp_if_include=eth0"
+    assert "passed on eth0, in a sample of 2" in remarks(text)
+    assert "#   cn03" in text
+
+
+@pytest.mark.parametrize(("kind", "offered"), [("healthy", True), ("eth_only", False)])
+def test_a_block_between_nodes_names_its_network_and_the_run_that_tests_another(tmp_path, kind, offered):
+    def on_eth0(name, result):
+        seen = result["observations"]
+        dial = {
+            "host": "10.1.1.2" if name == "n1" else "10.1.1.1",
+            "source": f"10.1.1.{name[1]}",
+            "port": 4000,
+        }
+        seen["peers"] = {"door": {"address": dial["source"], "port": 4000}, "dials": [dial]}
+        dropping_peers()(name, result)
+
+    run = build(tmp_path, nodes(**{kind: 2}), probes=BETWEEN, edit=on_eth0)
+    findings = json.loads(command("report", run, "--format", "json").text)["findings"]
+
+    (block,) = (each for each in findings if each["code"] == "net.peer-blocked")
+    assert block["summary"] == "nodes cannot connect to one another on eth0"
+    assert ("--address 10.2.0.1 --probes peers" in block["fix"]) == offered
