@@ -11,8 +11,8 @@ from agent.runner import Runner
 from probes.codec import decode, encode
 from probes.plan import Plan
 
-DELIVERY_PATIENCE = 60.0
-LAST_WORDS_PATIENCE = 2.0  # schedulers follow SIGTERM with SIGKILL within seconds
+DELIVERY_TIMEOUT = 60.0
+TIMEOUT_AFTER_SIGNAL = 2.0  # schedulers follow SIGTERM with SIGKILL within seconds
 ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGXCPU)
 
 
@@ -28,7 +28,7 @@ def main(plan_json: bytes, words: Sequence[str]) -> int:
     _say("shared folder", delivery.to_inbox(result, plan))
     for number in ENDING_SIGNALS:  # the result is on disk, so a signal may now end the agent at once
         signal.signal(number, signal.SIG_DFL)
-    patience = LAST_WORDS_PATIENCE if runner.stopped else DELIVERY_PATIENCE
+    patience = TIMEOUT_AFTER_SIGNAL if runner.stopped else DELIVERY_TIMEOUT
     _say("network", delivery.to_collector(result, plan, runner.context.collector, patience))
     return 0
 

@@ -11,12 +11,12 @@ T = TypeVar("T")
 
 class Observed:
     def __init__(
-        self, plan: Plan, result: Result, unheard: AbstractSet[int] = frozenset(), crowded: bool = False
+        self, plan: Plan, result: Result, ports_down: AbstractSet[int] = frozenset(), overloaded: bool = False
     ) -> None:
         self.plan = plan
         self.result = result
-        self.unheard = unheard  # ports on which the collector may have been down while the agent ran
-        self.crowded = crowded  # the collector may have been too busy to answer
+        self.ports_down = ports_down  # ports on which the collector may have been down while the agent ran
+        self.overloaded = overloaded  # the collector may have been too busy to answer
         self.unreadable: Dict[str, str] = {}  # by probe, why its observation could not be decoded
         # A run folder is decoded as it is read, so its observations are records already.
         self._known: Dict[Any, Any] = {type(seen): seen for seen in result.observations.values()}

@@ -55,7 +55,7 @@ def examine(request: Request, seen: Optional[service.Observation], deadline: flo
     result = _with(runner.run(), inheritance.inspect(request.variables), seen)
     observed = Observed(plan, result)
     if collector.may_be_absent(observed):
-        observed = Observed(plan, result, unheard=frozenset(plan.ports))
+        observed = Observed(plan, result, ports_down=frozenset(plan.ports))
     report = _report(observed)
     yield {"report": _public(report)}
     if run is not NO_RUN:

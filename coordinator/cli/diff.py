@@ -15,15 +15,16 @@ from coordinator.cli.output import checked_output, format_option, output_option,
 @redact_option
 @without_gc()
 def diff(before: Path, after: Path, format_name: str, output: Path | None, redact: bool) -> int:
-    """Show what broke, healed or changed between two runs.
+    """Show what broke, recovered or changed between two runs.
 
     Exits 1 on a regression. What either run left untested is none.
     """
-    from coordinator.render import difference, emit, is_terminal
+    from coordinator.diff.comparing import compare
+    from coordinator.diff.output import as_json, as_text
+    from coordinator.redaction import Redactor
+    from coordinator.render import emit, is_terminal
     from coordinator.runs.contents import read_contents
     from coordinator.runs.folder import RunFolder
-    from coordinator.sharing.comparing import compare
-    from coordinator.sharing.redaction import Redactor
 
     output = checked_output(output)
     old, new = read_contents(RunFolder(before)), read_contents(RunFolder(after))
@@ -32,6 +33,6 @@ def diff(before: Path, after: Path, format_name: str, output: Path | None, redac
         comparison = Redactor([comparison.before, comparison.after], [old.run, new.run]).comparison(
             comparison
         )
-    render = difference.as_json if format_name == "json" else difference.as_text
+    render = as_json if format_name == "json" else as_text
     emit(render(comparison, is_terminal(output)), output)
     return int(comparison.regression)

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coordinator.errors import BadInput
-from coordinator.render import FORMATS, Shown, write
+from coordinator.render import FORMATS, View, write
+from coordinator.workloads import TOOLS
 
 if TYPE_CHECKING:
     from agent.findings.report import Report
@@ -82,10 +83,10 @@ def show(report: "Report", format_name: str, output: Path | None, survey: "Surve
     from agent.findings.report import EXIT_CODES
 
     if flag("redact"):
-        from coordinator.sharing.redaction import Redactor
+        from coordinator.redaction import Redactor
 
         report, survey = Redactor([report], [survey.run] if survey else []).report(report), None
-    write(Shown(report, survey, full=flag("full")), format_name, output)
+    write(View(report, survey, full=flag("full"), tools=tuple(TOOLS)), format_name, output)
     return EXIT_CODES[report.verdict]
 
 

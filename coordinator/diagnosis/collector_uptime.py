@@ -20,16 +20,16 @@ class _Window(NamedTuple):
     ports: frozenset[int]
 
 
-class Hearing:
+class CollectorUptime:
     def __init__(self, contents: Contents) -> None:
         self._plan = contents.run.plan
         self._ports = frozenset(contents.run.plan.ports)
         self._windows = _windows(contents)
-        crowded = [Spell(event.since, event.time) for event in contents.history.crowded]
-        self._crowded = _Spells(crowded)
+        overloaded = [Spell(event.since, event.time) for event in contents.history.crowded]
+        self._overloads = _Periods(overloaded)
         known = [owner.overflows for owner in contents.owners if owner.ports]
-        self._overflows = _Spells(
-            spell for spells in known or [None] for spell in (crowded if spells is None else spells)
+        self._overflows = _Periods(
+            period for periods in known or [None] for period in (overloaded if periods is None else periods)
         )
         # A dial asks again after 1, 3, 7 s and so on. To look dropped, it must be unlucky first and last.
         self._first_to_last = max(0.0, (contents.run.plan.dial_timeout - 1) / 2)
@@ -37,20 +37,22 @@ class Hearing:
     def during(self, arrival: Arrival, submitted: float) -> tuple[frozenset[int], bool]:
         """The ports that may have been shut while this agent ran, and whether a crowd may have misled it."""
         began, ended = _span(arrival, submitted)
-        heard = next((w.ports for w in self._windows if w.since <= began and ended <= w.until), frozenset())
+        listening = next(
+            (w.ports for w in self._windows if w.since <= began and ended <= w.until), frozenset()
+        )
         # A collector that is merely slow still has its ports opened by the kernel, so it explains no drop.
-        crowded = self._overflows.extent(began, ended) >= self._first_to_last or (
-            self._crowded.extent(began, ended) >= 0
+        overloaded = self._overflows.extent(began, ended) >= self._first_to_last or (
+            self._overloads.extent(began, ended) >= 0
             and _was_kept_waiting(Observed(self._plan, arrival.result))
         )
-        return self._ports - heard, crowded
+        return self._ports - listening, overloaded
 
 
-class _Spells:
-    def __init__(self, spells: Iterable[Spell]) -> None:
+class _Periods:
+    def __init__(self, periods: Iterable[Spell]) -> None:
         self._since: list[float] = []
         self._until: list[float] = []
-        for since, until in sorted(spells):
+        for since, until in sorted(periods):
             self._since.append(since)
             self._until.append(max([until, *self._until[-1:]]))
 

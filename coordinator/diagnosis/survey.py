@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from agent.diagnosis.observed import Observed
-from coordinator.diagnosis.collector_uptime import Hearing
+from coordinator.diagnosis.collector_uptime import CollectorUptime
 from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.history import JobHistory
 from coordinator.runs.hostnames import Directory
@@ -76,12 +76,12 @@ class Survey:
         surveyed.arrival = arrival
 
     def _observe_latest_results(self) -> None:
-        hearing = Hearing(self.contents)
+        uptime = CollectorUptime(self.contents)
         for surveyed in self.nodes.values():
             if arrival := surveyed.arrival:
                 job = self.history.jobs.get(arrival.result.job)
-                unheard, crowded = hearing.during(arrival, (job and job.tried) or self.run.created)
-                surveyed.observed = Observed(self.run.plan, arrival.result, unheard, crowded)
+                ports_down, overloaded = uptime.during(arrival, (job and job.tried) or self.run.created)
+                surveyed.observed = Observed(self.run.plan, arrival.result, ports_down, overloaded)
 
     def _name_of(self, result: Result, job: JobHistory | None) -> str:
         asked = job.job.nodes[0] if job and len(job.job.nodes) == 1 else None
@@ -102,11 +102,11 @@ class Survey:
         return hosts[0] if hosts and started_on not in hosts else ""
 
     def _add_silent_unplaced_jobs(self) -> None:
-        heard: dict[str, set[str]] = defaultdict(set)
+        listening: dict[str, set[str]] = defaultdict(set)
         for arrival in self.contents.arrivals:
-            heard[arrival.result.job].add(arrival.result.node)
+            listening[arrival.result.job].add(arrival.result.node)
         for name, job in self.history.jobs.items():
-            if self.history.began and not job.job.nodes and len(heard[name]) < job.job.size:
+            if self.history.began and not job.job.nodes and len(listening[name]) < job.job.size:
                 stand_in = f"unplaced-{name.rpartition('-')[2]}"
                 if job.job.size == 1 and job.host and not job.job.group and job.host not in self.nodes:
                     stand_in = job.host

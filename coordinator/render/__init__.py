@@ -17,16 +17,17 @@ FORMATS = {"text": "text", "json": "json_report", "html": "html", "junit": "juni
 _ASCII_MARKS = str.maketrans("✗·", "x-")
 
 
-class Shown(NamedTuple):
+class View(NamedTuple):
     report: "Report"
     survey: "Survey | None" = None  # the observations behind it; None for `explain`, and once redacted
     terminal: bool = False
     full: bool = False  # leave nothing out to save room
+    tools: tuple[str, ...] = ()  # that `report --for` has settings for
 
 
-def write(shown: Shown, format_name: str, output: Path | None) -> None:
+def write(view: View, format_name: str, output: Path | None) -> None:
     render = import_module(f"{__name__}.{FORMATS[format_name]}").render
-    emit(render(shown._replace(terminal=is_terminal(output))), output)
+    emit(render(view._replace(terminal=is_terminal(output))), output)
 
 
 def is_terminal(output: Path | None) -> bool:

@@ -17,7 +17,7 @@ from agent.findings.finding import INFO, Finding, walk
 from agent.findings.report import OK, NodeReport
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey, SurveyedNode
-from coordinator.render import Shown, wording
+from coordinator.render import View, wording
 from coordinator.render.table import groups_of, most_telling
 from coordinator.render.wrapping import some_nodes
 from probes.text import printable
@@ -27,8 +27,8 @@ MOST_GROUPS = 40
 NODES_A_CHUNK = 250
 
 
-def render(shown: Shown) -> str:
-    report, survey = shown.report, shown.survey
+def render(view: View) -> str:
+    report, survey = view.report, view.survey
     nodes = report.nodes or {}
     hosts = wording.hosts_of(nodes)
     faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]

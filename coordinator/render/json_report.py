@@ -3,9 +3,9 @@
 import json
 
 from agent.findings.report import to_json
-from coordinator.render import Shown
+from coordinator.render import View
 
 
-def render(shown: Shown) -> str:
+def render(view: View) -> str:
     # Indenting takes Python's slow encoder, so only a person at a terminal gets it.
-    return json.dumps(to_json(shown.report), indent=2 if shown.terminal else None) + "\n"
+    return json.dumps(to_json(view.report), indent=2 if view.terminal else None) + "\n"

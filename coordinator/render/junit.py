@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from agent.findings.finding import INFO, WARNING, Finding, walk
 from agent.findings.report import FAILED, INCOMPLETE, UNTESTED, state_of
-from coordinator.render import Shown, wording
+from coordinator.render import View, wording
 from probes.text import printable
 
 # CI servers pass a skipped test, so it is the verdict that makes an incomplete run an error.
@@ -14,8 +14,8 @@ _ELEMENTS = {FAILED: "failure", INCOMPLETE: "error", UNTESTED: "skipped"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render(shown: Shown) -> str:
-    report = shown.report
+def render(view: View) -> str:
+    report = view.report
     faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]
     suite = Element("testsuite", name="dialback")
     headline = f"{report.verdict}: {wording.headline(report)}"

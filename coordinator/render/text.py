@@ -12,10 +12,9 @@ import click
 
 from agent.findings.finding import ERROR, INFO, WARNING, Evidence, Finding, walk
 from agent.findings.report import FAILED, INCOMPLETE, OK, UNTESTED, Table
-from coordinator.render import Shown, wording
+from coordinator.render import View, wording
 from coordinator.render.table import address_table
 from coordinator.render.wrapping import GAP, aligned, wrap, wrap_advice
-from coordinator.workloads import TOOLS
 from probes.text import clip, count, listing, printable
 
 NARROWEST, WIDEST = 80, 120
@@ -32,9 +31,9 @@ _COLOURS = {FAILED: "red", ERROR: "red", OK: "green"} | dict.fromkeys(
 )
 
 
-def render(shown: Shown) -> str:
-    sections = _Page(shown, width_for(shown.terminal)).sections()
-    return finished("\n\n".join("\n".join(section) for section in sections if section) + "\n", shown.terminal)
+def render(view: View) -> str:
+    sections = _Page(view, width_for(view.terminal)).sections()
+    return finished("\n\n".join("\n".join(section) for section in sections if section) + "\n", view.terminal)
 
 
 def width_for(terminal: bool) -> int:
@@ -57,11 +56,11 @@ def _fits(sections: Sequence[Sequence[str]]) -> bool:
 
 
 class _Page:
-    def __init__(self, shown: Shown, width: int) -> None:
-        self._shown = shown
-        self._report = shown.report
+    def __init__(self, view: View, width: int) -> None:
+        self._view = view
+        self._report = view.report
         self._width = width
-        files = {item.file for found in walk(shown.report.findings) for item in found.evidence if item.file}
+        files = {item.file for found in walk(view.report.findings) for item in found.evidence if item.file}
         self._file_names = Counter(PurePath(file).name for file in files)
 
     def sections(self) -> list[list[str]]:
@@ -70,11 +69,11 @@ class _Page:
         headline = clip(f": {wording.headline(report)}", self._width - len(verdict))
         top = [[click.style(verdict, fg=_COLOURS[report.verdict], bold=True) + headline], *self._faults()]
         asides = list(self._asides())
-        middle = [address_table(report.nodes or {}, self._width, self._shown.full), list(self._what_works())]
+        middle = [address_table(report.nodes or {}, self._width, self._view.full), list(self._what_works())]
         notes = [line for note in report.notes for line in wrap_advice(note, self._width, "", "  ")]
         closing = [*notes, *self._next_steps()]
         whole = [*top, asides, *middle, *map(self._table, report.tables), closing]
-        if self._shown.full or _fits(whole) or report.nodes is None:
+        if self._view.full or _fits(whole) or report.nodes is None:
             return whole
         # Whatever is wrong in a table is a finding already, so tables go first, and then what is no fault.
         titles = [table.title[:1].lower() + table.title[1:].rstrip(".:") for table in report.tables]
@@ -88,7 +87,7 @@ class _Page:
         return wrap(f"--full adds {listing(parts)}.", self._width, "", "  ") if parts else []
 
     def _limit(self, usual: int) -> int:
-        return sys.maxsize if self._shown.full else usual
+        return sys.maxsize if self._view.full else usual
 
     def _faults(self) -> Iterator[list[str]]:
         faults = [finding for finding in self._report.findings if wording.kind_of(finding) != INFO]
@@ -128,7 +127,7 @@ class _Page:
         bullet, limit = f"{wording.MARKS[INFO]} ", self._limit(MOST_ASIDES)
         if asides:
             yield "Also seen, and no fault:"
-        if self._shown.full:
+        if self._view.full:
             others = asides
         elif tabled:  # the table below says who and how
             hosts = list(dict.fromkeys(aside.subject for aside in tabled))
@@ -136,7 +135,7 @@ class _Page:
             yield from wrap(f"not every node can reach {named}", self._width, bullet, "  ")
         for aside in others[:limit]:
             yield from self._title(aside, bullet, self._who(aside))
-            if nodes is None or self._shown.full:
+            if nodes is None or self._view.full:
                 yield from self._details(aside, "    ")
         if len(others) > limit:
             yield f"{bullet}and {len(others) - limit:,} more; --full shows them"
@@ -147,11 +146,11 @@ class _Page:
             yield from wrap(f"Works from {who}: {wording.what_works(group)}.", self._width, "", "  ")
 
     def _next_steps(self) -> Iterator[str]:
-        if self._shown.survey:
-            place = printable(shlex.quote(self._shown.survey.contents.place))
+        if self._view.survey:
+            place = printable(shlex.quote(self._view.survey.contents.place))
             yield f"Run folder: {place}"
-            if self._report.recommended:
-                yield f"Settings: coordinator report --for {'|'.join(TOOLS)}"
+            if self._report.recommended and self._view.tools:
+                yield f"Settings: coordinator report --for {'|'.join(self._view.tools)}"
 
     def _table(self, table: Table) -> list[str]:
         title = wrap(table.title, self._width)
@@ -178,6 +177,6 @@ class _Page:
 
     def _cited(self, item: Evidence) -> str:
         """A file's folder is left out unless it tells two files apart."""
-        if item.file and not self._shown.full and self._file_names[PurePath(item.file).name] == 1:
+        if item.file and not self._view.full and self._file_names[PurePath(item.file).name] == 1:
             item = item._replace(file=PurePath(item.file).name)
         return wording.cited(item._replace(text=clip(item.text, self._limit(LONGEST_TEXT))))

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from probes.context import Context
-from probes.network.visit import pay_visit
+from probes.network.session import open_session
 
 
 class Observation(NamedTuple):
@@ -16,13 +16,13 @@ class Observation(NamedTuple):
 
 
 def observe(context: Context) -> Observation:
-    visit = context.shared(pay_visit)
-    if visit.hello is None or visit.endpoint is None:
-        return Observation(visit.problem)
+    session = context.shared(open_session)
+    if session.hello is None or session.endpoint is None:
+        return Observation(session.problem)
     return Observation(
-        host=visit.endpoint.host,
-        source=visit.source,
-        seen_as=visit.hello.source,
-        clock_offset=round(visit.clock_offset, 3),
-        round_trip=round(visit.round_trip, 4),
+        host=session.endpoint.host,
+        source=session.source,
+        seen_as=session.hello.source,
+        clock_offset=round(session.clock_offset, 3),
+        round_trip=round(session.round_trip, 4),
     )

@@ -8,7 +8,7 @@ from probes.context import Context
 from probes.network.local import family_of
 from probes.network.protocol import Door
 
-MOST_VISITS = 64
+MOST_CONNECTIONS = 64
 FIRST_USER_PORT = 1024
 
 
@@ -21,7 +21,7 @@ class Listener:
                 # So that its visits, as they linger, keep the port from no worker and no later run.
                 self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 self._sock.bind((address, port))
-                self._sock.listen(MOST_VISITS)
+                self._sock.listen(MOST_CONNECTIONS)
                 break
             except OSError:
                 self.close()
@@ -29,22 +29,22 @@ class Listener:
                     raise
         self.door = Door(address, self._sock.getsockname()[1])
 
-    def await_visits(self, expected: Sequence[str], until: float) -> bool:
+    def await_connections(self, expected: Sequence[str], until: float) -> bool:
         """Whether all came in time. An address is listed once for each agent there."""
         missing = list(expected)
-        for _ in range(MOST_VISITS):
+        for _ in range(MOST_CONNECTIONS):
             if not missing:
                 break
             self._sock.settimeout(max(0.001, until - time.monotonic()))
             try:
-                visit, visitor = self._sock.accept()
+                connection, peer = self._sock.accept()
             except ConnectionError:
                 continue
             except OSError:
                 break
-            visit.close()
-            if visitor[0] in missing:
-                missing.remove(visitor[0])
+            connection.close()
+            if peer[0] in missing:
+                missing.remove(peer[0])
         return not missing
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ from probes.context import Context
 from probes.network.dialer import dial_all
 from probes.network.protocol import Door, node_dial_timeout
 from probes.network.records import Dial
-from probes.network.visit import pay_visit
+from probes.network.session import open_session
 
 ALONE = "no peer ran at the same time on the same network"
 LATEST_START = 1.0  # after the company formed. Every listener stays this much longer than a dial.
@@ -27,19 +27,19 @@ class Observation(NamedTuple):
 
 
 def observe(context: Context) -> Observation:
-    visit = context.shared(pay_visit)
-    if visit.for_peers is None:
-        return Observation(visit.undiallable or visit.problem)
-    with contextlib.closing(visit.for_peers) as listener:
-        if visit.company is None or not visit.company.doors:
-            return Observation(visit.problem or ALONE)
-        doors = visit.company.doors
+    session = context.shared(open_session)
+    if session.for_peers is None:
+        return Observation(session.not_dialled or session.problem)
+    with contextlib.closing(session.for_peers) as listener:
+        if session.group is None or not session.group.doors:
+            return Observation(session.problem or ALONE)
+        doors = session.group.doors
         timeout = node_dial_timeout(context.plan.dial_timeout)
         if context.remaining() < timeout + 2 * LATEST_START:
             return Observation("no time was left")
         began = time.monotonic()
         dials = [each for each in dial_all(doors, timeout) if isinstance(each, Dial)]
-        listener.await_visits([door.address for door in doors], began + timeout + LATEST_START)
+        listener.await_connections([door.address for door in doors], began + timeout + LATEST_START)
     for dial in dials:
         context.log(f"peer {dial.host} port {dial.port}: {dial.attempts[-1].error or 'ok'}")
-    return Observation("", listener.door, dials, began - visit.company_formed > LATEST_START)
+    return Observation("", listener.door, dials, began - session.group_formed > LATEST_START)

@@ -14,7 +14,7 @@ from collections import Counter
 from typing import Any, NamedTuple
 
 from agent import delivery
-from agent.job import DELIVERY_PATIENCE
+from agent.job import DELIVERY_TIMEOUT
 from probes import catalog
 from probes.codec import decode, encode
 from probes.context import Context, Endpoint
@@ -46,7 +46,7 @@ def act(orders: Orders, node: str) -> str:
         "seconds": time.time() - started,
         "observations": orders.sample["observations"] | observed,
     }
-    outcome = delivery.to_collector(result, orders.plan, context.collector, DELIVERY_PATIENCE)
+    outcome = delivery.to_collector(result, orders.plan, context.collector, DELIVERY_TIMEOUT)
     if outcome.startswith(delivery.ACKNOWLEDGED):
         return delivery.ACKNOWLEDGED
     delivery.write_to_inbox(result, orders.plan, result["id"])

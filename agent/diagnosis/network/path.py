@@ -43,7 +43,7 @@ def quiet_spell(observed: Observed) -> Iterator[Finding]:
     if observation is None or observed.derived(best_reach) is None:
         return
     hold = duration(observed.plan.settings_of(idle.Settings).seconds)
-    if observation.skipped or (observation.error and observed.crowded):
+    if observation.skipped or (observation.error and observed.overloaded):
         yield Finding(
             PROBE_FAILED if observation.skipped else RUN_COLLECTOR_DOWN,
             WARNING,

@@ -76,11 +76,11 @@ def reaches_of(observed: Observed) -> List[Reach]:
         return []
     dials = observation.dials
     # A port that was verified at any address was listening, whatever the run folder can vouch for.
-    unheard = observed.unheard and observed.unheard - {dial.port for dial in dials if dial.worked}
+    ports_down = observed.ports_down and observed.ports_down - {dial.port for dial in dials if dial.worked}
     outcomes = dial_outcomes(dials, observed.plan.dial_timeout)
-    if unheard or observed.crowded:
+    if ports_down or observed.overloaded:
         outcomes = [
-            _with_doubts(outcome, dial.port in unheard, observed.crowded)
+            _with_doubts(outcome, dial.port in ports_down, observed.overloaded)
             for dial, outcome in zip(dials, outcomes)
         ]
     paths = paths_of(dials, outcomes)
@@ -99,7 +99,7 @@ def best_reach(observed: Observed) -> Optional[Reach]:
 
 def black_holes(observed: Observed) -> List[mtu.Sizes]:
     observation = observed.get(mtu.Observation)
-    if observation is None or observed.crowded:  # a collector that stalls looks much the same
+    if observation is None or observed.overloaded:  # a collector that stalls looks much the same
         return []
     return [sizes for sizes in observation.paths if sizes.vanishes]
 
@@ -136,10 +136,12 @@ def _says_more(outcome: Outcome, other: Outcome) -> bool:
     return _PRECEDENCE[outcome.code] < _PRECEDENCE[other.code]
 
 
-def _with_doubts(outcome: Outcome, unheard: bool, crowded: bool) -> Outcome:
-    if unheard and (outcome.silent or outcome.code in (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code)):
+def _with_doubts(outcome: Outcome, ports_down: bool, overloaded: bool) -> Outcome:
+    if ports_down and (
+        outcome.silent or outcome.code in (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code)
+    ):
         return Outcome(UNTESTED, COLLECTOR_DOWN, outcome.seconds)
-    if crowded and outcome.silent:
+    if overloaded and outcome.silent:
         return Outcome(UNTESTED, COLLECTOR_BUSY, outcome.seconds)
     return outcome
 

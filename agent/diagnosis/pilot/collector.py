@@ -32,7 +32,7 @@ def may_be_absent(observed: Observed) -> bool:
 def excused(observed: Observed, findings: List[Finding]) -> List[Finding]:
     """A pilot's findings, without the blame for a collector that may not have been listening."""
     reaches = observed.derived(reaches_of)
-    if not reaches or not observed.unheard or any(reach.works for reach in reaches):
+    if not reaches or not observed.ports_down or any(reach.works for reach in reaches):
         return findings
     tried = evidence(f"tried {', '.join(reach.address.host for reach in reaches)}")
     blame = (causes.NET_NO_WORKING_ADDRESS, RUN_COLLECTOR_DOWN)

@@ -13,10 +13,10 @@ from coordinator import nodesets
 from coordinator.diagnosis.network.inbound import outcomes_by_node
 from coordinator.diagnosis.network.peers import links_of
 from coordinator.diagnosis.survey import Survey, SurveyedNode
-from probes.network import hello, idle, inbound, mtu, peers, ports, visit
+from probes.network import hello, idle, inbound, mtu, peers, ports, session
 from probes.text import clip, count, duration, listing
 
-_NOT_APPLICABLE = (visit.SAME_HOST, visit.IN_PILOT)
+_NOT_APPLICABLE = (session.SAME_HOST, session.IN_PILOT)
 MOST_NOTES = 4
 
 
@@ -75,7 +75,7 @@ def asked_in_vain(survey: Survey) -> Iterator[Finding]:
     for name, surveyed in survey.nodes.items():
         outcome = survey.derived(outcomes_by_node).get(name)
         connected = surveyed.observed and surveyed.observed.derived(best_reach)
-        settled = (*_NOT_APPLICABLE, visit.BEHIND_CCB, visit.BEHIND_NAT, visit.LINK_LOCAL)
+        settled = (*_NOT_APPLICABLE, session.BEHIND_CCB, session.BEHIND_NAT, session.LINK_LOCAL)
         if connected and outcome and outcome.code == UNTESTED and outcome.detail not in settled:
             yield Finding(
                 PROBE_FAILED,
@@ -100,7 +100,8 @@ def _gaps(survey: Survey, surveyed: SurveyedNode, paired: set[str]) -> Iterator[
         yield "node-to-node paths", meeting.skipped or "its peers left no usable result"
     if sizes := observed.get(mtu.Observation):
         reasons = (
-            path.skipped or COLLECTOR_BUSY * bool(path.vanishes and observed.crowded) for path in sizes.paths
+            path.skipped or COLLECTOR_BUSY * bool(path.vanishes and observed.overloaded)
+            for path in sizes.paths
         )
         yield "large packets", next(filter(None, reasons), "")
 

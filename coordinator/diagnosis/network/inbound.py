@@ -9,7 +9,7 @@ from agent.findings.report import OK, UNTESTED
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from probes.network import inbound, ports
 from probes.network.protocol import node_dial_timeout
-from probes.network.visit import BEHIND_CCB
+from probes.network.session import BEHIND_CCB
 from probes.text import count
 
 

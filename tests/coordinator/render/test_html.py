@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from agent.findings.report import AddressOutcome, NodeReport, Report
-from coordinator.render import Shown, html
+from coordinator.render import View, html
 from tests.coordinator.render.command import HOSTILE, command
 from tests.coordinator.render.samples import filled_with
 from tests.lab import Unavailable, machine
@@ -124,7 +124,7 @@ def test_light_and_dark_are_legible_and_no_cell_rests_on_colour(opened, mixed):
 
 def test_hostile_text_stays_text(opened, tmp_path):
     run = build(tmp_path / "run", nodes(healthy=1), edit=lambda _, result: result["log"].append(HOSTILE))
-    everywhere = opened(html.render(Shown(filled_with(HOSTILE))))
+    everywhere = opened(html.render(View(filled_with(HOSTILE))))
     in_log = opened(command("report", run, "--format", "html").text)
     everywhere.click("#nodes button")
     everywhere.wait_for_selector(".detail table")
@@ -144,7 +144,7 @@ def test_the_policy_stops_a_script_that_got_in(browser, mixed):
 def test_ten_thousand_nodes_draw_no_more_than_a_few_hundred(opened):
     node = NodeReport("ok", ("network",), (AddressOutcome("10.1.0.1", 1, "ok", 0.001),))
     small, large = (
-        opened(html.render(Shown(Report("ok", [], {f"n{n}": node for n in range(size)}))))
+        opened(html.render(View(Report("ok", [], {f"n{n}": node for n in range(size)}))))
         for size in (200, 10_000)
     )
 

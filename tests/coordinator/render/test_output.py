@@ -12,7 +12,7 @@ from click.testing import CliRunner
 from coordinator.cli import coordinator
 from coordinator.cli.output import checked_output
 from coordinator.errors import BadInput
-from coordinator.render import FORMATS, Shown, junit
+from coordinator.render import FORMATS, View, junit
 from tests.coordinator.render.command import HOSTILE, command
 from tests.coordinator.render.samples import filled_with
 from tests.synthetic import build, nodes
@@ -79,7 +79,7 @@ def test_junit_does_not_pass_an_incomplete_run(tmp_path):
 
 
 def test_junit_stays_well_formed_with_hostile_text():
-    root = ElementTree.fromstring(junit.render(Shown(filled_with(HOSTILE))))
+    root = ElementTree.fromstring(junit.render(View(filled_with(HOSTILE))))
 
     assert "</script><img" in root.find(".//failure").text
     assert {part.tag for part in root.iter()} == {"testsuites", "testsuite", "testcase", "failure"}

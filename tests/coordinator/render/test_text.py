@@ -10,7 +10,7 @@ from agent.findings.report import AddressOutcome, NodeReport, Report, Table
 from coordinator import nodesets
 from coordinator.diagnosis.reporting import report_of
 from coordinator.diagnosis.survey import Survey
-from coordinator.render import Shown, text
+from coordinator.render import View, text
 from coordinator.render.wrapping import some_nodes, wrap
 from coordinator.runs.contents import read_contents
 from coordinator.runs.folder import RunFolder
@@ -20,7 +20,7 @@ from tests.synthetic import build, nodes
 
 
 def lines_of(report, **options):
-    return text.render(Shown(report, **options)).splitlines()
+    return text.render(View(report, **options)).splitlines()
 
 
 def failing(**fields):

@@ -6,7 +6,7 @@ from pathlib import Path
 from agent.findings.finding import walk
 from coordinator.diagnosis.reporting import report_of
 from coordinator.diagnosis.survey import Survey
-from coordinator.render import FORMATS, Shown, write
+from coordinator.render import FORMATS, View, write
 from coordinator.runs.contents import read_contents
 from coordinator.runs.events import BY_NAME
 from coordinator.runs.folder import RunFolder
@@ -34,7 +34,7 @@ def test_format_1(tmp_path):
     assert not [finding for finding in walk(report.findings) if finding.untested]
     assert (survey.history.torn_lines, report.nodes["n2"].via) == (0, ("output",))
     for name in FORMATS:
-        write(Shown(report, survey), name, tmp_path / name)
+        write(View(report, survey), name, tmp_path / name)
         assert "net.no-working-address" in (tmp_path / name).read_text()
 
 

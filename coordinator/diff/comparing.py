@@ -10,10 +10,10 @@ from agent.findings.finding import ERROR, INFO, Finding
 from agent.findings.report import FAILED, OK, UNTESTED, NodeReport, Report
 from coordinator.diagnosis.reporting import report_of
 from coordinator.diagnosis.survey import Survey
+from coordinator.diff.coverage import Coverage, repeated
 from coordinator.render.wording import telling
 from coordinator.runs.contents import Contents
 from coordinator.runs.records import Run
-from coordinator.sharing.coverage import Coverage, repeated
 from probes.network.targets import Target
 from probes.text import listing
 

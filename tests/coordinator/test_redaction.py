@@ -3,9 +3,9 @@ import re
 
 import pytest
 
-from coordinator.render import FORMATS, Shown, write
-from coordinator.sharing.aliases import Aliases
-from coordinator.sharing.redaction import Redactor
+from coordinator.redaction import Redactor
+from coordinator.redaction.aliases import Aliases
+from coordinator.render import FORMATS, View, write
 from tests.coordinator.render.command import command
 from tests.coordinator.render.samples import filled_with
 from tests.synthetic import build
@@ -36,7 +36,7 @@ def test_nothing_of_the_site_remains_in_any_format(run, format_name):
 def test_no_field_lets_unknown_text_through(tmp_path, secret):
     report = filled_with(secret)
     for format_name in ("json", "text"):
-        write(Shown(Redactor([report]).report(report), full=True), format_name, tmp_path / "out")
+        write(View(Redactor([report]).report(report), full=True), format_name, tmp_path / "out")
 
         assert "hunter" not in (tmp_path / "out").read_text().lower()
 

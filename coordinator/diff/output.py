@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from agent.findings.report import JSON_FORMAT, UNTESTED
+from coordinator.diff.comparing import ABSENT, BROKE, CHANGED, HEALED, KINDS, Change, Comparison
 from coordinator.render import wording
 from coordinator.render.text import finished, tagged, width_for
 from coordinator.render.wrapping import some_nodes, wrap, wrap_advice
-from coordinator.sharing.comparing import ABSENT, BROKE, CHANGED, HEALED, KINDS, Change, Comparison
 from probes.text import count
 
 MOST_CHANGES = 20  # of each kind, in text

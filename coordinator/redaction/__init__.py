@@ -11,11 +11,11 @@ from collections.abc import Iterator, Sequence
 
 from agent.findings.finding import Evidence, Finding, walk
 from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Report, Table
+from coordinator.diff.comparing import Change, Comparison
+from coordinator.redaction.aliases import Aliases
 from coordinator.runs.events import NETWORK, OUTPUT, SHARED
 from coordinator.runs.records import Run
 from coordinator.schedulers import ADAPTERS
-from coordinator.sharing.aliases import Aliases
-from coordinator.sharing.comparing import Change, Comparison
 from probes.text import count
 
 _TABLE_TITLES = (

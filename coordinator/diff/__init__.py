@@ -1,0 +1,1 @@
+"""`coordinator diff`: what broke, recovered or changed between two runs."""
