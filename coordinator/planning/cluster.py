@@ -1,7 +1,6 @@
 """Finds the scheduler, and asks it for its nodes."""
 
 import contextlib
-import os
 import shutil
 import socket
 from collections.abc import Callable
@@ -15,15 +14,14 @@ from coordinator.options import Options
 from coordinator.planning.choosing import ALL
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.records import Node
-from coordinator.schedulers import adapter, detect
+from coordinator.schedulers import ADAPTERS, LAUNCHER, LOCAL, adapter
 from coordinator.schedulers.base import Scheduler
-from coordinator.schedulers.commands import SchedulerDown
+from coordinator.schedulers.commands import GLANCE, SchedulerDown
 from coordinator.schedulers.job_spec import JobSpec
 from coordinator.text_files import read_text_file
+from probes.text import listing
 
 Say = Callable[[str], None]
-
-GLANCE = 10.0  # for asking which of several installed schedulers has a cluster behind it
 
 
 def named_nodes(options: Options) -> list[str] | None:
@@ -50,17 +48,12 @@ def named_nodes(options: Options) -> list[str] | None:
 
 async def scheduler_name(options: Options, say: Say) -> str:
     if options.pilots:
-        return "local"
-    if options.scheduler == "pbs":
-        flavour = await detect.pbs_flavour() or "pbs"
-        if flavour == "slurm":
-            say("This qsub is Slurm's wrapper, which ignores the choice of node, so Slurm is used directly.")
-        return flavour
+        return LOCAL
     if options.scheduler != "auto":
-        return options.scheduler
+        return await _behind_client(adapter(options.scheduler), say)
     if options.launcher:
-        return "shell"
-    installed = await detect.installed()
+        return LAUNCHER
+    installed = [name for name in ADAPTERS if await adapter(name).is_installed()]
     if len(installed) > 1:
         name = await _first_with_nodes(installed)
         say(f"This machine has commands of {' and '.join(installed)}; using {name}. --scheduler chooses.")
@@ -68,9 +61,27 @@ async def scheduler_name(options: Options, say: Say) -> str:
     if installed:
         return installed[0]
     if options.wants_a_cluster:
-        raise BadInput("no scheduler found: none of qsub, condor_submit and sbatch is on PATH")
+        clients = dict.fromkeys(filter(None, (adapter(name).client for name in ADAPTERS)))
+        raise BadInput(f"no scheduler found: none of {listing(list(clients))} is on PATH")
     say("No scheduler found, so only this machine is probed, over loopback.")
-    return "local"
+    return LOCAL
+
+
+async def _behind_client(asked: type[Scheduler], say: Say) -> str:
+    """The command of the scheduler that the user named may belong to a relative of it, or be a wrapper."""
+    every = [adapter(name) for name in ADAPTERS] if asked.client and shutil.which(asked.client) else []
+    for other in every:
+        if issubclass(other, asked) and await other.is_installed():
+            return other.name
+    for other in every:
+        is_wrapped = other.imitates == asked.client and await other.is_installed()
+        if is_wrapped and not any([await one.is_installed() for one in every if one.client == asked.client]):
+            say(
+                f"This {asked.client} is {other.title}'s wrapper, which ignores the choice of node, "
+                f"so {other.title} is used directly."
+            )
+            return other.name
+    return asked.name
 
 
 def require_client(scheduler: type[Scheduler]) -> None:
@@ -97,11 +108,7 @@ async def listed_nodes(scheduler: Scheduler, patience: float, say: Say) -> list[
 
 def allocation_nodes(name: str) -> list[str]:
     """The nodes of the job that this command runs in, if it does."""
-    if name == "slurm" and os.getenv("SLURM_JOB_NUM_NODES"):
-        return nodesets.expand(os.getenv("SLURM_JOB_NODELIST", ""))
-    if name in ("pbs", "torque") and os.getenv("PBS_NODEFILE"):
-        return nodesets.expand(read_text_file(Path(os.environ["PBS_NODEFILE"]), "PBS_NODEFILE"))
-    return []
+    return adapter(name).allocation_nodes()
 
 
 def this_machine() -> str:

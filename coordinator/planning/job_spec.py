@@ -1,7 +1,6 @@
-"""The shape of the jobs, from --like, then --queue and its kin, then --directive: the later wins."""
+"""What the jobs ask for, from --like, then --queue and its kin, then --directive: the later wins."""
 
 import math
-import re
 from dataclasses import replace
 
 from coordinator.errors import BadInput
@@ -9,32 +8,32 @@ from coordinator.options import Options
 from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.job_spec import (
     ACCOUNT,
-    NOTE,
-    PROBE,
     QUEUE,
     WALLTIME,
+    Borrowed,
     Dialect,
     Directive,
     JobSpec,
     merged,
 )
-from coordinator.schedulers.shell import launcher_words
 from coordinator.text_files import read_text_file
 
 SPARE_WALLTIME = 240  # beyond the probes' own limit: for start-up files, and for delivery to a busy collector
 
 
 def job_spec_of(options: Options, name: str, adapter: type[Scheduler]) -> JobSpec:
-    _check_applicable(options, name, adapter)
-    given = _directives(options, adapter.dialect) if adapter.dialect else []
-    directives = merged(directive for directive in given if directive.kind not in (NOTE, PROBE))
+    _check_applicable(options, adapter)
+    like = _like(options, adapter.dialect) if adapter.dialect else Borrowed()
+    typed = _typed(options, adapter.dialect) if adapter.dialect else []
+    for kind, problem in like.problems.items():
+        if all(directive.kind != kind for directive in typed):
+            raise BadInput(f"--like {options.like}: {problem}")
+    directives = merged([*like.directives, *typed])
     walltime = math.ceil(options.walltime or 0)
     for directive in directives:
-        if directive.problem:
-            raise BadInput(f"--like {options.like}: {directive.problem}")
         if directive.kind == WALLTIME and adapter.dialect:
             walltime = adapter.dialect.seconds(directive.value)
-    return JobSpec(
+    spec = JobSpec(
         directives=directives,
         walltime=walltime,
         python=options.python,
@@ -42,9 +41,11 @@ def job_spec_of(options: Options, name: str, adapter: type[Scheduler]) -> JobSpe
         group_by=options.group_by,
         one_job=options.one_job,
         command_timeout=options.command_timeout,
-        probes=[directive.value for directive in given if directive.kind == PROBE],
-        notes=[directive.value for directive in given if directive.kind == NOTE],
+        probes=like.probes,
+        notes=like.notes,
     )
+    adapter.check(spec)
+    return spec
 
 
 def with_probes(options: Options, spec: JobSpec) -> Options:
@@ -58,35 +59,33 @@ def with_walltime(spec: JobSpec, time_limit: float) -> JobSpec:
     return spec._replace(walltime=spec.walltime or 60 * math.ceil((time_limit + SPARE_WALLTIME) / 60))
 
 
-def _check_applicable(options: Options, name: str, adapter: type[Scheduler]) -> None:
-    if name == "shell":
-        if not options.launcher:
-            raise BadInput("--scheduler shell needs a launcher, such as --launcher 'ssh {node}'")
-        launcher_words(options.launcher)
+def _check_applicable(options: Options, adapter: type[Scheduler]) -> None:
     has_queue = adapter.dialect is not None
     for option, value, applies in (
-        ("--launcher", options.launcher, name == "shell"),
-        ("--group-by", options.group_by, name == "condor"),
-        ("--one-job", options.one_job, has_queue and name != "condor"),
+        ("--launcher", options.launcher, False),
+        ("--group-by", options.group_by, False),
+        ("--one-job", options.one_job, False),
         ("--queue", options.queue, has_queue),
         ("--account", options.account, has_queue),
         ("--directive", options.directive, has_queue),
         ("--like", options.like, has_queue),
     ):
-        if value and not applies:
-            raise BadInput(f"{option} does not apply to --scheduler {name}")
-    if options.group_by and not re.fullmatch(r"[A-Za-z_]\w*", options.group_by, re.ASCII):
-        raise BadInput(f"--group-by {options.group_by!r} is not the name of a ClassAd attribute")
+        if value and not applies and option not in adapter.options:
+            raise BadInput(f"{option} does not apply to --scheduler {adapter.name}")
 
 
-def _directives(options: Options, dialect: Dialect) -> list[Directive]:
+def _like(options: Options, dialect: Dialect) -> Borrowed:
+    if not options.like:
+        return Borrowed()
+    text = read_text_file(options.like, "--like file")
+    try:
+        return dialect.borrow(text)
+    except BadInput as error:
+        raise BadInput(f"--like {options.like}: {error}") from error
+
+
+def _typed(options: Options, dialect: Dialect) -> list[Directive]:
     directives = []
-    if options.like:
-        text = read_text_file(options.like, "--like file")
-        try:
-            directives += dialect.borrow(text)
-        except BadInput as error:
-            raise BadInput(f"--like {options.like}: {error}") from error
     for kind, value in ((QUEUE, options.queue), (ACCOUNT, options.account)):
         if value:
             directives.append(dialect.standard(kind, _one_line(f"--{kind}", value)))

@@ -1,25 +1,18 @@
-"""The services that agents dial besides the collector: the user's own, and an HTCondor pool's."""
+"""The services that agents dial besides the collector: the user's own, and the scheduler's."""
 
-import contextlib
 import re
-import shutil
 from collections.abc import Sequence
-from pathlib import Path
 
 from coordinator.errors import BadInput
 from coordinator.planning.login import checked_host
-from coordinator.schedulers.commands import SchedulerDown, run_command
+from coordinator.schedulers import adapter
+from coordinator.schedulers.base import Scheduler
 from probes.network.local import is_loopback
 from probes.network.targets import Target
 
 MOST_TARGETS = 32
-MOST_COLLECTORS = 4
-CONDOR_PORT = 9618
-GLANCE = 10.0
 
 _TYPED = re.compile(r"(\[[^\]]+\]|[^:\[\]]+):(\d{1,9})", re.ASCII)
-# Such as cm.example.org, cm:9618?sock=collector, or <10.0.0.1:9618?addrs=...>
-_CONDOR_ADDRESS = re.compile(r"<?(\[[^\]]+\]|[^:?>]+)(?::(\d{1,5}))?(?:[-?>].*)?", re.ASCII)
 
 
 def named(texts: Sequence[str]) -> list[Target]:
@@ -40,40 +33,15 @@ def _parse(text: str) -> Target:
     return Target(checked_host(typed[1], "--target"), int(typed[2]))
 
 
-async def of_pool() -> list[Target]:
-    """As this host's configuration gives them. What cannot be learned is left out."""
-    if not shutil.which("condor_config_val"):
-        return []
-    with contextlib.suppress(SchedulerDown):
-        collectors = (await _answer("condor_config_val", "COLLECTOR_HOST")).replace(",", " ").split()
-        found = [pool_target(text, "collector") for text in collectors[:MOST_COLLECTORS]]
-        return list(filter(None, [*found, pool_target(await _schedd_address(), "schedd")]))
-    return []
+async def of_pool(scheduler: type[Scheduler] | None = None) -> list[Target]:
+    """The scheduler's own services, without those that nodes are not meant to dial."""
+    return list(filter(None, map(dialable, await (scheduler or adapter("condor")).services())))
 
 
-def pool_target(text: str, role: str) -> Target | None:
-    """None where nodes are not meant to dial that address."""
-    address = _CONDOR_ADDRESS.fullmatch(text.strip())
-    if not address or "CCBID" in text:
-        return None
+def dialable(target: Target) -> Target | None:
     try:
-        host, port = checked_host(address[1]), int(address[2] or CONDOR_PORT)
+        host = checked_host(target.host)
     except BadInput:
         return None
-    usable = 1 <= port <= 65535 and not is_loopback(host) and host != "localhost"
-    return Target(host, port, role) if usable else None
-
-
-async def _schedd_address() -> str:
-    if remote := await _answer("condor_config_val", "SCHEDD_HOST"):
-        return (await _answer("condor_status", "-schedd", remote, "-af", "MyAddress")).partition("\n")[0]
-    try:
-        file = Path(await _answer("condor_config_val", "SCHEDD_ADDRESS_FILE"))
-        return file.read_text(errors="replace").partition("\n")[0]
-    except OSError:
-        return ""
-
-
-async def _answer(*words: str) -> str:
-    reply = await run_command(words, GLANCE)
-    return "" if reply.status else reply.out.strip()
+    usable = 1 <= target.port <= 65535 and not is_loopback(host) and host != "localhost"
+    return target._replace(host=host) if usable else None

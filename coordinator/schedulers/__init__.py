@@ -1,4 +1,4 @@
-"""One adapter a scheduler. Each keeps building commands apart from parsing replies."""
+"""The registry of schedulers. All that is known of one is in its folder, which is imported on first use."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -8,20 +8,31 @@ from coordinator.errors import BadInput
 if TYPE_CHECKING:
     from coordinator.schedulers.base import Scheduler
 
+# Those that dialback falls back on, for choosing them. To learn what one does, ask its adapter.
+LAUNCHER, LOCAL, ALLOCATION = "shell", "local", "allocation"
+
+# Name: (folder, class in its adapter.py). Where several are installed, the earlier is preferred.
 ADAPTERS = {
-    "pbs": ("pbs.adapter", "Pbs"),
-    "torque": ("pbs.adapter", "Torque"),
-    "condor": ("condor.adapter", "Condor"),
-    "slurm": ("slurm.adapter", "Slurm"),
-    "shell": ("shell", "Shell"),
-    "local": ("shell", "Local"),
-    "allocation": ("shell", "Allocation"),
+    "slurm": ("slurm", "Slurm"),
+    "pbs": ("pbs", "Pbs"),
+    "torque": ("pbs", "Torque"),
+    "condor": ("condor", "Condor"),
+    LAUNCHER: ("shell", "Shell"),
+    LOCAL: ("shell", "Local"),
+    ALLOCATION: ("shell", "Allocation"),
 }
+CHOICES = [name for name in ADAPTERS if name != ALLOCATION]  # for --scheduler
+FOLDERS = list(dict.fromkeys(folder for folder, _ in ADAPTERS.values()))
 
 
 def adapter(name: str) -> type["Scheduler"]:
     if name not in ADAPTERS:
         raise BadInput(f"this release knows no scheduler {name!r}")
-    module, class_name = ADAPTERS[name]
-    found: type[Scheduler] = getattr(import_module(f"{__name__}.{module}"), class_name)
+    folder, class_name = ADAPTERS[name]
+    found: type[Scheduler] = getattr(import_module(f"{__name__}.{folder}.adapter"), class_name)
     return found
+
+
+def adapter_or_plain(name: str) -> type["Scheduler"]:
+    """For reading a run, which a later release may have made on a scheduler that this one lacks."""
+    return adapter(name if name in ADAPTERS else LAUNCHER)

@@ -1,21 +1,30 @@
 """What the rest of the coordinator asks of a scheduler."""
 
 import os
+import shutil
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
+from coordinator import nodesets
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
-from coordinator.schedulers.commands import Reply, harmless_environment, run_command
+from coordinator.schedulers import ADAPTERS, adapter
+from coordinator.schedulers.commands import Reply, run_command
 from coordinator.schedulers.job_spec import EXPORT, Dialect, JobSpec
 from coordinator.schedulers.script import Payload
+from probes.network.targets import Target
 
 SCRIPT_FILE = "job.sh"
 
-_PASS_BY_NAME = ("-v", "export", "getenv")
+# With the variables that schedulers' clients need, this is all that a job may inherit from the user.
+HARMLESS = (
+    *("HOME", "LANG", "LD_LIBRARY_PATH", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"),
+    *("BEARER_TOKEN_FILE", "KRB5CCNAME", "PROJECT", "X509_USER_PROXY", "XDG_RUNTIME_DIR"),
+)
 
 
 class JobState(NamedTuple):
@@ -34,12 +43,27 @@ class Pace(NamedTuple):
 class Scheduler(ABC):
     """Any method may raise SchedulerDown. States are returned by job name; a job left out has not changed."""
 
+    name: ClassVar[str] = ""  # its key in the registry
     title: ClassVar[str]
     client: ClassVar[str] = ""  # the command without which it cannot be used; empty if it has no queue
+    imitates: ClassVar[str] = ""  # another scheduler's client, for which it ships a wrapper
     dialect: ClassVar[Dialect | None] = None
     pace: ClassVar[Pace]
-    withheld_canaries: ClassVar[Sequence[str]] = ()  # those that would disturb the scheduler
+    options: ClassVar[Collection[str]] = ()  # those of --launcher, --group-by and --one-job that apply
+
+    is_local: ClassVar[bool] = False  # it runs its one job on this machine
+    needs_named_nodes: ClassVar[bool] = False
+    sends_variables: ClassVar[bool] = True  # false if only the job script can set them
+    may_share_folders: ClassVar[bool] = True  # so it is worth looking for the login node's folders
+    expects_shared_folders: ClassVar[bool] = False  # so a job that lacks them deserves a warning
+    owns_its_nodes: ClassVar[bool] = False  # so an HTCondor that is installed on one is not in use
     transfers_by_default: ClassVar[bool] = False
+    absent_node_advice: ClassVar[str] = ""
+
+    client_variables: ClassVar[Sequence[str]] = ()  # patterns: those that its commands need
+    disturbing_variables: ClassVar[Sequence[str]] = ()  # patterns: those that reshape their replies
+    passing_directives: ClassVar[Collection[str]] = ()  # kinds that pass variables by name
+    withheld_canaries: ClassVar[Sequence[str]] = ()  # those that would disturb the scheduler
 
     def __init__(self, spec: JobSpec, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
         self.spec = spec
@@ -47,6 +71,35 @@ class Scheduler(ABC):
         self.run = run
         self.elsewhere = elsewhere  # this is not the login node on which the run began
         self.refused_routes: Collection[str] = ()
+
+    @classmethod
+    async def is_installed(cls) -> bool:
+        return bool(cls.client and shutil.which(cls.client))
+
+    @classmethod
+    def check(cls, spec: JobSpec) -> None:
+        """Raises BadInput if its own options are missing or malformed."""
+        return
+
+    @classmethod
+    def allocation_nodes(cls) -> list[str]:
+        """The nodes of the job that this command runs in, if it does."""
+        return []
+
+    @classmethod
+    async def services(cls) -> list[Target]:
+        """Its own daemons that nodes must be able to dial."""
+        return []
+
+    @classmethod
+    def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
+        """How to keep jobs off `hosts`: each item is a sentence, then lines to paste."""
+        yield f"Leave these out of your list of hosts:\n{nodesets.fold(hosts)}"
+
+    @classmethod
+    def group_exclusion(cls, attribute: str, values: Sequence[str]) -> str:
+        """The same for whole groups of --group-by; empty if it cannot be said."""
+        return ""
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
@@ -111,13 +164,16 @@ class Scheduler(ABC):
             word
             for directive in self.spec.directives
             for word in directive.variables
-            if directive.kind in _PASS_BY_NAME or f"$ENV({word}" in directive.value
+            if directive.kind in self.passing_directives or f"$ENV({word}" in directive.value
         }
         named = {name: os.environ[name] for name in (*self.spec.passed, *mentioned) if name in os.environ}
-        return {**harmless_environment(), **named, **self.spec.typed, **canaries}
+        harmless = variables_like([*HARMLESS, *_of_every_scheduler()])
+        return {**harmless, **named, **self.spec.typed, **canaries}
 
     async def _ask(self, *words: str) -> Reply:
-        return await run_command(words, self.spec.command_timeout)
+        disturbing = variables_like(self.disturbing_variables)
+        env = {name: value for name, value in os.environ.items() if name not in disturbing}
+        return await run_command(words, self.spec.command_timeout, env=env)
 
     async def _offer(
         self, words: Sequence[str], env: Mapping[str, str], stdin: str = "", cwd: Path | None = None
@@ -129,3 +185,12 @@ class Scheduler(ABC):
 def job_prefix(run: str) -> str:
     """Job names add a number to this, and stay within the 15 characters that old PBS allows."""
     return f"db{run}-"
+
+
+def variables_like(patterns: Sequence[str]) -> dict[str, str]:
+    return {k: v for k, v in os.environ.items() if any(fnmatchcase(k, pattern) for pattern in patterns)}
+
+
+def _of_every_scheduler() -> list[str]:
+    """One scheduler's client may wrap another's, and a job may start another's daemons."""
+    return [pattern for name in ADAPTERS for pattern in adapter(name).client_variables]

@@ -5,26 +5,18 @@ import signal
 import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
-
-import trio
+from typing import TYPE_CHECKING, NamedTuple
 
 from coordinator.errors import BadInput
 from coordinator.processes import signal_group
 from coordinator.schedulers import refusals
 from probes.text import clip, duration
 
-IDS_A_COMMAND = 500
+if TYPE_CHECKING:
+    import trio
 
-# All that a job may inherit from the user: what any program expects, and what schedulers' clients need.
-_HARMLESS = frozenset(
-    {"HOME", "LANG", "LD_LIBRARY_PATH", "LOGNAME", "PATH", "SHELL", "TMPDIR", "TZ", "USER"}
-    | {"BEARER_TOKEN_FILE", "CONDOR_CONFIG", "KRB5CCNAME", "PROJECT", "X509_USER_PROXY", "XDG_RUNTIME_DIR"}
-    | {"PBS_CONF_FILE", "PBS_DEFAULT", "PBS_EXEC", "PBS_SERVER", "SLURM_CLUSTERS", "SLURM_CONF"}
-    | {"SBATCH_ACCOUNT", "SBATCH_PARTITION", "SBATCH_QOS", "SBATCH_RESERVATION", "SLURM_CONF_SERVER"}
-)
-# These would filter or reshape the replies that are parsed.
-_DISTURBING = ("SACCT_", "SCANCEL_", "SINFO_", "SQUEUE_", "PBS_QSTAT_")
+IDS_A_COMMAND = 500
+GLANCE = 10.0  # seconds, for a question that is asked in passing
 
 
 class SchedulerDown(Exception):
@@ -58,10 +50,6 @@ class Reply(NamedTuple):
         return self.out
 
 
-def harmless_environment() -> dict[str, str]:
-    return {k: v for k, v in os.environ.items() if k in _HARMLESS or k.upper().startswith("_CONDOR_")}
-
-
 async def run_command(
     words: Sequence[str],
     timeout: float,
@@ -70,8 +58,8 @@ async def run_command(
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Reply:
-    if env is None:
-        env = {name: value for name, value in os.environ.items() if not name.startswith(_DISTURBING)}
+    import trio  # slow to import, and `report` runs no command
+
     try:
         with trio.fail_after(timeout):
             done: subprocess.CompletedProcess[bytes] = await trio.run_process(
@@ -93,7 +81,7 @@ async def run_command(
     return Reply(done.returncode, out, err)
 
 
-async def _kill(process: trio.Process) -> None:
+async def _kill(process: "trio.Process") -> None:
     signal_group(process.pid, signal.SIGKILL)
 
 

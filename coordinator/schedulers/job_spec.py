@@ -1,4 +1,4 @@
-"""The shape of a run's jobs. It is kept in private/, as a user's directives may hold secrets."""
+"""What a run's jobs ask for. It is kept in private/, as a user's directives may hold secrets."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,9 +13,6 @@ QUEUE = "queue"
 ACCOUNT = "account"
 WALLTIME = "walltime"
 NODES = "nodes"
-# What --like gives besides directives. A submit command cannot have these names.
-NOTE = "(note)"  # for the report, on how the probe differs from the file's job
-PROBE = "(probe)"  # one that the file's job calls for
 
 EXPORT = "export"  # the route for variables that every scheduler has: a line in the job script
 INHERITANCE = "inheritance"
@@ -26,12 +23,20 @@ class Directive(NamedTuple):
     kind: str  # a later directive replaces an earlier one of its kind
     option: str
     value: str
-    problem: str = ""  # why --like could not take it; refused unless a later directive replaces it
 
     @property
     def variables(self) -> list[str]:
         """The words of its value that could be the name of a variable."""
         return re.findall(r"[A-Za-z_]\w*", self.value)
+
+
+class Borrowed(NamedTuple):
+    """What --like takes from a submit file."""
+
+    directives: Sequence[Directive] = ()
+    problems: Mapping[str, str] = {}  # by kind: why it could not be taken; fatal unless an option replaces it
+    notes: Sequence[str] = ()  # for the report, on how the probe differs from the file's job
+    probes: Sequence[str] = ()  # those that the file's job calls for
 
 
 class JobSpec(NamedTuple):
@@ -71,8 +76,8 @@ class Dialect(Protocol):
     def parse(self, line: str) -> list[Directive]:
         """What a user typed after --directive."""
 
-    def borrow(self, text: str) -> list[Directive]:
-        """What --like takes from a submit file."""
+    def borrow(self, text: str) -> Borrowed:
+        """Reads the file of --like."""
 
     def standard(self, kind: str, value: str) -> Directive:
         """The directive for --queue or --account."""

@@ -28,8 +28,9 @@ def render(template: str, payload: Payload, **values: object) -> str:
 def _environment() -> "jinja2.Environment":
     import jinja2
 
+    here = Path(__file__).parent
     environment = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        loader=jinja2.FileSystemLoader([here / "templates", here]),
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

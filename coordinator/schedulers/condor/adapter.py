@@ -6,6 +6,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from typing import ClassVar
 
+from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED, RUNNING
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
@@ -14,10 +15,12 @@ from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
 from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
 from coordinator.schedulers.condor import capacity, dialect, slots
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE
+from coordinator.schedulers.condor.services import of_pool
 from coordinator.schedulers.condor.userlog import UserLog
 from coordinator.schedulers.job_spec import EXPORT, INBOUND_FILE, Dialect, Directive, JobSpec, merged
 from coordinator.schedulers.script import Payload, render
 from probes.job.transfer import outbound_name
+from probes.network.targets import Target
 from probes.text import clip
 
 SUBMIT_FILE = "job.sub"
@@ -40,11 +43,19 @@ _HOLD_OUTPUT_TRANSFER = "12"
 
 
 class Condor(Scheduler):
+    name = "condor"
     title = "HTCondor"
     client = "condor_submit"
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=1000, batch=250, first_pause=0.1, longest_pause=2.0)  # a poll only reads a file
+    options = ("--group-by",)
+    may_share_folders = False
     transfers_by_default = True
+    absent_node_advice = (
+        "Ask for its MasterLog: a master that cannot start its ProcD exits, and the node vanishes."
+    )
+    client_variables = ("CONDOR_CONFIG", "_[Cc][Oo][Nn][Dd][Oo][Rr]_*")
+    passing_directives = ("getenv",)
 
     def __init__(self, spec: JobSpec, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
         super().__init__(spec, folder, run, elsewhere)
@@ -54,6 +65,24 @@ class Condor(Scheduler):
         self._resources = capacity.resources(spec.directives)
         self._slots: list[slots.Ad] = []  # from the latest listing, until an inspection has used them
         self._amounts: dict[str, float | None] = {}  # the values of requests, by expression
+
+    @classmethod
+    def check(cls, spec: JobSpec) -> None:
+        if spec.group_by and not re.fullmatch(r"[A-Za-z_]\w*", spec.group_by, re.ASCII):
+            raise BadInput(f"--group-by {spec.group_by!r} is not the name of a ClassAd attribute")
+
+    @classmethod
+    async def services(cls) -> list[Target]:
+        return await of_pool()
+
+    @classmethod
+    def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
+        yield cls.group_exclusion("Machine", hosts)
+
+    @classmethod
+    def group_exclusion(cls, attribute: str, values: Sequence[str]) -> str:
+        member = f'stringListIMember(TARGET.{attribute}, "{",".join(values)}")'
+        return f"To keep jobs off the others (join it to your own with &&):\nrequirements = {member} =!= true"
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
@@ -95,9 +124,9 @@ class Condor(Scheduler):
         directives, queue = self._directives(), self._queue(jobs, nodes)
         needs_domain = any("my.filesystemdomain" in directive.value.lower() for directive in directives)
         description = render(
-            "condor.sub.j2", payload, directives=directives, queue=queue, needs_domain=needs_domain
+            "condor/condor.sub.j2", payload, directives=directives, queue=queue, needs_domain=needs_domain
         )
-        return {SCRIPT_FILE: render("condor.sh.j2", payload), SUBMIT_FILE: description}
+        return {SCRIPT_FILE: render("condor/condor.sh.j2", payload), SUBMIT_FILE: description}
 
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         commands = (

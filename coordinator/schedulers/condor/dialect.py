@@ -5,7 +5,7 @@ import re
 from coordinator.errors import BadInput
 from coordinator.schedulers.condor import like
 from coordinator.schedulers.condor.keywords import REQUIREMENTS, kind_of
-from coordinator.schedulers.job_spec import ACCOUNT, QUEUE, Directive
+from coordinator.schedulers.job_spec import ACCOUNT, QUEUE, Borrowed, Directive
 
 _COMMAND = re.compile(r"\s*(\+?[A-Za-z_][\w.]*)\s*=\s*(.*)")
 
@@ -36,7 +36,7 @@ def parse(line: str) -> list[Directive]:
     return [directive]
 
 
-def borrow(text: str) -> list[Directive]:
+def borrow(text: str) -> Borrowed:
     return like.borrow(text)
 
 

@@ -10,7 +10,7 @@ from coordinator.errors import BadInput
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE, kind_of
 from coordinator.schedulers.condor.macros import Unreadable
 from coordinator.schedulers.condor.submitfile import Queued, SubmitFile
-from coordinator.schedulers.job_spec import NOTE, PROBE, Directive
+from coordinator.schedulers.job_spec import Borrowed, Directive
 from probes.text import listing
 
 MOST_JOBS = 500  # that are compared with the first
@@ -34,29 +34,30 @@ _SHARES_FILES = "TARGET.FileSystemDomain == MY.FileSystemDomain"
 _UNIVERSES = {"": "vanilla", "5": "vanilla", "10": "java", "13": "vm"}
 
 
-def borrow(text: str) -> list[Directive]:
+def borrow(text: str) -> Borrowed:
     file = SubmitFile(text)
     jobs = file.jobs()
     first = _Job(next(jobs))
     if "executable" not in first.keys and not any(map(_BORROWED.fullmatch, first.keys)):
         raise BadInput("it has no HTCondor submit commands")
-    taken, notes = first.directives(), first.notes
+    taken, problems, notes = first.directives(), first.problems, first.notes
     for job in map(_Job, islice(jobs, MOST_JOBS)):
         other = job.directives()
         notes += job.notes
-        for kind in sorted({*taken, *other} - {*_ENVIRONMENT}):
-            ours, theirs = (found.get(kind, Directive(kind, "", "")) for found in (taken, other))
-            if ours.problem or (ours.value == theirs.value and not theirs.problem):
+        for kind in sorted({*taken, *other, *job.problems} - {*_ENVIRONMENT, *problems}):
+            ours, theirs = (found[kind].value if kind in found else "" for found in (taken, other))
+            if ours == theirs and kind not in job.problems:
                 continue
             if kind.startswith("my.") and not _bears_on_matching(kind, taken):
                 notes.append(f"--like took {kind} from the file's first job; others differ.")
             else:
                 whose = job if kind in job.keys else first
-                taken[kind] = whose.refusal(kind, "the file's jobs differ in this")
+                problems[kind] = whose.problem(kind, "the file's jobs differ in this")
     if next(jobs, None):
         notes.append(f"--like took the file's first job, and compared it with only {MOST_JOBS} others.")
     notes += [f"--like found no file to include at {line.place}." for line in file.absent]
-    return [*taken.values(), *(Directive(NOTE, "", note) for note in dict.fromkeys(notes))]
+    usable = [directive for kind, directive in taken.items() if kind not in problems]
+    return Borrowed(usable, problems, list(dict.fromkeys(notes)), first.probes)
 
 
 def _bears_on_matching(attribute: str, taken: Mapping[str, Directive]) -> bool:
@@ -72,6 +73,8 @@ class _Job:
         preferred = sorted(self._settings, key=lambda key: key.startswith(("request_", "my.", "environment")))
         self.keys = {kind_of(key): key for key in preferred}
         self.notes: list[str] = []
+        self.probes: list[str] = []
+        self.problems: dict[str, str] = {}
 
     def directives(self) -> dict[str, Directive]:
         taken = {}
@@ -96,15 +99,16 @@ class _Job:
             try:
                 taken = {directive.kind: directive for directive in implied} | taken
             except Unreadable as why:
-                taken[kind] = self.refusal(kind, str(why))
+                self.problems[kind] = self.problem(kind, str(why))
+        self.problems = {kind: why for kind, why in self.problems.items() if kind not in left}
         return {kind: directive for kind, directive in taken.items() if kind not in left}
 
-    def refusal(self, kind: str, why: str) -> Directive:
+    def problem(self, kind: str, why: str) -> str:
         key = self.keys.get(kind) or next((self.keys[k] for k in _TRANSFERRED if k in self.keys), "")
         line = self._settings[key].line if key else kind
         name = self._settings[key].name if kind in self.keys else kind
         value = "vanilla" if kind == "universe" else "..."
-        return Directive(kind, name, "", problem=f"{line}: {why}; use --directive '{name} = {value}'")
+        return f"{line}: {why}; use --directive '{name} = {value}'"
 
     def _raw(self, kind: str) -> str:
         return str(self._macros.values.get(self.keys.get(kind, ""), ""))
@@ -122,7 +126,8 @@ class _Job:
                 # The probe is submitted from the run folder.
                 value = os.path.join(os.path.abspath(self._value("initialdir")), value)
         except Unreadable as why:
-            return self.refusal(source, str(why))._replace(kind=kind)
+            self.problems[kind] = self.problem(source, str(why))
+            return None
         name = self._settings[self.keys[source]].name if source == kind != REQUIREMENTS else kind
         return Directive(kind, name, value) if value else None
 
@@ -141,9 +146,9 @@ class _Job:
             raise Unreadable("a probe cannot stand for a job of this universe")
 
     def _vm(self) -> Iterator[Directive]:
-        yield Directive(PROBE, "", "vm")
+        self.probes.append("vm")
         for source, kind in (("vm_memory", "request_memory"), ("vm_vcpus", "request_cpus")):
-            if source in self.keys and (directive := self._directive(source, kind)):
+            if source in self.keys and not self._raw(kind) and (directive := self._directive(source, kind)):
                 yield directive
         needs = []
         if (kind := self._value("vm_type").lower()).isalnum():

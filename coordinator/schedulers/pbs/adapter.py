@@ -1,5 +1,6 @@
 """Builds the commands of OpenPBS, PBS Pro and Torque."""
 
+import contextlib
 import getpass
 import os
 import pwd
@@ -7,15 +8,17 @@ import re
 import shlex
 import shutil
 import socket
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import ClassVar
 
+from coordinator import nodesets
 from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
-from coordinator.schedulers.commands import Reply, SchedulerDown, in_batches
+from coordinator.schedulers.commands import GLANCE, Reply, SchedulerDown, in_batches, run_command
 from coordinator.schedulers.job_spec import (
     EXPORT,
     INBOUND_FILE,
@@ -30,6 +33,7 @@ from coordinator.schedulers.job_spec import (
 )
 from coordinator.schedulers.pbs import dialect, replies
 from coordinator.schedulers.script import Payload, render
+from coordinator.text_files import read_text_file
 from probes.job.transfer import outbound_name
 from probes.text import clip
 
@@ -38,10 +42,16 @@ LONGEST_TORQUE_SCRIPT = 64 * 1024  # 6.1 queues the first so many bytes as a job
 
 
 class Pbs(Scheduler):
+    name = "pbs"
     title = "PBS"
     client = "qsub"
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
+    options = ("--one-job",)
+    expects_shared_folders = owns_its_nodes = True
+    client_variables = ("PBS_CONF_FILE", "PBS_DEFAULT", "PBS_EXEC", "PBS_SERVER")
+    disturbing_variables = ("PBS_QSTAT_*",)
+    passing_directives = ("-v",)
 
     # While a job has any such value, OpenPBS 23 prints invalid JSON to every user of `qstat -F json`.
     withheld_canaries = ("unicode",)
@@ -52,6 +62,23 @@ class Pbs(Scheduler):
     _pbsnodes: Sequence[str] = ("pbsnodes", "-av")
     _spawn = "pbs_tmrsh"
     _may_keep_history = True
+    _on_host = "select=1:host="
+
+    @classmethod
+    async def is_installed(cls) -> bool:
+        return await super().is_installed() and await _flavour() == cls.name
+
+    @classmethod
+    def allocation_nodes(cls) -> list[str]:
+        path = os.getenv("PBS_NODEFILE")
+        return nodesets.expand(read_text_file(Path(path), "PBS_NODEFILE")) if path else []
+
+    @classmethod
+    def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
+        yield f"PBS has no option that excludes nodes. Avoid these:\n{nodesets.fold(hosts)}"
+        for host in working[:1]:
+            line = f"#PBS -l {cls._on_host}{host}"
+            yield f"Ask the site to take them offline, or name a node that works:\n{line}"
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
@@ -91,7 +118,7 @@ class Pbs(Scheduler):
                 f"PBS cannot write output to {self.folder.path}: use a --dir with no space, ':' or ','"
             )
         script = render(
-            "pbs.sh.j2",
+            "pbs/pbs.sh.j2",
             payload,
             directives=[shlex.join(dialect.words(directive)) for directive in self._directives(jobs)],
             one_job=self.spec.one_job,
@@ -210,6 +237,7 @@ class Pbs(Scheduler):
 
 
 class Torque(Pbs):
+    name = "torque"
     title = "Torque"
 
     _smallest = Directive(NODES, "-l nodes", "1")
@@ -217,6 +245,7 @@ class Torque(Pbs):
     _qstat = ("qstat", "-f")
     _pbsnodes = ("pbsnodes", "-a")
     _spawn = "pbsdsh -h"
+    _on_host = "nodes="
     _may_keep_history = False  # finished jobs simply stay for a while, in state C
 
     @classmethod
@@ -238,6 +267,18 @@ class Torque(Pbs):
 
     def _request(self) -> Directive | None:
         return self.spec.find(NODES) or self._smallest
+
+
+async def _flavour() -> str:
+    """Empty for a qsub of another kind, such as Grid Engine's or Slurm's wrapper."""
+    for command in filter(shutil.which, ("qstat", "qsub")):
+        with contextlib.suppress(SchedulerDown):
+            reply = await run_command([command, "--version"], GLANCE)
+            if "pbs_version" in reply.out + reply.err:
+                return Pbs.name
+            if re.search(r"(?im)^version:", reply.err + reply.out):
+                return Torque.name
+    return ""
 
 
 def _login_shell() -> str:

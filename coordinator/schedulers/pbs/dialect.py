@@ -5,7 +5,15 @@ import shlex
 from collections.abc import Iterator, Sequence
 
 from coordinator.errors import BadInput
-from coordinator.schedulers.job_spec import ACCOUNT, NODES, QUEUE, WALLTIME, Directive, leading_directives
+from coordinator.schedulers.job_spec import (
+    ACCOUNT,
+    NODES,
+    QUEUE,
+    WALLTIME,
+    Borrowed,
+    Directive,
+    leading_directives,
+)
 
 _FLAGS = {"-V", "-h", "-I", "-X", "-z", "-f", "-G", "-n", "-x"}
 _KINDS = {"-q": QUEUE, "-A": ACCOUNT, "-l walltime": WALLTIME, "-l select": NODES, "-l nodes": NODES}
@@ -37,7 +45,7 @@ def parse(line: str) -> list[Directive]:
     return directives
 
 
-def borrow(text: str) -> list[Directive]:
+def borrow(text: str) -> Borrowed:
     found = [directive for line in leading_directives(text, "#PBS") for directive in _read(line)]
     spans_nodes = any(d.kind == "-l ncpus" or (d.kind == NODES and node_count(d.value) > 1) for d in found)
     taken = []
@@ -52,7 +60,7 @@ def borrow(text: str) -> list[Directive]:
             and not (spans_nodes and directive.kind in _TOTALS)
         ):
             taken.append(directive)
-    return taken
+    return Borrowed(taken)
 
 
 def standard(kind: str, value: str) -> Directive:

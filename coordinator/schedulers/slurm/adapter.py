@@ -3,9 +3,10 @@
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import ClassVar
 
+from coordinator import nodesets
 from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
@@ -40,11 +41,32 @@ _OUTRANKING = {
 
 
 class Slurm(Scheduler):
+    name = "slurm"
     title = "Slurm"
     client = "sbatch"
+    imitates = "qsub"
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
+    options = ("--one-job",)
+    expects_shared_folders = owns_its_nodes = True
+    client_variables = ("SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER", *_OUTRANKING.values())
+    disturbing_variables = ("SACCT_*", "SCANCEL_*", "SINFO_*", "SQUEUE_*")
+    passing_directives = ("export",)
     _may_ask_for_memory = True
+
+    @classmethod
+    def allocation_nodes(cls) -> list[str]:
+        return (
+            nodesets.expand(os.getenv("SLURM_JOB_NODELIST", "")) if os.getenv("SLURM_JOB_NUM_NODES") else []
+        )
+
+    @classmethod
+    def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
+        # Folded only where every release of Slurm reads it: one range, at the end of a name.
+        plain = [host for host in hosts if re.fullmatch(r"[A-Za-z_.-]+\d+", host)]
+        others = sorted({*hosts} - {*plain}, key=nodesets.natural_order)
+        listed = ",".join([nodesets.fold(plain), *others] if plain else others)
+        yield f"To keep jobs off the others:\n#SBATCH --exclude={listed}"
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
@@ -74,7 +96,7 @@ class Slurm(Scheduler):
         generated.append(Directive(WALLTIME, "--time", clock(self.spec.walltime)))
         directives = [dialect.line(directive) for directive in merged([*generated, *self.spec.directives])]
         script = render(
-            "slurm.sh.j2",
+            "slurm/slurm.sh.j2",
             payload,
             directives=directives,
             one_job=self.spec.one_job,

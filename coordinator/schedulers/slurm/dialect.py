@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Iterator
 
 from coordinator.errors import BadInput
-from coordinator.schedulers.job_spec import ACCOUNT, QUEUE, WALLTIME, Directive, leading_directives
+from coordinator.schedulers.job_spec import ACCOUNT, QUEUE, WALLTIME, Borrowed, Directive, leading_directives
 
 _LONG = {
     "A": "account",
@@ -60,7 +60,7 @@ def parse(line: str) -> list[Directive]:
     return directives
 
 
-def borrow(text: str) -> list[Directive]:
+def borrow(text: str) -> Borrowed:
     found = [directive for line in leading_directives(text, "#SBATCH") for directive in _read(line)]
     # --gpus counts over all of a job's nodes.
     gpus = [
@@ -68,7 +68,7 @@ def borrow(text: str) -> list[Directive]:
         for d in found
         if d.kind == "gpus"
     ]
-    return gpus + [directive for directive in found if directive.kind in _BORROWED]
+    return Borrowed(gpus + [directive for directive in found if directive.kind in _BORROWED])
 
 
 def standard(kind: str, value: str) -> Directive:

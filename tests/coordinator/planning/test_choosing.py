@@ -110,7 +110,9 @@ WORDS += ["$(a)", "a = ", "requirements = ", "4", "²", "-", "#", "export ", "A=
 def test_any_submit_file_gives_one_line_directives_or_is_refused(dialect, text):
     assert all(name.isidentifier() for name in Prelude(text).unused_assignments(""))
     with contextlib.suppress(BadInput):
-        assert all("\n" not in directive.option + directive.value for directive in dialect.borrow(text))
+        assert all(
+            "\n" not in directive.option + directive.value for directive in dialect.borrow(text).directives
+        )
 
 
 def test_a_listed_name_that_could_break_out_of_a_job_is_left_out_and_named():

@@ -187,7 +187,9 @@ WORDS += [
 @given(st.lists(st.sampled_from(WORDS)).map("".join))
 def test_no_file_breaks_the_reader(text):
     with contextlib.suppress(BadInput):
-        assert not any("\n" in directive.value for directive in dialect.borrow(f"executable = x\n{text}"))
+        assert not any(
+            "\n" in directive.value for directive in dialect.borrow(f"executable = x\n{text}").directives
+        )
 
 
 def run_like(pool, text, *options):

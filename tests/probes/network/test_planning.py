@@ -5,7 +5,8 @@ import pytest
 from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.planning.network import amend
-from coordinator.planning.targets import named, pool_target
+from coordinator.planning.targets import dialable, named
+from coordinator.schedulers.condor.services import target_of
 from probes.network import ports
 from probes.network.targets import Target
 from probes.plan import Address, Plan
@@ -77,4 +78,6 @@ def test_targets_may_be_typed_as_urls_and_count_once():
     ],
 )
 def test_a_pool_s_addresses(text, expected):
-    assert pool_target(text, "schedd") == (expected and Target(*expected, "schedd"))
+    target = target_of(text, "schedd")
+
+    assert (target and dialable(target)) == (expected and Target(*expected, "schedd"))

@@ -1,4 +1,4 @@
-"""Schedulers with no queue: the coordinator starts a process for each job."""
+"""Starts a process for each job."""
 
 import os
 import shlex
@@ -7,9 +7,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
-
-import trio
+from collections.abc import Collection, Mapping, Sequence
+from typing import ClassVar
 
 from coordinator.errors import BadInput
 from coordinator.processes import identity, signal_group
@@ -17,6 +16,7 @@ from coordinator.runs.events import ENDED, RUNNING
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
+from coordinator.schedulers import ALLOCATION, LAUNCHER, LOCAL
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
 from coordinator.schedulers.commands import SchedulerRefuses
 from coordinator.schedulers.job_spec import INHERITANCE, JobSpec
@@ -25,25 +25,21 @@ from coordinator.schedulers.script import Payload, render
 GRACE = 3.0  # between SIGTERM and SIGKILL
 
 
-def launcher_words(launcher: str) -> list[str]:
-    try:
-        words = shlex.split(launcher)
-    except ValueError as error:
-        raise BadInput(f"--launcher {launcher!r}: {error}") from error
-    if not any("{node}" in word for word in words):
-        raise BadInput(f"--launcher {launcher!r} must say where the node goes, as in 'ssh {{node}}'")
-    if "{node}" not in words[0] and not shutil.which(words[0]):
-        raise BadInput(f"--launcher {launcher!r}: there is no command {words[0]}")
-    return words
-
-
 class Shell(Scheduler):
+    name = LAUNCHER
     title = "the launcher"
+    options: ClassVar[Collection[str]] = ("--launcher",)
+    needs_named_nodes = True
     pace = Pace(window=64, batch=1, first_pause=0.05, longest_pause=0.5)
 
     def __init__(self, spec: JobSpec, folder: RunFolder, run: str, elsewhere: bool = False) -> None:
         super().__init__(spec, folder, run, elsewhere)
         self._children: dict[str, subprocess.Popen[bytes]] = {}
+
+    @classmethod
+    def check(cls, spec: JobSpec) -> None:
+        if "--launcher" in cls.options:
+            _check_launcher(spec.launcher)
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         return {SCRIPT_FILE: render("job.sh.j2", payload)}
@@ -92,6 +88,8 @@ class Shell(Scheduler):
         return states
 
     async def cancel(self, jobs: Sequence[JobHistory]) -> None:
+        import trio  # slow to import, and `report` cancels nothing
+
         groups = [_pid(job) for job in jobs if self._is_running(job)]
         for group in groups:
             signal_group(group, signal.SIGTERM)
@@ -118,7 +116,11 @@ class Shell(Scheduler):
 
 
 class Local(Shell):
+    name = LOCAL
     title = "this machine"
+    options = ()
+    is_local = True
+    needs_named_nodes = False
 
     @classmethod
     def route_of(cls, spec: JobSpec, name: str) -> str:
@@ -134,7 +136,10 @@ class Local(Shell):
 class Allocation(Shell):
     """Inside a job that the user already has: runs the --one-job script here, as its scheduler would."""
 
+    name = ALLOCATION
     title = "this allocation"
+    options = ()
+    sends_variables = False
 
     def _command(self, job: Job) -> list[str]:
         return ["/bin/sh", str(self.folder.private / SCRIPT_FILE), job.name]
@@ -150,3 +155,16 @@ def _group_lives(group: int) -> bool:
     except OSError:
         return False
     return True
+
+
+def _check_launcher(launcher: str) -> None:
+    if not launcher:
+        raise BadInput("--scheduler shell needs a launcher, such as --launcher 'ssh {node}'")
+    try:
+        words = shlex.split(launcher)
+    except ValueError as error:
+        raise BadInput(f"--launcher {launcher!r}: {error}") from error
+    if not any("{node}" in word for word in words):
+        raise BadInput(f"--launcher {launcher!r} must say where the node goes, as in 'ssh {{node}}'")
+    if "{node}" not in words[0] and not shutil.which(words[0]):
+        raise BadInput(f"--launcher {launcher!r}: there is no command {words[0]}")
