@@ -42,10 +42,12 @@ class Finding(NamedTuple):
     nodes: Tuple[str, ...] = ()
     children: Tuple["Finding", ...] = ()  # details and symptoms
     untested: bool = False  # something asked for was not checked, so the verdict cannot be "ok"
+    request: str = ""  # what only the site can do; reads on after "Ask the site to "
+    prelude: str = ""  # shell lines that correct the fault from inside the job
 
     @property
     def advice(self) -> str:
-        return self.fix or self.cause.advice
+        return self.fix or (f"Ask the site to {self.request}." if self.request else self.cause.advice)
 
 
 def evidence(*texts: str) -> Tuple[Evidence, ...]:

@@ -52,7 +52,7 @@ def rule(survey: Survey) -> Iterator[Finding]:
     failed = [link for link in links if link.outcome.code != OK]
     if not failed:
         return
-    passed, suspects = len(links) - len(failed), _suspects(survey, failed)
+    passed, blamed = len(links) - len(failed), suspects(survey, failed)
     shown = [
         f"{link.caller} to {link.called} ({link.door.address}): "
         + link.outcome.detail.replace("nothing listens, or ", "")
@@ -66,7 +66,7 @@ def rule(survey: Survey) -> Iterator[Finding]:
         f"{summary} on {clip(listing(networks), 40)}" if networks else summary,
         evidence=evidence(*shown, f"{len(failed):,} of {count(len(links), 'dial')} between nodes failed"),
         fix=_another_network(survey, failed),
-        nodes=tuple(name for name in survey.nodes if name in suspects),
+        nodes=tuple(name for name in survey.nodes if name in blamed),
     )
 
 
@@ -101,7 +101,7 @@ def _other_ways_home(observed: Observed, tried: str) -> list[str]:
     ]
 
 
-def _suspects(survey: Survey, failed: list[Link]) -> set[str]:
+def suspects(survey: Survey, failed: list[Link]) -> set[str]:
     """Both ends of a failure, unless only one of them also fails with others, or with the login node."""
     partners = defaultdict(set)
     shut = set()
