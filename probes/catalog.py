@@ -12,6 +12,10 @@ PROBES = {probe.name: probe for family in _FAMILIES for probe in family.PROBES}
 _PACKAGES = {probe.name: family.__name__ for family in _FAMILIES for probe in family.PROBES}
 
 
+def module_of(name: str) -> str:
+    return f"{_PACKAGES[name]}.{name}"
+
+
 def load(name: str) -> Callable[[Context], Any]:
-    observe: Callable[[Context], Any] = import_module(f"{_PACKAGES[name]}.{name}").observe
+    observe: Callable[[Context], Any] = import_module(module_of(name)).observe
     return observe

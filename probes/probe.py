@@ -1,6 +1,6 @@
 """The description of a probe, which can be read without importing it."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Sequence
 
 
 class Probe(NamedTuple):
@@ -11,3 +11,4 @@ class Probe(NamedTuple):
     costs: str
     default: bool = True
     light: bool = False  # quick and harmless enough for a pilot or a health check
+    routes: Sequence[str] = ()  # the collector offers these only to a run that has the probe

@@ -8,11 +8,10 @@ import click
 
 from coordinator.cli import config
 from coordinator.cli.values import DURATION, PERCENT, PORT
+from coordinator.schedulers import CHOICES
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-SCHEDULERS = click.Choice(
-    ["auto", "pbs", "torque", "condor", "slurm", "shell", "local"], case_sensitive=False
-)
+SCHEDULERS = click.Choice(["auto", *CHOICES], case_sensitive=False)
 
 _OPTIONS = (
     click.option("--scheduler", type=SCHEDULERS, default="auto", show_default=True),

@@ -9,7 +9,7 @@ from coordinator.cli.output import report_options, show, show_run
 from coordinator.cli.plan_options import plan_options
 from coordinator.cli.values import DURATION
 
-OUTAGE_PATIENCE = 60.0  # for a scheduler that is down before anything has been submitted
+OUTAGE_TIMEOUT = 60.0  # for a scheduler that is down before anything has been submitted
 
 run_argument = click.argument("run_folder", metavar="RUN", type=click.Path(path_type=Path))
 _timeout = click.option(
@@ -35,7 +35,7 @@ def run(timeout: float | None, detach: bool, format_name: str, output: Path | No
     options = Options.from_given(given)
     try:
         folder = starting.prepare(
-            options, to_submit=True, patience=min(timeout or OUTAGE_PATIENCE, OUTAGE_PATIENCE)
+            options, to_submit=True, timeout=min(timeout or OUTAGE_TIMEOUT, OUTAGE_TIMEOUT)
         )
     except SchedulerDown as outage:
         return show(scheduler_down(str(outage), named_nodes(options) or ()), format_name, output)
@@ -53,7 +53,7 @@ def generate(**given: Any) -> int:
     from coordinator.schedulers.commands import SchedulerDown
 
     try:
-        folder = starting.prepare(Options.from_given(given), to_submit=False, patience=0)
+        folder = starting.prepare(Options.from_given(given), to_submit=False, timeout=0)
     except SchedulerDown as outage:
         return show(scheduler_down(str(outage), ()), "text", None)
     if given["pilots"]:

@@ -11,6 +11,7 @@ from coordinator.collector.dialling import DialBacks
 from coordinator.collector.http import Refusal
 from coordinator.collector.peer_groups import Meetings
 from coordinator.runs.recorder import Recorder
+from probes.catalog import PROBES
 from probes.codec import encode
 from probes.network import idle, peers, protocol
 
@@ -28,14 +29,15 @@ class ProbeRoutes:
         self._held = 0
 
     def table(self) -> dict[str, Route]:
-        by_probe = {
-            "mtu": (protocol.ECHO_PATH, Route(self._echo, largest_body=protocol.LARGEST_ECHO + 100)),
-            "inbound": (protocol.DIAL_BACK_PATH, Route(self._dial_back)),
-            "peers": (protocol.MEET_PATH, Route(self._meet, waits=self._peer_wait)),
-            "idle": (protocol.HOLD_PATH, Route(self._hold, waits=self._quiet)),
+        routes = {
+            protocol.HELLO_PATH: Route(self._hello),
+            protocol.ECHO_PATH: Route(self._echo, largest_body=protocol.LARGEST_ECHO + 100),
+            protocol.DIAL_BACK_PATH: Route(self._dial_back),
+            protocol.MEET_PATH: Route(self._meet, waits=self._peer_wait),
+            protocol.HOLD_PATH: Route(self._hold, waits=self._quiet),
         }
-        planned = dict(entry for probe, entry in by_probe.items() if probe in self._plan.probes)
-        return {protocol.HELLO_PATH: Route(self._hello), **planned}
+        needed = [path for name in self._plan.probes if name in PROBES for path in PROBES[name].routes]
+        return {path: routes[path] for path in (protocol.HELLO_PATH, *needed)}
 
     async def _hello(self, call: Call) -> Any:
         return encode(protocol.Hello(time.time(), call.source, self._identity))

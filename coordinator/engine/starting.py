@@ -10,20 +10,20 @@ from coordinator.engine.progress import say
 from coordinator.errors import BadInput
 from coordinator.options import Options
 from coordinator.planning import cost
-from coordinator.planning.drafting import draft
+from coordinator.planning.new_run import plan_run
 from coordinator.runs.contents import read_history
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.owner import check_unowned
 
 
-def prepare(options: Options, *, to_submit: bool, patience: float) -> RunFolder:
-    drafted = trio.run(functools.partial(draft, options, say, to_submit=to_submit, patience=patience))
+def prepare(options: Options, *, to_submit: bool, timeout: float) -> RunFolder:
+    new_run = trio.run(functools.partial(plan_run, options, say, to_submit=to_submit, timeout=timeout))
     if not options.pilots:
-        say(cost.statement(drafted.run))
+        say(cost.statement(new_run.run))
     if to_submit:
-        cost.require_consent(drafted.run)
-    drafted.write()
-    return drafted.folder
+        cost.require_consent(new_run.run)
+    new_run.write()
+    return new_run.folder
 
 
 def reopen(path: Path, yes: bool, *, must_be_new: bool) -> RunFolder:

@@ -11,7 +11,7 @@ import trio
 from coordinator import nodesets
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning.choosing import ALL
+from coordinator.planning.node_selection import ALL
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.records import Node
 from coordinator.schedulers import ADAPTERS, LAUNCHER, LOCAL, adapter
@@ -104,11 +104,6 @@ async def listed_nodes(scheduler: Scheduler, patience: float, say: Say) -> list[
             say(f"{scheduler.title} does not answer; asking again in {pause:.0f} s ({outage})")
             await trio.sleep(pause)
             pause *= 2
-
-
-def allocation_nodes(name: str) -> list[str]:
-    """The nodes of the job that this command runs in, if it does."""
-    return adapter(name).allocation_nodes()
 
 
 def this_machine() -> str:

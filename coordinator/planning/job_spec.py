@@ -1,7 +1,6 @@
 """What the jobs ask for, from --like, then --queue and its kin, then --directive: the later wins."""
 
 import math
-from dataclasses import replace
 
 from coordinator.errors import BadInput
 from coordinator.options import Options
@@ -17,8 +16,6 @@ from coordinator.schedulers.job_spec import (
     merged,
 )
 from coordinator.text_files import read_text_file
-
-SPARE_WALLTIME = 240  # beyond the probes' own limit: for start-up files, and for delivery to a busy collector
 
 
 def job_spec_of(options: Options, name: str, adapter: type[Scheduler]) -> JobSpec:
@@ -46,17 +43,6 @@ def job_spec_of(options: Options, name: str, adapter: type[Scheduler]) -> JobSpe
     )
     adapter.check(spec)
     return spec
-
-
-def with_probes(options: Options, spec: JobSpec) -> Options:
-    """As if the user had named the probes that their job calls for."""
-    return (
-        replace(options, probes=",".join([*options.named_probes, *spec.probes])) if spec.probes else options
-    )
-
-
-def with_walltime(spec: JobSpec, time_limit: float) -> JobSpec:
-    return spec._replace(walltime=spec.walltime or 60 * math.ceil((time_limit + SPARE_WALLTIME) / 60))
 
 
 def _check_applicable(options: Options, adapter: type[Scheduler]) -> None:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from coordinator.errors import BadInput
 from coordinator.planning.login import checked_host
-from coordinator.schedulers import adapter
 from coordinator.schedulers.base import Scheduler
 from probes.network.local import is_loopback
 from probes.network.targets import Target
@@ -33,9 +32,9 @@ def _parse(text: str) -> Target:
     return Target(checked_host(typed[1], "--target"), int(typed[2]))
 
 
-async def of_pool(scheduler: type[Scheduler] | None = None) -> list[Target]:
+async def of_pool(scheduler: type[Scheduler]) -> list[Target]:
     """The scheduler's own services, without those that nodes are not meant to dial."""
-    return list(filter(None, map(dialable, await (scheduler or adapter("condor")).services())))
+    return list(filter(None, map(dialable, await scheduler.services())))
 
 
 def dialable(target: Target) -> Target | None:

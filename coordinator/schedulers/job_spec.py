@@ -58,6 +58,7 @@ class JobSpec(NamedTuple):
     returned: Sequence[int] = ()  # sizes of the files that the transfer probe sends back
     probes: Sequence[str] = ()  # those that --like calls for
     notes: Sequence[str] = ()
+    extra_memory: int = 0  # MiB that probes need beyond the agent's own
 
     def find(self, kind: str) -> Directive | None:
         return next((directive for directive in self.directives if directive.kind == kind), None)

@@ -17,20 +17,23 @@ PROBES = (
     ),
     Probe(
         "peers",
-        "Dials a few nodes that run at the same time.",
+        "Connects to a few other nodes whose jobs run at the same time.",
         "Up to 4 connections; waits up to 5 s for peers, and up to 6 s more if they are blocked.",
+        routes=["/v1/meet"],
     ),
     Probe(
         "inbound",
         "Has the login node connect to a listener on the node.",
         "One connection; up to 5 s if it is dropped.",
+        routes=["/v1/dial-back"],
     ),
     Probe(
         "mtu",
         "Sends a full-sized packet each way, and finds the largest that passes.",
-        "One connection for each working address, up to 3; some seconds if packets vanish.",
+        "One connection for each working address, up to 3; some seconds if packets are lost.",
+        routes=["/v1/echo"],
     ),
-    Probe("proxy", "Reads http_proxy and its kin.", "No traffic.", light=True),
+    Probe("proxy", "Reads http_proxy, no_proxy and the like.", "No traffic.", light=True),
     Probe(
         "targets",
         "Dials each --target, and on HTCondor the pool's collector and schedd.",
@@ -45,8 +48,9 @@ PROBES = (
     ),
     Probe(
         "idle",
-        "Keeps a connection quiet, to see if it is cut. Runs with --idle-hold.",
+        "Keeps a connection idle, to see if a firewall cuts it. Runs with --idle-hold.",
         "One connection, and the job lasts as long as the hold.",
         default=False,
+        routes=["/v1/hold"],
     ),
 )

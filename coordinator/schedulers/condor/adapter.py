@@ -218,7 +218,7 @@ class Condor(Scheduler):
             "transfer_output_files": '""',
             "notification": "never",
             "request_cpus": "1",
-            "request_memory": str(slots.PROBE_MEMORY_MB),
+            "request_memory": str(slots.PROBE_MEMORY_MB + self.spec.extra_memory),
             "request_disk": str(10240 + sum(self.spec.returned) // 1024),
             "periodic_remove": overdue,
             **self._transfer_commands(),

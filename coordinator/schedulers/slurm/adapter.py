@@ -30,7 +30,7 @@ from coordinator.schedulers.slurm import dialect, replies
 from probes.text import clip
 
 MOST_LOOKS = 20  # calls of scontrol in one inspection
-PROBE_MEMORY = "256M"
+PROBE_MEMORY_MB = 256
 # sbatch prefers these variables to the directives of their kinds.
 _OUTRANKING = {
     QUEUE: "SBATCH_PARTITION",
@@ -111,7 +111,7 @@ class Slurm(Scheduler):
         shares = len(job.nodes) == 1 and nodes[job.nodes[0]].loaded and not self.spec.find("mem")
         if shares and self._may_ask_for_memory:
             try:
-                return await self._sbatch(job, nodes, [f"--mem={PROBE_MEMORY}"])
+                return await self._sbatch(job, nodes, [f"--mem={PROBE_MEMORY_MB + self.spec.extra_memory}M"])
             except SchedulerRefuses as refusal:
                 if "mem" not in str(refusal).lower():
                     raise

@@ -29,7 +29,7 @@ FORKS.set_forkserver_preload(
     [
         "coordinator.cli",
         "coordinator.engine.commands",
-        "coordinator.planning.drafting",
+        "coordinator.planning.new_run",
         "httpcore",
         __name__,
     ]

@@ -19,9 +19,10 @@ from agent.framing import unframe
 from coordinator import packing
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning.drafting import draft
+from coordinator.planning.new_run import plan_run
 from coordinator.schedulers.job_spec import JobSpec
 from coordinator.schedulers.script import Payload, render
+from probes.catalog import PROBES
 from tests.lab.machine import skip_or_fail
 
 
@@ -33,7 +34,7 @@ def generate(tmp_path, monkeypatch):
     def generated(scheduler, **options):
         options = {"nodes": "n[1-2]", "probes": "addresses", "address": ("127.0.0.1",), **options}
         asked = Options(scheduler=scheduler, dir=tmp_path / "run", dial_timeout=0.05, **options)
-        return trio.run(lambda: draft(asked, print, to_submit=False, patience=0)).private_files
+        return trio.run(lambda: plan_run(asked, print, to_submit=False, timeout=0)).private_files
 
     return generated
 
@@ -197,7 +198,8 @@ def test_the_packed_agent_is_the_source_but_for_its_comments_and_docstrings():
         return ast.dump(tree), [node.lineno for node in ast.walk(tree) if isinstance(node, ast.stmt)]
 
     whole = zipfile.ZipFile(io.BytesIO(packing.zipapp()))
-    packed = zipfile.ZipFile(io.BytesIO(zlib.decompress(base64.b64decode(packing.packed_with_plan("{}")))))
+    text = packing.packed_with_plan("{}", PROBES)
+    packed = zipfile.ZipFile(io.BytesIO(zlib.decompress(base64.b64decode(text))))
 
     modules = set(packed.namelist()) - {"plan.json", "dialback/__init__.py"}
     assert "dialback/agent/job.py" in modules

@@ -3,15 +3,11 @@ import socket
 import pytest
 
 from coordinator.errors import BadInput
-from coordinator.options import Options
-from coordinator.planning.network import amend
 from coordinator.planning.targets import dialable, named
 from coordinator.schedulers.condor.services import target_of
 from probes.network import ports
 from probes.network.targets import Target
-from probes.plan import Address, Plan
-
-PLAN = Plan("run", [Address("127.0.0.1")], (), "", ["addresses", "targets"], 10, 30)
+from tests.coordinator.planning.staging import planned
 
 
 @pytest.mark.parametrize(
@@ -35,18 +31,18 @@ PLAN = Plan("run", [Address("127.0.0.1")], (), "", ["addresses", "targets"], 10,
 )
 async def test_bad_values_are_named(options, words):
     with pytest.raises(BadInput, match=words):
-        await amend(PLAN, Options(**options), "local")
+        await planned(**options)
 
 
 async def test_a_range_that_is_all_in_use_is_refused():
     with socket.create_server(("127.0.0.1", 0)) as held:
         port = held.getsockname()[1]
         with pytest.raises(BadInput, match=f"{port}-{port}: they are in use"):
-            await amend(PLAN, Options(port_range=f"{port}-{port}"), "local")
+            await planned(port_range=f"{port}-{port}")
 
 
 async def test_an_option_selects_its_probe_and_a_hold_gets_its_time():
-    plan = await amend(PLAN, Options(idle_hold=300), "local")
+    plan, _ = await planned(probes="addresses", idle_hold=300)
     assert plan.probes == ["addresses", "idle"]
     assert plan.time_limit > 300 + plan.dial_timeout
 

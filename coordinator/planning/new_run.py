@@ -1,4 +1,4 @@
-"""Puts a run together in memory."""
+"""Puts a new run together in memory. Nothing is written until all of it has been checked."""
 
 import secrets
 import time
@@ -8,16 +8,18 @@ from typing import NamedTuple
 from coordinator import packing
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning import cluster, environment, login, proxies, transfer
-from coordinator.planning.choosing import Choice, choose
-from coordinator.planning.job_spec import job_spec_of, with_probes, with_walltime
-from coordinator.planning.probing import in_order, plan_of
+from coordinator.planning import cluster, login
+from coordinator.planning.facts import Facts
+from coordinator.planning.job_spec import job_spec_of
+from coordinator.planning.merge import plan_and_job
+from coordinator.planning.needs import transfer
+from coordinator.planning.node_selection import Choice, choose
 from coordinator.runs import keys
 from coordinator.runs.folder import DEFAULT_PARENT, RunFolder, as_json
 from coordinator.runs.records import FORMAT, Job, Node, Run
-from coordinator.schedulers import adapter
+from coordinator.schedulers import ALLOCATION, adapter
 from coordinator.schedulers.base import Scheduler, job_prefix
-from coordinator.schedulers.job_spec import INBOUND_FILE, SPEC_FILE, JobSpec
+from coordinator.schedulers.job_spec import INBOUND_FILE, SPEC_FILE
 from coordinator.schedulers.script import Payload
 from probes.plan import Plan
 
@@ -26,7 +28,7 @@ TOKEN_LIFETIME = 30 * 86400
 LOCAL_NOTE = "Only this machine was probed, over loopback: this says nothing about any compute node."
 
 
-class Draft(NamedTuple):
+class NewRun(NamedTuple):
     folder: RunFolder
     run: Run
     private_files: dict[str, str]
@@ -35,31 +37,38 @@ class Draft(NamedTuple):
         self.folder.create(self.run, self.private_files)
 
 
-async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience: float) -> Draft:
-    """Raises SchedulerDown if the scheduler's server gives no answer within `patience` seconds."""
+async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeout: float) -> NewRun:
+    """Raises SchedulerDown if the scheduler's server gives no answer within `timeout` seconds."""
     run_id = secrets.token_hex(3)
     folder = RunFolder(options.dir or DEFAULT_PARENT / f"{time.strftime('%Y%m%d-%H%M%S')}-{run_id}")
     folder.check_unused()
     folder.check_writable()
     names = cluster.named_nodes(options)
     name = await cluster.scheduler_name(options, say)
+    kind = adapter(name)
     if to_submit:
-        cluster.require_client(adapter(name))
+        cluster.require_client(kind)
     this_host, addresses = await login.describe(
-        options.address, loopback_only=name == "local" and not options.pilots
+        options.address, loopback_only=kind.is_local and not options.pilots
     )
     run_keys, certificate = keys.new_keys(), keys.new_certificate()
-    spec = job_spec_of(options, name, adapter(name))
-    options = with_probes(options, spec)
-    plan = await plan_of(options, name, run_id, addresses, folder)
-    plan = plan._replace(token=run_keys.token, certificate=certificate.digest)
-    plan, spec = _plan_and_shape(options, name, plan, spec)
-    scheduler = adapter(name)(spec, folder, run_id)
+    facts = Facts(
+        options=options,
+        scheduler=kind,
+        user_job=job_spec_of(options, name, kind),
+        addresses=addresses,
+        folder=folder,
+        run=run_id,
+        token=run_keys.token,
+        certificate=certificate.digest,
+    )
+    plan, spec = await plan_and_job(facts)
+    scheduler = kind(spec, folder, run_id)
 
-    if allocated := cluster.allocation_nodes(name) if options.one_job else []:
-        name, choice = "allocation", _whole_allocation(options, names, allocated)
+    if allocated := kind.allocation_nodes() if options.one_job else []:
+        name, choice = ALLOCATION, _whole_allocation(options, names, allocated)
     else:
-        choice = await _choice(options, name, names, scheduler, patience, say)
+        choice = await _choice(options, names, scheduler, timeout, say)
     jobs = [
         job._replace(name=f"{job_prefix(run_id)}{number}", size=max(job.size, scheduler.nodes_a_job()))
         for number, job in enumerate(choice.jobs, 1)
@@ -85,22 +94,14 @@ async def draft(options: Options, say: cluster.Say, *, to_submit: bool, patience
         min_coverage=options.min_coverage,
         notes=[note for note in (choice.note, *spec.notes) if note],
     )
-    return Draft(folder, run, files)
-
-
-def _plan_and_shape(options: Options, name: str, plan: Plan, spec: JobSpec) -> tuple[Plan, JobSpec]:
-    """Some probes need the job's help, so the two are made together."""
-    kind = adapter(name)
-    plan, spec = environment.amend(plan, spec, options, kind)
-    plan, spec = transfer.amend(plan, spec, options, kind)
-    return in_order(plan), with_walltime(proxies.amend(plan, spec, kind), plan.time_limit)
+    return NewRun(folder, run, files)
 
 
 def _job_files(
     scheduler: Scheduler, plan: Plan, jobs: Sequence[Job], nodes: Sequence[Node]
 ) -> dict[str, str]:
     spec, agents_plan = scheduler.spec, as_json(plan)
-    payload = Payload(plan.run, packing.packed_with_plan(agents_plan), spec)
+    payload = Payload(plan.run, packing.packed_with_plan(agents_plan, plan.probes), spec)
     files = scheduler.files(payload, jobs, {node.name: node for node in nodes})
     files |= {SPEC_FILE: as_json(spec), PILOT_FILE: agents_plan}
     if spec.returned:
@@ -110,22 +111,25 @@ def _job_files(
 
 async def _choice(
     options: Options,
-    name: str,
     names: Sequence[str] | None,
     scheduler: Scheduler,
-    patience: float,
+    timeout: float,
     say: cluster.Say,
 ) -> Choice:
     if options.pilots:
         return Choice([Node(name, name) for name in names or ()], ())
-    if name == "local":
+    if scheduler.is_local:
         if names or (options.count or 1) > 1:
-            raise BadInput("--scheduler local probes this machine alone, so it takes no nodes or count")
+            raise BadInput(
+                f"--scheduler {scheduler.name} probes only this machine, so it takes no --nodes or --count"
+            )
         here = cluster.this_machine()
         return Choice([Node(here, here)], [Job("", [here])], sampled=True, note=LOCAL_NOTE)
-    if name == "shell" and not names:
-        raise BadInput("--scheduler shell cannot list nodes; name them with --nodes or --nodes-file")
-    return choose(options, names, await cluster.listed_nodes(scheduler, patience, say))
+    if scheduler.needs_named_nodes and not names:
+        raise BadInput(
+            f"--scheduler {scheduler.name} cannot list nodes; name them with --nodes or --nodes-file"
+        )
+    return choose(options, names, await cluster.listed_nodes(scheduler, timeout, say))
 
 
 def _whole_allocation(options: Options, names: Sequence[str] | None, allocated: list[str]) -> Choice:

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from coordinator import nodesets
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning.choosing import choose
 from coordinator.planning.cluster import named_nodes
+from coordinator.planning.node_selection import choose
 from coordinator.planning.prelude import Prelude
 from coordinator.runs.records import Node
 from coordinator.schedulers.condor import dialect as condor

@@ -1,21 +1,20 @@
-"""The part of a plan, and of a job's shape, that concerns the environment."""
+"""What the environment probe needs: variables to send, and the user's set-up lines in the job script."""
 
 import os
 import re
 import shlex
 from collections.abc import Mapping
+from typing import Any
 
 from coordinator.errors import BadInput
-from coordinator.options import Options
+from coordinator.planning.facts import Facts
+from coordinator.planning.needs.base import Needs, Planner, Why
 from coordinator.planning.prelude import Prelude, read_prelude
 from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.job_spec import EXPORT, JobSpec
-from probes.codec import encode
 from probes.job.environment import CANARIES, HARMLESS, Settings, Wanted, canary_name, digest
 from probes.job.versions import versions
-from probes.plan import Plan
 
-PROBE = "environment"
 IMPORT_TIME = 60.0  # large packages on a shared filesystem
 # Where the user's own job inherits these, its set-up lines and imports rely on them. None holds a secret.
 _SOFTWARE = re.compile(
@@ -25,66 +24,63 @@ _SOFTWARE = re.compile(
 )
 
 
-def is_asked_for(options: Options) -> bool:
-    return bool(options.env or options.prelude or options.wrap or options.imports)
-
-
-def amend(plan: Plan, spec: JobSpec, options: Options, kind: type[Scheduler]) -> tuple[Plan, JobSpec]:
-    if PROBE not in plan.probes:
-        return plan, spec
-    prelude = read_prelude(options.prelude)
-    named = [_wanted(plan, name, typed, prelude) for name, typed in _named(options.env).items()]
-    named, spec = _routed(named, spec, prelude, kind)
+async def _environment(facts: Facts, why: Why) -> Needs:
+    options, scheduler, job = facts.options, facts.scheduler, facts.user_job
+    prelude, wrap = read_prelude(options.prelude), _wrap(options.wrap)
+    named = [_wanted(facts.token, name, typed, prelude) for name, typed in _named(options.env).items()]
+    named, script = _routed(named, job, prelude, scheduler)
     known = {variable.name for variable in named}
     assigned = [name for name in prelude.unused_assignments(options.wrap) if name not in known]
     wanted = [*named, *(Wanted(name, named=False, line=prelude.harmless_line(name)) for name in assigned)]
 
     has_set_up = bool(prelude.text or options.wrap or options.imports)
     needed = [*filter(_SOFTWARE.fullmatch, os.environ), *prelude.reads(options.wrap)] if has_set_up else []
-    spec = spec._replace(
-        passed=[name for name in (*known, *needed) if kind.route_of(spec, name)],
-        watched=[variable.name for variable in wanted],
-        prelude=prelude.text,
-        prelude_shell=prelude.shell,
-        wrap=_wrap(options.wrap),
-    )
+    script |= {
+        "watched": [variable.name for variable in wanted],
+        "prelude": prelude.text,
+        "prelude_shell": prelude.shell,
+        "wrap": wrap,
+    }
 
-    inherited = {name: os.getenv(name, "") for name in HARMLESS if kind.route_of(spec, name)}
+    inherited = {name: os.getenv(name, "") for name in HARMLESS if scheduler.route_of(job, name)}
     inherited |= {variable.name: variable.typed or os.getenv(variable.name, "") for variable in named}
     imports = _modules(options.imports)
     settings = Settings(
-        canaries=[name for sent in spec.carried.values() for name in sent if name not in known],
+        canaries=[name for sent in script["carried"].values() for name in sent if name not in known],
         wanted=wanted,
-        login_paths=_login_paths(plan, inherited),
+        login_paths=_login_paths(facts.token, inherited),
         prelude=bool(prelude.text),
-        wrap=bool(spec.wrap),
+        wrap=bool(wrap),
         imports=imports,
         python=options.python,
         # Of the Python on PATH, which is the user's; dialback may well be installed in another.
         login_versions=versions("", imports, IMPORT_TIME) if imports or prelude.text else None,
     )
-    time_limit = plan.time_limit + IMPORT_TIME * bool(imports)
-    return plan._replace(settings={**plan.settings, PROBE: encode(settings)}, time_limit=time_limit), spec
+    passed = [name for name in (*known, *needed) if scheduler.route_of(job, name)]
+    return Needs(settings, seconds=IMPORT_TIME * bool(imports), passed=passed, script=script)
 
 
-def _wanted(plan: Plan, name: str, typed: str | None, prelude: Prelude) -> Wanted:
+PLANNERS = {"environment": Planner(_environment, options=["env", "prelude", "wrap", "imports"])}
+
+
+def _wanted(token: str, name: str, typed: str | None, prelude: Prelude) -> Wanted:
     # A prelude that sets a variable has the last word on its value, unless the user typed one.
     value = typed if typed is not None or prelude.assigns(name) else os.getenv(name)
-    expected = "" if value is None else digest(plan.token, os.fsencode(value))
+    expected = "" if value is None else digest(token, os.fsencode(value))
     return Wanted(name, expected, typed, line=prelude.harmless_line(name))
 
 
 def _routed(
-    named: list[Wanted], spec: JobSpec, prelude: Prelude, kind: type[Scheduler]
-) -> tuple[list[Wanted], JobSpec]:
-    """A variable takes the way that the user's own job gives it; failing that, a typed value is sent."""
-    carried = {route: _canaries(route, kind) for route in (EXPORT, *kind.routes(spec))}
+    named: list[Wanted], spec: JobSpec, prelude: Prelude, scheduler: type[Scheduler]
+) -> tuple[list[Wanted], dict[str, Any]]:
+    """A variable takes the route that the user's own job gives it; failing that, a typed value is sent."""
+    carried = {route: _canaries(route, scheduler) for route in (EXPORT, *scheduler.routes(spec))}
     fallback: dict[str, dict[str, str]] = {}
     picked_up = {}
     routed = []
     for variable in named:
         name, typed = variable.name, variable.typed
-        route = kind.route_of(spec, name)
+        route = scheduler.route_of(spec, name)
         if prelude.assigns(name):
             route = "the prelude"
         elif typed is None:
@@ -92,12 +88,12 @@ def _routed(
         elif route:
             picked_up[name] = typed
         else:
-            route = kind.usual_route(spec, typed)
+            route = scheduler.usual_route(spec, typed)
             carried[route] = {name: typed} | carried[route]
             if route != EXPORT:
                 fallback.setdefault(canary_name(route, "space"), {})[name] = typed
         routed.append(variable._replace(route=route))
-    return routed, spec._replace(carried=carried, typed=picked_up, fallback=fallback)
+    return routed, {"carried": carried, "typed": picked_up, "fallback": fallback}
 
 
 def _named(words: tuple[str, ...]) -> dict[str, str | None]:
@@ -110,18 +106,16 @@ def _named(words: tuple[str, ...]) -> dict[str, str | None]:
     return named
 
 
-def _canaries(route: str, kind: type[Scheduler]) -> dict[str, str]:
-    withheld = () if route == EXPORT else kind.withheld_canaries
+def _canaries(route: str, scheduler: type[Scheduler]) -> dict[str, str]:
+    withheld = () if route == EXPORT else scheduler.withheld_canaries
     return {canary_name(route, canary): value for canary, value in CANARIES.items() if canary not in withheld}
 
 
-def _login_paths(plan: Plan, values: Mapping[str, str]) -> dict[str, list[str]]:
+def _login_paths(token: str, values: Mapping[str, str]) -> dict[str, list[str]]:
     # A missing HOME or SHELL is the node's own fault, and has its own findings.
     paths = {
         name: [
-            digest(plan.token, os.fsencode(p))
-            for p in value.split(":")
-            if p.startswith("/") and os.path.exists(p)
+            digest(token, os.fsencode(p)) for p in value.split(":") if p.startswith("/") and os.path.exists(p)
         ]
         for name, value in values.items()
         if name not in ("HOME", "SHELL")
