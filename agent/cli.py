@@ -7,15 +7,15 @@ import signal
 import sys
 from typing import Sequence
 
-from agent.pilot import arguments, guard, lines
+from agent.pilot import arguments, hook_output, isolation
+from agent.pilot.handler import Response, handle
 from agent.pilot.request import CHECK, PICK, Request
-from agent.pilot.visit import Visit, visit
 from probes.text import printable
 
 NO_ADDRESS = 1
 BAD_USAGE = 2
 NAGIOS_UNKNOWN = 3
-OWN_FAULT = 4
+INTERNAL_ERROR = 4
 NO_ADDRESS_FOR_EXEC = 125
 CANNOT_EXECUTE = 126
 NOT_FOUND = 127
@@ -32,64 +32,68 @@ def main() -> int:
     except arguments.BadUsage as error:
         return _give_up(words, str(error), BAD_USAGE)
     except Exception as error:  # Python's own status, 1, would blame the node
-        return _give_up(words, f"a fault of dialback: {type(error).__name__}: {error}", OWN_FAULT)
+        return _give_up(words, f"internal error in dialback: {type(error).__name__}: {error}", INTERNAL_ERROR)
 
 
 def _run(options: argparse.Namespace) -> int:
     request = Request(
         options.command, options.addresses or (), options.dial_timeout, options.run, options.env
     )
-    only_dials = request.command == PICK and not request.run_file  # no probes, files or worker to guard
-    done = visit(request, guard.in_process if only_dials else guard.in_child)
+    only_dials = request.command == PICK and not request.run_file  # nothing here can hang or leak
+    response = handle(request, isolation.in_process if only_dials else isolation.in_child)
     if request.command == CHECK:
-        return _check(request, done, options)
-    with contextlib.suppress(Exception):  # an explanation is never worth the worker
-        _explain(done)
+        return _check(request, response, options)
+    with contextlib.suppress(Exception):  # a failure to explain must not stop the worker
+        _explain(response)
     if request.command == PICK:
-        if done.address is None:
+        if response.address is None:
             return NO_ADDRESS
-        return 0 if _write(STDOUT, done.address.text) else _give_up((), "cannot print the address", OWN_FAULT)
-    return _exec(done, options.worker)
+        return (
+            0
+            if _write(STDOUT, response.address.text)
+            else _give_up((), "cannot print the address", INTERNAL_ERROR)
+        )
+    return _exec(response, options.worker)
 
 
-def _check(request: Request, done: Visit, options: argparse.Namespace) -> int:
+def _check(request: Request, response: Response, options: argparse.Namespace) -> int:
     from agent.pilot.formats import FORMATS, report_of
 
     fail_on = None if options.fail_on is None else frozenset().union(*options.fail_on)
     interactive = fail_on is None and options.format in ("text", "json")
-    if done.unusable_run and interactive and not (request.addresses or request.variables):
-        raise arguments.BadUsage(done.unusable_run)
-    text, status = FORMATS[options.format](report_of(done), fail_on)
+    if response.unusable_run and interactive and not (request.addresses or request.variables):
+        raise arguments.BadUsage(response.unusable_run)
+    text, status = FORMATS[options.format](report_of(response), fail_on)
     _write(STDOUT, text)
-    return OWN_FAULT if interactive and done.report is None else status
+    return INTERNAL_ERROR if interactive and response.report is None else status
 
 
-def _exec(done: Visit, worker: Sequence[str]) -> int:
-    from agent.pilot.handover import become, filled_in
+def _exec(response: Response, worker: Sequence[str]) -> int:
+    from agent.pilot.worker import exec_worker, fill_in_address
 
-    if done.address is None:
+    if response.address is None:
         return NO_ADDRESS_FOR_EXEC
-    command = filled_in(worker, done.address)
+    command = fill_in_address(worker, response.address)
     try:
-        become(command)
+        exec_worker(command)
     except OSError as error:
         _say(f"cannot run {command[0]}: {error.strerror}")
         return NOT_FOUND if isinstance(error, FileNotFoundError) else CANNOT_EXECUTE
 
 
-def _explain(done: Visit) -> None:
-    if done.address and done.answered:
-        _say(f"{done.address.text} answers; the peer's identity was not verified")
-    elif done.address:
-        _say(f"going on with {done.address.text}, which is untested and whose identity was not verified")
-    if done.fault:
-        _say(f"a fault of dialback: {done.fault}")
-    if done.unreported:
-        _say(f"reporting to the run: {done.unreported}")
-    if done.report and done.report["verdict"] != "ok":
+def _explain(response: Response) -> None:
+    if response.address and response.answered:
+        _say(f"{response.address.text} answers; the peer's identity was not verified")
+    elif response.address:
+        _say(f"using {response.address.text} anyway: it is untested, and its identity was not verified")
+    if response.fault:
+        _say(f"internal error in dialback: {response.fault}")
+    if response.unreported:
+        _say(f"could not report to the coordinator: {response.unreported}")
+    if response.report and response.report["verdict"] != "ok":
         from agent.pilot.formats import finding_lines
 
-        for line in finding_lines(done.report, pressing_only=done.address is not None):
+        for line in finding_lines(response.report, faults_only=response.address is not None):
             _say(line)
 
 
@@ -97,7 +101,7 @@ def _give_up(words: Sequence[str], reason: str, status: int) -> int:
     _say(reason)
     for name in arguments.HOOK_FORMATS:  # few read a hook's standard error
         if words[:1] == [CHECK] and (name in words or f"--format={name}" in words):
-            _write(STDOUT, lines.unchecked(name, reason, misconfigured=status == BAD_USAGE))
+            _write(STDOUT, hook_output.unchecked(name, reason, misconfigured=status == BAD_USAGE))
             return NAGIOS_UNKNOWN if name == "nagios" else status  # where 2 is critical
     return status
 

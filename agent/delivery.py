@@ -1,4 +1,4 @@
-"""The three ways home. Any one is enough, and each says what became of it."""
+"""Delivers a result by job output, shared folder or network. One is enough; each returns its outcome."""
 
 import contextlib
 import functools
@@ -18,7 +18,7 @@ from probes.network.dialer import jittered
 from probes.plan import Plan
 
 RESULTS_PATH = "/v1/results"
-INBOX_PATIENCE = 3.0  # the folder may be on a mount that hangs
+INBOX_TIMEOUT = 3.0  # the folder may be on a mount that hangs
 LONGEST_BACKOFF = 5.0
 
 # How the outcome of a delivery that worked begins.
@@ -39,9 +39,9 @@ def to_inbox(result: Dict[str, Any], plan: Plan) -> str:
     late = "not written: the folder does not answer"
     write = functools.partial(write_to_inbox, result, plan, result["id"])
     try:
-        return isolated(write, str, INBOX_PATIENCE) or late
+        return isolated(write, str, INBOX_TIMEOUT) or late
     except CannotFork:
-        return within(INBOX_PATIENCE, write, late)
+        return within(INBOX_TIMEOUT, write, late)
     except RuntimeError as error:  # its process was killed
         return f"not written: {error}"
 
@@ -62,22 +62,22 @@ def write_to_inbox(result: Dict[str, Any], plan: Plan, name: str) -> str:
     return WRITTEN
 
 
-def to_collector(result: Dict[str, Any], plan: Plan, home: CollectorEndpoints, patience: float) -> str:
+def to_collector(result: Dict[str, Any], plan: Plan, collector: CollectorEndpoints, timeout: float) -> str:
     # An open port that was silent may be a collector under load, and the certificate is checked again anyway.
-    endpoints = list(home.verified) or list(home.silent)
+    endpoints = list(collector.verified) or list(collector.silent)
     if not endpoints:
         return "no address works"
     began = time.monotonic()
-    deadline = began + (patience if home.verified else min(patience, plan.dial_timeout))
+    deadline = began + (timeout if collector.verified else min(timeout, plan.dial_timeout))
     pause = 0.2
     refusals = 0
     for endpoint in itertools.cycle(endpoints):
         try:
-            timeout = max(0.5, min(plan.dial_timeout * 2, deadline - time.monotonic()))
-            reply = channel.call(plan, endpoint, RESULTS_PATH, result, timeout)
+            wait = max(0.5, min(plan.dial_timeout * 2, deadline - time.monotonic()))
+            reply = channel.call(plan, endpoint, RESULTS_PATH, result, wait)
         except Busy as busy:  # it is there, so it is worth a longer wait
             problem = str(busy)
-            deadline = began + 2 * patience
+            deadline = began + 2 * timeout
             pause = max(0.2, min(max(pause, busy.seconds), (deadline - time.monotonic()) / 3))
         except OSError as error:
             problem = str(error)

@@ -18,21 +18,21 @@ ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT, signal.SIGXCPU)
 
 def main(plan_json: bytes, words: Sequence[str]) -> int:
     """Run the plan and deliver the result. `words` are the job script's NAME=VALUE arguments."""
-    memory.economise()
+    memory.limit_thread_memory()
     plan = decode(Plan, json.loads(plan_json.decode("utf-8")))
     runner = Runner(plan, {name: value for name, _, value in (word.partition("=") for word in words)})
     for number in ENDING_SIGNALS:
         signal.signal(number, lambda received, _: runner.stop(signal.Signals(received).name))
     result = encode(runner.run())
-    _say("job output", delivery.to_output(result))
-    _say("shared folder", delivery.to_inbox(result, plan))
+    _note("job output", delivery.to_output(result))
+    _note("shared folder", delivery.to_inbox(result, plan))
     for number in ENDING_SIGNALS:  # the result is on disk, so a signal may now end the agent at once
         signal.signal(number, signal.SIG_DFL)
-    patience = TIMEOUT_AFTER_SIGNAL if runner.stopped else DELIVERY_TIMEOUT
-    _say("network", delivery.to_collector(result, plan, runner.context.collector, patience))
+    timeout = TIMEOUT_AFTER_SIGNAL if runner.stopped else DELIVERY_TIMEOUT
+    _note("network", delivery.to_collector(result, plan, runner.context.collector, timeout))
     return 0
 
 
-def _say(way: str, outcome: str) -> None:
+def _note(method: str, outcome: str) -> None:
     with contextlib.suppress(OSError):
-        os.write(1, f"@dialback-note delivery {way}: {outcome}\n".encode("ascii", "replace"))
+        os.write(1, f"@dialback-note delivery {method}: {outcome}\n".encode("ascii", "replace"))

@@ -8,7 +8,7 @@ SMALL_STACK = 1 << 20
 _M_ARENA_MAX = -8
 
 
-def economise() -> None:
+def limit_thread_memory() -> None:
     """Each thread reserves a whole stack, and under glibc 64 MiB more, of which a probe uses little."""
     if resource.getrlimit(resource.RLIMIT_AS)[0] == resource.RLIM_INFINITY:
         return

@@ -8,21 +8,22 @@ import threading
 import time
 from typing import Any, Dict, List, Mapping, Sequence
 
-from agent.log import AgentLog
-from agent.timeout import before_alarm, ring_now
+from agent.timeout import before_alarm, expire_now
 from probes import catalog
 from probes.codec import encode
 from probes.context import Context
 from probes.plan import Plan
 from probes.result import CRASHED, HUNG, STOPPED, Failure, Result
-from probes.text import clip, duration
+from probes.text import clip, duration, printable
 
 LEAST_TURN = 1.0  # with no threads, the seconds that are kept for each probe still to run
+MOST_LOG_LINES = 300
+LONGEST_LOG_LINE = 400
 
 
 class Runner:
     def __init__(self, plan: Plan, arguments: Mapping[str, str]) -> None:
-        self._log = AgentLog()
+        self._log_lines: List[str] = []  # always kept, and delivered inside the result
         self._hostname = socket.gethostname()
         self.context = Context(plan, self._log, arguments.get("node") or self._hostname, arguments)
         self._started = time.time()
@@ -57,11 +58,18 @@ class Runner:
         """Make `run` return with what it has. Safe in a signal handler."""
         self._stopped_by = reason
         if self._in_turn:
-            ring_now()
+            expire_now()
 
     @property
     def stopped(self) -> bool:
         return bool(self._stopped_by)
+
+    def _log(self, message: str) -> None:
+        if len(self._log_lines) < MOST_LOG_LINES:
+            text = clip(printable(message), LONGEST_LOG_LINE)
+            self._log_lines.append(f"{time.monotonic() - self._epoch:7.3f} {text}")
+        elif len(self._log_lines) == MOST_LOG_LINES:
+            self._log_lines.append("(further lines left out)")
 
     def _observe_in_turn(self, names: Sequence[str]) -> None:
         self._in_turn = True
@@ -94,7 +102,7 @@ class Runner:
             seconds=round(time.monotonic() - self._epoch, 3),
             observations=observations,
             failures=[self._failure(name) for name in plan.probes if name not in observations],
-            log=list(self._log.lines),
+            log=list(self._log_lines),
         )
 
     def _failure(self, name: str) -> Failure:

@@ -1,4 +1,4 @@
-"""Calls that can be given up on, such as one to a mount that hangs."""
+"""Timeouts for calls that may block, such as one to a mount that hangs."""
 
 import signal
 import threading
@@ -7,10 +7,10 @@ from typing import Callable, List, TypeVar
 
 T = TypeVar("T")
 
-AT_ONCE = 0.001  # a timer of 0 never rings
+AT_ONCE = 0.001  # a timer of 0 never fires
 
 
-class _Overdue(BaseException):
+class _Expired(BaseException):
     """Not an Exception, so that the interrupted code does not take it for an error of its own."""
 
 
@@ -41,19 +41,19 @@ def before_alarm(seconds: float, work: Callable[[], T], otherwise: T) -> T:
     if threading.current_thread() is not threading.main_thread():
         return work()
 
-    def ring(number: int, frame: object) -> None:
-        raise _Overdue
+    def expire(number: int, frame: object) -> None:
+        raise _Expired
 
     began = time.monotonic()
     outer = signal.setitimer(signal.ITIMER_REAL, 0)[0]
-    handler = signal.signal(signal.SIGALRM, ring)
+    handler = signal.signal(signal.SIGALRM, expire)
     try:
         try:
             signal.setitimer(signal.ITIMER_REAL, max(AT_ONCE, min(seconds, outer or seconds)))
             return work()
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
-    except _Overdue:
+    except _Expired:
         return otherwise
     finally:
         signal.signal(signal.SIGALRM, handler)
@@ -61,7 +61,7 @@ def before_alarm(seconds: float, work: Callable[[], T], otherwise: T) -> T:
             signal.setitimer(signal.ITIMER_REAL, max(AT_ONCE, outer - (time.monotonic() - began)))
 
 
-def ring_now() -> None:
+def expire_now() -> None:
     """End the `before_alarm` that is in progress, if there is one. Safe in a signal handler."""
     if callable(signal.getsignal(signal.SIGALRM)) and signal.getitimer(signal.ITIMER_REAL)[0]:
         signal.setitimer(signal.ITIMER_REAL, AT_ONCE)

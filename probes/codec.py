@@ -101,7 +101,7 @@ def _record(kind: Any) -> Decoder:
         for name, plain, is_number, field in fields:
             try:
                 value = data[name]
-                # A large run has millions of fields, and most are sound as they stand: they cost no call.
+                # A large run has millions of fields, and most are valid as they are: they cost no call.
                 if type(value) is not plain or (is_number and not _SMALLEST < value < _LARGEST):
                     value = field(value)
             except KeyError:

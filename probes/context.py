@@ -10,7 +10,7 @@ T = TypeVar("T")
 Log = Callable[[str], None]
 
 WRAP_UP = 1.0  # what a probe keeps of its time, to return what it has
-CROWD_PATIENCE = 140.0  # how much longer probes may take for a busy collector; within the default walltime
+CROWD_TIMEOUT = 140.0  # how much longer probes may take for a busy collector; within the default walltime
 
 
 class Endpoint(NamedTuple):
@@ -19,7 +19,7 @@ class Endpoint(NamedTuple):
 
 
 class CollectorEndpoints:
-    """The endpoints at which the collector has proved itself, as the address probe finds them."""
+    """The endpoints at which the collector has shown its certificate, as the address probe finds them."""
 
     def __init__(self) -> None:
         self.verified: List[Endpoint] = []
@@ -58,7 +58,7 @@ class Context:
         self.arguments = arguments  # what the job script passed on as NAME=VALUE words
         self.collector = CollectorEndpoints()
         self._deadline = time.monotonic() + plan.time_limit
-        self._last_deadline = self._deadline + CROWD_PATIENCE
+        self._last_deadline = self._deadline + CROWD_TIMEOUT
         self.postponed_until = 0.0
         self._locks: Dict[Any, threading.Lock] = {}
         self._shared: Dict[Any, Any] = {}
@@ -67,7 +67,7 @@ class Context:
         """Seconds until a probe that has not returned counts as hung."""
         return max(0.0, self._deadline - time.monotonic())
 
-    def patience(self, wanted: float) -> float:
+    def timeout(self, wanted: float) -> float:
         """As much of `wanted` seconds as a probe can wait without counting as hung."""
         return max(0.01, min(wanted, self.remaining() - WRAP_UP))
 

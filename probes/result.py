@@ -1,4 +1,4 @@
-"""What an agent sends home."""
+"""What an agent delivers to the coordinator."""
 
 from typing import Any, Mapping, NamedTuple, Sequence
 
@@ -15,7 +15,7 @@ class Failure(NamedTuple):
 
 class Result(NamedTuple):
     run: str
-    id: str  # new for every start of an agent, and the same on each way home
+    id: str  # new for every start of an agent, and the same by every delivery method
     job: str  # the coordinator's name for the job; empty in a pilot
     node: str  # the scheduler's name for the node, where the job can learn it
     hostname: str

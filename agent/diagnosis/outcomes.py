@@ -1,4 +1,4 @@
-"""What became of every address and port that a node dialled, as a report lists it."""
+"""The outcome of every address and port that a node dialled, as a report lists it."""
 
 from typing import Tuple
 

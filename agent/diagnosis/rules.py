@@ -1,10 +1,10 @@
-"""The rules that need one node's observations alone. A lone agent and the coordinator both run them."""
+"""The rules that need one node's observations alone. A pilot's agent and the coordinator both run them."""
 
 from typing import Iterator, List
 
 from agent.diagnosis import host, job, network, pilot
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.pilot.collector import excused
+from agent.diagnosis.pilot.collector import without_collector_faults
 from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import WARNING, Finding, evidence
 from probes.result import CRASHED, HUNG
@@ -15,7 +15,7 @@ RULES = (*network.RULES, *host.RULES, *job.RULES, *pilot.RULES)
 def diagnose_node(observed: Observed) -> List[Finding]:
     findings = [finding for rule in RULES for finding in rule(observed)]
     findings.extend(_unfinished_probes(observed))
-    return findings if observed.result.job else excused(observed, findings)
+    return findings if observed.result.job else without_collector_faults(observed, findings)
 
 
 def _unfinished_probes(observed: Observed) -> Iterator[Finding]:

@@ -1,5 +1,5 @@
 """The agent inside someone else's job: `check`, `pick` and `exec`.
 
-`pick` is on the way to every worker's start, and a zipapp compiles what it imports each time. So the modules
+`pick` delays every worker's start, and a zipapp compiles what it imports each time. So the modules
 that it needs import the others only where they use them.
 """

@@ -8,7 +8,7 @@ import os
 from typing import TYPE_CHECKING, Any, Dict, Iterable, List, Optional, Sequence, Union
 
 if TYPE_CHECKING:
-    from agent.pilot.visit import Visit
+    from agent.pilot.handler import Response
 
 Words = Union[str, Sequence[str]]
 File = Union[str, "os.PathLike[str]", None]
@@ -16,7 +16,7 @@ File = Union[str, "os.PathLike[str]", None]
 
 def pick(addresses: Words, *, run: File = None, dial_timeout: float = 10.0) -> Optional[str]:
     """The first address to answer, as it was given; None if none works. Who answers is not verified."""
-    address = _visit("pick", addresses, (), run, dial_timeout).address
+    address = _handle("pick", addresses, (), run, dial_timeout).address
     return address.text if address else None
 
 
@@ -26,13 +26,13 @@ def check(
     """The report that `probe-agent check --format json` prints."""
     from agent.pilot.formats import report_of
 
-    return report_of(_visit("check", addresses, env, run, dial_timeout))
+    return report_of(_handle("check", addresses, env, run, dial_timeout))
 
 
-def _visit(command: str, addresses: Words, env: Words, run: File, dial_timeout: float) -> "Visit":
+def _handle(command: str, addresses: Words, env: Words, run: File, dial_timeout: float) -> "Response":
     # Every start of the zipapp imports this module, so it imports nothing until it is called.
-    from agent.pilot import guard, request
-    from agent.pilot.visit import visit
+    from agent.pilot import isolation, request
+    from agent.pilot.handler import handle
 
     text = ",".join(_strings("addresses", addresses))
     asked = request.Request(
@@ -42,7 +42,7 @@ def _visit(command: str, addresses: Words, env: Words, run: File, dial_timeout: 
         _path(run),
         [request.parse_variable(word) for word in _strings("env", env)],
     )
-    return visit(asked, guard.in_process)
+    return handle(asked, isolation.in_process)
 
 
 def _strings(name: str, given: object) -> List[str]:

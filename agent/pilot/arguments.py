@@ -1,4 +1,4 @@
-"""The words that `probe-agent` takes."""
+"""The command line of `probe-agent`."""
 
 import argparse
 from typing import Any, Callable, FrozenSet, NoReturn, Sequence
@@ -33,7 +33,9 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _parser() -> _Parser:
-    parser = _Parser(prog="probe-agent", description="Tests, from inside a pilot, what its worker needs.")
+    parser = _Parser(
+        prog="probe-agent", description="Run it inside a job, to test what a worker needs there."
+    )
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, does: str, usage: str) -> argparse.ArgumentParser:
@@ -48,7 +50,12 @@ def _parser() -> _Parser:
             nargs="?" if name == request.CHECK else None,
             help=_ADDRESSES,
         )
-        sub.add_argument("--run", metavar="FILE", default="", help="also report to this pilot.json's run")
+        sub.add_argument(
+            "--run",
+            metavar="FILE",
+            default="",
+            help="also send the result to a coordinator run (FILE: its private/pilot.json)",
+        )
         sub.add_argument(
             "--dial-timeout",
             metavar="SECONDS",
@@ -78,7 +85,7 @@ def _parser() -> _Parser:
     command(request.PICK, "Print the first address to answer.", "ADDRESSES [OPTIONS]")
     command(
         request.EXEC,
-        "Check, then become COMMAND, with {address}, {host} and {port} filled in.",
+        "Check the node, then run COMMAND, with {address}, {host} and {port} filled in.",
         "ADDRESSES [OPTIONS] -- COMMAND...",
     )
     return parser

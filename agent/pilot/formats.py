@@ -1,4 +1,4 @@
-"""A report, in its public JSON form, as each pilot system wants to hear it: a text and an exit status."""
+"""A report, in its public JSON form, as each pilot system expects it: a text and an exit status."""
 
 import json
 import textwrap
@@ -7,8 +7,8 @@ from typing import AbstractSet, Any, Callable, Dict, Iterator, List, Optional, T
 from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import CONFIRMED, ERROR, INFO, WARNING, Finding, evidence
 from agent.findings.report import EXIT_CODES, FAILED, INCOMPLETE, OK, Report, to_json
-from agent.pilot.lines import LONGEST_LINE, classad, inert
-from agent.pilot.visit import Visit
+from agent.pilot.handler import Response
+from agent.pilot.hook_output import LONGEST_LINE, classad, sanitise
 from probes.text import listing, printable
 
 Json = Dict[str, Any]
@@ -19,22 +19,25 @@ _MARKS = {ERROR: "x", WARNING: "!"}
 _NAGIOS = ("OK", "WARNING", "CRITICAL", "UNKNOWN")
 
 
-def report_of(visit: Visit) -> Json:
-    """The visit's report, or one that says why there is none."""
+def report_of(response: Response) -> Json:
+    """The response's report, or one that says why there is none."""
     summary = "the agent itself failed, so the node is untested"
-    fault = Finding(PROBE_FAILED, WARNING, summary, "agent", evidence=evidence(visit.fault), untested=True)
-    report = visit.report or to_json(Report(INCOMPLETE, [fault], {}))
-    problem = visit.unreported or (visit.fault if visit.report else "")
-    return {**report, "notes": report["notes"] + [f"Reporting to the run: {problem}."] * bool(problem)}
+    fault = Finding(PROBE_FAILED, WARNING, summary, "agent", evidence=evidence(response.fault), untested=True)
+    report = response.report or to_json(Report(INCOMPLETE, [fault], {}))
+    problem = response.unreported or (response.fault if response.report else "")
+    return {
+        **report,
+        "notes": report["notes"] + [f"Could not report to the coordinator: {problem}."] * bool(problem),
+    }
 
 
-def finding_lines(report: Json, pressing_only: bool = False) -> Iterator[str]:
+def finding_lines(report: Json, faults_only: bool = False) -> Iterator[str]:
     for finding in _children_of(report, None):
         if finding["severity"] != INFO:
             yield from _tree(report, finding, _MARKS[finding["severity"]], "")
             yield from _wrap(f"Fix: {finding['fix']}", "  ")
-        elif not pressing_only:
-            yield from _tree(report, finding, "- no fault:", "")
+        elif not faults_only:
+            yield from _tree(report, finding, "- harmless:", "")
 
 
 def _tree(report: Json, finding: Json, mark: str, indent: str) -> Iterator[str]:
@@ -86,7 +89,7 @@ def _nagios(report: Json, fail_on: Codes) -> Tuple[str, int]:
 
 def _classad(report: Json, fail_on: Codes) -> Tuple[str, int]:
     fatal = _named(report, fail_on)
-    codes = dict.fromkeys(finding["code"] for finding in _pressing(report))
+    codes = dict.fromkeys(finding["code"] for finding in _faults(report))
     return classad(not fatal, report["verdict"], list(codes), _one_line(report, fatal)), 0
 
 
@@ -94,12 +97,12 @@ def _status(report: Json, fail_on: Codes) -> int:
     return EXIT_CODES[report["verdict"]] if fail_on is None else int(bool(_named(report, fail_on)))
 
 
-def _pressing(report: Json) -> List[Json]:
+def _faults(report: Json) -> List[Json]:
     return [finding for finding in report["findings"] if finding["severity"] != INFO]
 
 
 def _named(report: Json, fail_on: Codes) -> List[Json]:
-    return [finding for finding in _pressing(report) if finding["code"] in (fail_on or ())]
+    return [finding for finding in _faults(report) if finding["code"] in (fail_on or ())]
 
 
 def _addresses(report: Json) -> List[Json]:
@@ -117,10 +120,10 @@ def _address_lines(report: Json) -> List[str]:
 
 
 def _one_line(report: Json, fatal: List[Json]) -> str:
-    findings = fatal + [finding for finding in _pressing(report) if finding not in fatal]
+    findings = fatal + [finding for finding in _faults(report) if finding not in fatal]
     said = "; ".join(f"{finding['code']}: {finding['summary']}" for finding in findings) or "no fault found"
     notes = " ".join(report["notes"])
-    return inert(f"{textwrap.shorten(said, LONGEST_LINE // 2, placeholder=' (and more)')}. {notes}")
+    return sanitise(f"{textwrap.shorten(said, LONGEST_LINE // 2, placeholder=' (and more)')}. {notes}")
 
 
 FORMATS: Dict[str, Callable[[Json, Codes], Tuple[str, int]]] = {

@@ -1,4 +1,4 @@
-"""A pilot's way to its run. Every step is short, as a worker may be waiting."""
+"""Sends a pilot's result to its run. Every step is short, as a worker may be waiting."""
 
 import contextlib
 import json
@@ -15,9 +15,9 @@ from probes.network.records import Dial
 from probes.plan import Plan
 from probes.result import Result
 
-FILE_PATIENCE = 1.5
-COLLECTOR_PATIENCE = 2.0
-LONGEST_DELIVERY = COLLECTOR_PATIENCE + FILE_PATIENCE + 1.0
+FILE_TIMEOUT = 1.5
+COLLECTOR_TIMEOUT = 2.0
+LONGEST_DELIVERY = COLLECTOR_TIMEOUT + FILE_TIMEOUT + 1.0
 LARGEST_PLAN = 1 << 22
 
 
@@ -27,7 +27,7 @@ def read_run(path: str) -> Plan:
             return file.read(LARGEST_PLAN)
 
     try:
-        data = within(FILE_PATIENCE, read, None)
+        data = within(FILE_TIMEOUT, read, None)
     except OSError as error:
         raise ValueError(f"cannot read {path}: {error.strerror}") from None
     if data is None:
@@ -37,43 +37,45 @@ def read_run(path: str) -> Plan:
     except (ValueError, RecursionError):
         plan = None
     if plan is None or not (plan.token and plan.certificate):
-        raise ValueError(f"{path} is not the private/pilot.json of a run")
+        raise ValueError(
+            f"{path} is not the private/pilot.json of a run; `coordinator generate --pilots` makes one"
+        )
     return plan
 
 
-def find_collector(plan: Plan, patience: float) -> Optional[Endpoint]:
-    """The first address at which it proves itself."""
+def find_collector(plan: Plan, timeout: float) -> Optional[Endpoint]:
+    """The first address that shows the run's certificate."""
     targets = [(address.host, port) for port in plan.ports for address in plan.addresses]
-    for outcome in dial_all(targets, patience, plan.certificate):
+    for outcome in dial_all(targets, timeout, plan.certificate):
         if isinstance(outcome, Dial) and outcome.worked:
             scope = f"%{outcome.interface}" if needs_scope(outcome.host) else ""
             return Endpoint(outcome.host + scope, outcome.port)
     return None
 
 
-def deliver(result: Result, plan: Plan, home: CollectorEndpoints) -> Tuple[Tuple[str, ...], str]:
-    """The way by which the result went, and what kept it from the collector."""
+def deliver(result: Result, plan: Plan, collector: CollectorEndpoints) -> Tuple[Tuple[str, ...], str]:
+    """How the result was delivered, and why the collector did not get it, if it did not."""
     data = encode(result)
     outcome = within(
-        COLLECTOR_PATIENCE,
-        lambda: delivery.to_collector(data, plan, home, COLLECTOR_PATIENCE),
+        COLLECTOR_TIMEOUT,
+        lambda: delivery.to_collector(data, plan, collector, COLLECTOR_TIMEOUT),
         "the collector did not reply in time",
     )
-    heard = outcome.startswith(delivery.ACKNOWLEDGED)
-    left = within(FILE_PATIENCE, lambda: _update_inbox(data, plan, heard), False)
-    if heard:
+    acknowledged = outcome.startswith(delivery.ACKNOWLEDGED)
+    left = within(FILE_TIMEOUT, lambda: _update_inbox(data, plan, acknowledged), False)
+    if acknowledged:
         return ("network",), ""
-    problem = outcome if home.verified else "no collector answered"
+    problem = outcome if collector.verified else "no collector answered"
     return (("shared",), f"{problem}; the result waits in the run folder") if left else ((), problem)
 
 
-def _update_inbox(result: Dict[str, Any], plan: Plan, heard: bool) -> bool:
-    """A node keeps one file there: hooks cannot fill the folder, and old news cannot overtake new."""
+def _update_inbox(result: Dict[str, Any], plan: Plan, acknowledged: bool) -> bool:
+    """A node keeps one file there: hooks cannot fill the folder, and an old result cannot replace a newer."""
     name = "pilot-" + result["node"].encode("utf-8").hex()[:200]
     with contextlib.suppress(OSError):
         if os.geteuid() == 0 and os.stat(plan.inbox).st_uid != 0:  # root keeps out of a user's folder
             return False
-        if not heard:
+        if not acknowledged:
             return delivery.write_to_inbox(result, plan, name) == delivery.WRITTEN
         os.unlink(os.path.join(plan.inbox, name + ".json"))
     return False

@@ -35,7 +35,7 @@ class CollectorUptime:
         self._first_to_last = max(0.0, (contents.run.plan.dial_timeout - 1) / 2)
 
     def during(self, arrival: Arrival, submitted: float) -> tuple[frozenset[int], bool]:
-        """The ports that may have been shut while this agent ran, and whether a crowd may have misled it."""
+        """The ports that may have been closed while this agent ran, and whether overload may matter."""
         began, ended = _span(arrival, submitted)
         listening = next(
             (w.ports for w in self._windows if w.since <= began and ended <= w.until), frozenset()

@@ -1,4 +1,4 @@
-"""What pilots add to a report: the addresses that they were given, and how old their news is."""
+"""What pilots add to a report: the addresses that they were given, and how old their results are."""
 
 import time
 from collections import defaultdict
@@ -14,6 +14,7 @@ from probes.text import clip, listing
 
 MOST_ROWS = 40
 NODE_COLUMN = 28
+TITLE = "The addresses that pilots were given"
 
 
 def notes(survey: Survey) -> Iterator[str]:
@@ -42,7 +43,7 @@ def tables(survey: Survey) -> Iterator[Table]:
     if len(nodes_by_outcome) > MOST_ROWS:
         rows.append((f"and {len(nodes_by_outcome) - MOST_ROWS:,} more", "", ""))
     if rows:
-        yield Table("The addresses that pilots were given", ("address", "outcome", "nodes"), rows)
+        yield Table(TITLE, ("address", "outcome", "nodes"), rows)
 
 
 def _minute(moment: float) -> str:

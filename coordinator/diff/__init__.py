@@ -1,1 +1,1 @@
-"""`coordinator diff`: what broke, recovered or changed between two runs."""
+"""`coordinator diff`: what broke, healed or changed between two runs."""

@@ -11,7 +11,7 @@ from agent.findings.report import FAILED, OK, UNTESTED, NodeReport, Report
 from coordinator.diagnosis.reporting import report_of
 from coordinator.diagnosis.survey import Survey
 from coordinator.diff.coverage import Coverage, repeated
-from coordinator.render.wording import telling
+from coordinator.render.wording import main_outcome
 from coordinator.runs.contents import Contents
 from coordinator.runs.records import Run
 from probes.network.targets import Target
@@ -52,7 +52,7 @@ class _Side(NamedTuple):
     node: NodeReport
     faults: dict[tuple[str, str], Finding]  # by code and subject
     ports: dict[str, dict[int, str]]  # the outcomes of the dials that prove something, by host
-    noted: set[tuple[str, str]]  # the findings that are no fault
+    noted: set[tuple[str, str]]  # the harmless findings
 
     @property
     def answered(self) -> bool:
@@ -179,7 +179,7 @@ def _is_filtered(ports: dict[int, str]) -> bool:
 def _address_changes(old: _Side, new: _Side) -> Iterator[Change]:
     for host in (host for host in new.ports if host in old.ports):
         earlier, later = old.ports[host], new.ports[host]
-        was, now = telling(list(earlier.values())), telling(list(later.values()))
+        was, now = main_outcome(list(earlier.values())), main_outcome(list(later.values()))
         shared = [port for port in later if port in earlier]
         if _is_filtered(earlier) or _is_filtered(later):  # only the same port is the same test
             flipped = [port for port in shared if (earlier[port] == OK) != (later[port] == OK)]
@@ -210,9 +210,9 @@ def _run_changes(before: Report, after: Report) -> Iterator[Change]:
 
 def _notes(before: Run, after: Run) -> Iterator[str]:
     if before.created > after.created:
-        yield "The first run is the newer of the two, so this shows time running backwards."
+        yield "The first run is the newer of the two, so before and after may be swapped."
     if odd := sorted(set(before.plan.probes) ^ set(after.plan.probes)):
-        yield f"Not compared, as only one run had them: the probes {listing(odd)}."
+        yield f"These probes were not compared, as only one run had them: {listing(odd)}."
     if {each.host for each in before.plan.addresses} != {each.host for each in after.plan.addresses}:
         yield "The runs advertised different addresses. Only those in both are compared."
     if set(before.plan.ports) != set(after.plan.ports):

@@ -75,7 +75,7 @@ def repeated(finding: Finding, node: str, showing: Coverage, other: Coverage) ->
         return [finding.subject in again]
     if finding.cause == NET_NO_WORKING_ADDRESS and (given or again):
         return [subject in again for subject in given] or [False]
-    results = other.observed[node]  # with none, the node's state tells what there is to tell
+    results = other.observed[node]  # with none, the node's state decides
     return [not results or any(_tested(finding, each, showing, other) for each in results)]
 
 

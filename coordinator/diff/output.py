@@ -73,11 +73,13 @@ def _section(comparison: Comparison, kind: str, width: int) -> Iterator[str]:
 
 def _summary(change: Change) -> str:
     if change.finding and change.before == ABSENT:
-        return f"new {change.after}: {wording.claim(change.finding)}"
+        return f"new {change.after}: {wording.summary(change.finding)}"
     if change.finding and change.after == ABSENT:
-        return f"{'gone' if change.kind == HEALED else 'not seen this time'}: {wording.claim(change.finding)}"
+        return (
+            f"{'gone' if change.kind == HEALED else 'not seen this time'}: {wording.summary(change.finding)}"
+        )
     if change.finding:
-        return f"{change.before}, now {change.after}: {wording.claim(change.finding)}"
+        return f"{change.before}, now {change.after}: {wording.summary(change.finding)}"
     was, now = ("not in the run" if side == ABSENT else side for side in (change.before, change.after))
     port = f" port {change.port}" if change.port else ""
     return f"{change.subject}{port} was {was}, now {now}".lstrip()

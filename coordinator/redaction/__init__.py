@@ -2,7 +2,7 @@
 
 Nothing is searched for secrets. A new report is built from the fields that are known to be safe, so what a
 later rule writes is withheld until it is listed here. Summaries, fixes and notes quote nodes, logs and
-schedulers, so they give way to the cause's own fixed words.
+schedulers, so the cause's fixed text replaces them.
 """
 
 import errno
@@ -11,6 +11,8 @@ from collections.abc import Iterator, Sequence
 
 from agent.findings.finding import Evidence, Finding, walk
 from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Report, Table
+from coordinator.diagnosis import pilots
+from coordinator.diagnosis.job import variable_passing
 from coordinator.diff.comparing import Change, Comparison
 from coordinator.redaction.aliases import Aliases
 from coordinator.runs.events import NETWORK, OUTPUT, SHARED
@@ -18,10 +20,7 @@ from coordinator.runs.records import Run
 from coordinator.schedulers import ADAPTERS
 from probes.text import count
 
-_TABLE_TITLES = (
-    "What reaches a worker, by each route for variables:",
-    "The addresses that pilots were given",
-)
+_TABLE_TITLES = (variable_passing.TITLE, pilots.TITLE)
 _ERRORS = frozenset(errno.errorcode.values())
 
 

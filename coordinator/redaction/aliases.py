@@ -1,4 +1,4 @@
-"""Stand-ins for names. A value is kept only if it is on a list here; anything else gets a number."""
+"""Aliases for names. A value is kept only if it is on a list here; anything else gets a number."""
 
 import ipaddress
 import re

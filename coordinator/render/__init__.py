@@ -1,4 +1,4 @@
-"""Reports in each output format. A format is a module with `render(shown) -> str`, and a line in FORMATS."""
+"""Reports in each output format. A format is a module with `render(view) -> str`, and a line in FORMATS."""
 
 import os
 import sys

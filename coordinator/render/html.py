@@ -18,7 +18,7 @@ from agent.findings.report import OK, NodeReport
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from coordinator.render import View, wording
-from coordinator.render.table import groups_of, most_telling
+from coordinator.render.table import groups_of, largest_groups
 from coordinator.render.wrapping import some_nodes
 from probes.text import printable
 
@@ -32,10 +32,10 @@ def render(view: View) -> str:
     nodes = report.nodes or {}
     hosts = wording.hosts_of(nodes)
     faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]
-    asides = wording.asides(report.findings)
-    groups, left_out = most_telling(groups_of(nodes, hosts), MOST_GROUPS)
+    harmless_findings = wording.harmless_findings(report.findings)
+    groups, left_out = largest_groups(groups_of(nodes, hosts), MOST_GROUPS)
     # An address that no node reaches, and none needs, is not coloured as a fault.
-    harmless = {finding.subject for finding in asides}
+    harmless = {finding.subject for finding in harmless_findings}
     harmless -= {dial.host for node in nodes.values() for dial in node.addresses if dial.outcome == OK}
     unused = [host in harmless for host in hosts]
     order = list(wording.STATES)
@@ -50,14 +50,14 @@ def render(view: View) -> str:
         some_nodes=some_nodes,
         facts=list(_facts(survey)) if survey else [],
         faults=faults,
-        asides=asides,
+        harmless_findings=harmless_findings,
         most_findings=MOST_FINDINGS,
         hosts=hosts,
         interfaces={each.host: each.interface for each in survey.run.plan.addresses} if survey else {},
         unused=unused,
         groups=groups,
         left_out=left_out,
-        index=_embedded(_index(names, nodes, hosts, [*faults, *asides]) | {"unused": unused}),
+        index=_embedded(_index(names, nodes, hosts, [*faults, *harmless_findings]) | {"unused": unused}),
         chunks=list(_chunks(names, nodes, survey)),
         style=Markup(style),
         script=Markup(script),
@@ -95,7 +95,7 @@ def _facts(survey: Survey) -> Iterator[tuple[str, str]]:
 def _index(
     names: Sequence[str], nodes: Mapping[str, NodeReport], hosts: Sequence[str], findings: Sequence[Finding]
 ) -> dict[str, Any]:
-    """What the filter and the map need. Like nodes share one profile, which keeps both quick."""
+    """What the filter and the map need. Similar nodes share one profile, which keeps both quick."""
     found = defaultdict(list)
     for number, finding in enumerate(findings):
         for name in {name for each in walk([finding]) for name in each.nodes}:
@@ -111,7 +111,7 @@ def _index(
     return {
         "chunk": NODES_A_CHUNK,
         "findings": [
-            [wording.kind_of(each), printable(wording.claim(each)), [f.cause.code for f in walk([each])]]
+            [wording.kind_of(each), printable(wording.summary(each)), [f.cause.code for f in walk([each])]]
             for each in findings
         ],
         "profiles": list(profiles),

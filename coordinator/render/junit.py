@@ -19,7 +19,7 @@ def render(view: View) -> str:
     faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]
     suite = Element("testsuite", name="dialback")
     headline = f"{report.verdict}: {wording.headline(report)}"
-    overview = [f"{wording.who(each.nodes, report) or '-'}: {wording.claim(each)}" for each in faults]
+    overview = [f"{wording.who(each.nodes, report) or '-'}: {wording.summary(each)}" for each in faults]
     _case(suite, "dialback", "verdict", report.verdict, headline, report.verdict, [*overview, *report.notes])
     if report.nodes is None:
         for number, finding in enumerate(faults, 1):
@@ -44,7 +44,7 @@ def render(view: View) -> str:
 
 def _case_of(suite: Element, group: str, name: str, state: str, findings: Sequence[Finding]) -> None:
     lines = [line for each in findings for line in (*_described(each), *f"Fix: {each.advice}".split("\n"))]
-    message, code = (wording.claim(findings[0]), findings[0].cause.code) if findings else (state, state)
+    message, code = (wording.summary(findings[0]), findings[0].cause.code) if findings else (state, state)
     _case(suite, group, name, state, message, code, lines)
 
 
@@ -60,7 +60,7 @@ def _case(
 
 
 def _described(finding: Finding, margin: str = "") -> Iterator[str]:
-    yield f"{margin}{wording.kind_of(finding)}: {wording.claim(finding)} [{finding.cause.code}]"
+    yield f"{margin}{wording.kind_of(finding)}: {wording.summary(finding)} [{finding.cause.code}]"
     yield from (f"{margin}  {wording.cited(item)}" for item in finding.evidence)
     for child in finding.children:
         yield from _described(child, margin + "  ")

@@ -16,7 +16,7 @@ ADDRESS_COLUMN = 39  # a whole IPv6 address
 
 
 class Group(NamedTuple):
-    """Nodes in one state, on which every address fared alike."""
+    """Nodes with the same state, and the same outcome for every address."""
 
     names: Sequence[str]
     state: str
@@ -34,7 +34,7 @@ def groups_of(nodes: Mapping[str, NodeReport], hosts: Sequence[str]) -> list[Gro
     return sorted(groups, key=lambda group: (order.index(group.state), -len(group.names)))
 
 
-def most_telling(groups: Sequence[Group], limit: int) -> tuple[list[Group], int]:
+def largest_groups(groups: Sequence[Group], limit: int) -> tuple[list[Group], int]:
     """The largest group of each state, then the largest others; and how many nodes that leaves out."""
     leaders = {group.state: id(group) for group in reversed(groups)}
     ranked = sorted(groups, key=lambda group: (leaders[group.state] != id(group), -len(group.names)))
@@ -46,25 +46,25 @@ def address_table(nodes: Mapping[str, NodeReport], width: int, full: bool = Fals
     hosts = wording.hosts_of(nodes)
     if not hosts:
         return []
-    groups, left_out = most_telling(groups_of(nodes, hosts), len(nodes) if full else MOST_GROUPS)
+    groups, left_out = largest_groups(groups_of(nodes, hosts), len(nodes) if full else MOST_GROUPS)
     headings = [clip(printable(host), ADDRESS_COLUMN) for host in hosts]
     rows = [[some_nodes(g.names, NODE_COLUMN), g.state, *g.cells, g.via] for g in groups]
     lines = aligned([["nodes", "state", *headings, "reported by"], *rows])
     if max(map(len, lines)) > width:
-        lines = _turned(groups, headings, width, full)
+        lines = _transposed(groups, headings, width, full)
     if left_out:
         lines.append(f"and {count(left_out, 'node')} in smaller groups; --full shows them")
     return lines
 
 
 def _via(nodes: Mapping[str, NodeReport], names: Sequence[str]) -> str:
-    """The best way that served the whole group: where that is not the network, the reader should know."""
+    """The best delivery method that worked for the whole group. It matters if that is not the network."""
     ways = Counter(way for name in names for way in nodes[name].via)
     shared = (way for way in ("network", "output", "shared") if ways[way] == len(names))
     return printable(next(shared, "+".join(ways))) or "-"
 
 
-def _turned(groups: Sequence[Group], headings: Sequence[str], width: int, full: bool) -> list[str]:
+def _transposed(groups: Sequence[Group], headings: Sequence[str], width: int, full: bool) -> list[str]:
     """With many or long addresses, they become the rows, and the groups get letters."""
     lettered = [(_letters(number), group) for number, group in enumerate(groups)]
     lines = aligned(

@@ -23,7 +23,7 @@ SCREEN = 24
 # Limits that --full lifts.
 MOST_FINDINGS = 20
 MOST_CHILDREN = 8
-MOST_ASIDES = 5
+MOST_HARMLESS = 5
 LONGEST_TEXT = 500
 
 _COLOURS = {FAILED: "red", ERROR: "red", OK: "green"} | dict.fromkeys(
@@ -68,19 +68,21 @@ class _Page:
         verdict = report.verdict.upper()
         headline = clip(f": {wording.headline(report)}", self._width - len(verdict))
         top = [[click.style(verdict, fg=_COLOURS[report.verdict], bold=True) + headline], *self._faults()]
-        asides = list(self._asides())
+        harmless = list(self._harmless())
         middle = [address_table(report.nodes or {}, self._width, self._view.full), list(self._what_works())]
         notes = [line for note in report.notes for line in wrap_advice(note, self._width, "", "  ")]
         closing = [*notes, *self._next_steps()]
-        whole = [*top, asides, *middle, *map(self._table, report.tables), closing]
+        whole = [*top, harmless, *middle, *map(self._table, report.tables), closing]
         if self._view.full or _fits(whole) or report.nodes is None:
             return whole
-        # Whatever is wrong in a table is a finding already, so tables go first, and then what is no fault.
+        # Whatever is wrong in a table is a finding already, so tables go first, and then harmless findings.
         titles = [table.title[:1].lower() + table.title[1:].rstrip(".:") for table in report.tables]
-        short = [*top, asides, *middle, [*self._left_out(titles), *closing]]
-        harmless = [count(len(wording.asides(report.findings)), "harmless finding")] * bool(asides)
+        short = [*top, harmless, *middle, [*self._left_out(titles), *closing]]
+        omitted = [count(len(wording.harmless_findings(report.findings)), "harmless finding")] * bool(
+            harmless
+        )
         counted = [count(len(titles), "table")] * bool(titles)
-        shorter = [*top, *middle, [*self._left_out([*harmless, *counted]), *closing]]
+        shorter = [*top, *middle, [*self._left_out([*omitted, *counted]), *closing]]
         return shorter if _fits(shorter) and not _fits(short) else short
 
     def _left_out(self, parts: Sequence[str]) -> list[str]:
@@ -118,25 +120,25 @@ class _Page:
             return self._title(child, indent + "- ", who, f": {brief}")
         return [*self._title(child, indent + "- ", who), *self._details(child, indent + "    ")]
 
-    def _asides(self) -> Iterator[str]:
+    def _harmless(self) -> Iterator[str]:
         nodes = self._report.nodes
         dials = {(dial.host, dial.outcome) for node in (nodes or {}).values() for dial in node.addresses}
-        asides = wording.asides(self._report.findings)
-        tabled = [aside for aside in asides if (aside.subject, aside.cause.code) in dials]
-        others = [aside for aside in asides if (aside.subject, aside.cause.code) not in dials]
-        bullet, limit = f"{wording.MARKS[INFO]} ", self._limit(MOST_ASIDES)
-        if asides:
-            yield "Also seen, and no fault:"
+        harmless = wording.harmless_findings(self._report.findings)
+        tabled = [finding for finding in harmless if (finding.subject, finding.cause.code) in dials]
+        others = [finding for finding in harmless if (finding.subject, finding.cause.code) not in dials]
+        bullet, limit = f"{wording.MARKS[INFO]} ", self._limit(MOST_HARMLESS)
+        if harmless:
+            yield "Also seen, but harmless:"
         if self._view.full:
-            others = asides
+            others = harmless
         elif tabled:  # the table below says who and how
-            hosts = list(dict.fromkeys(aside.subject for aside in tabled))
+            hosts = list(dict.fromkeys(finding.subject for finding in tabled))
             named = listing(hosts) if len(hosts) <= 2 else f"{len(hosts)} of the addresses below"
             yield from wrap(f"not every node can reach {named}", self._width, bullet, "  ")
-        for aside in others[:limit]:
-            yield from self._title(aside, bullet, self._who(aside))
+        for finding in others[:limit]:
+            yield from self._title(finding, bullet, self._who(finding))
             if nodes is None or self._view.full:
-                yield from self._details(aside, "    ")
+                yield from self._details(finding, "    ")
         if len(others) > limit:
             yield f"{bullet}and {len(others) - limit:,} more; --full shows them"
 
@@ -172,7 +174,7 @@ class _Page:
         return wording.who(finding.nodes, self._report, self._limit(wording.LONGEST_NODE_SET))
 
     def _title(self, finding: Finding, first: str, who: str, more: str = "") -> list[str]:
-        text = f"{who}: " * bool(who) + clip(wording.claim(finding) + more, self._limit(LONGEST_TEXT))
+        text = f"{who}: " * bool(who) + clip(wording.summary(finding) + more, self._limit(LONGEST_TEXT))
         return tagged(wrap(text, self._width, first, " " * len(first)), finding.cause.code, self._width)
 
     def _cited(self, item: Evidence) -> str:

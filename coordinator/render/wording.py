@@ -15,7 +15,7 @@ MOST_PORTS = 6
 
 MARKS = {ERROR: "✗", WARNING: "!", UNTESTED: "?", INFO: "·"}
 STATES = {FAILED: "failed", UNTESTED: "untested", WARNING: "with a warning", OK: "ok"}  # worst first
-_OUTCOMES = {"net.own-address": "itself", "net.wrong-peer": "stranger", "dns.slow": "slow-dns"}
+_OUTCOMES = {"net.own-address": "itself", "dns.slow": "slow-dns"}
 
 
 def headline(report: Report) -> str:
@@ -27,7 +27,7 @@ def headline(report: Report) -> str:
     if report.findings and report.verdict != OK and kind_of(report.findings[0]) != INFO:
         first = report.findings[0]
         return first.cause.title + (" (possible)" if first.certainty == POSSIBLE else "")
-    return "no fault was found" if report.verdict == OK else "nothing could be established"
+    return "no fault was found" if report.verdict == OK else "no conclusion could be reached"
 
 
 def kind_of(finding: Finding) -> str:
@@ -35,7 +35,7 @@ def kind_of(finding: Finding) -> str:
     return UNTESTED if finding.untested and finding.severity != ERROR else finding.severity
 
 
-def claim(finding: Finding) -> str:
+def summary(finding: Finding) -> str:
     return finding.summary + ("" if finding.certainty == CONFIRMED else f" ({finding.certainty})")
 
 
@@ -59,12 +59,12 @@ def in_brief(detail: Finding) -> str:
     return text if simple and len(text) <= LONGEST_BRIEF else ""
 
 
-def asides(findings: Iterable[Finding]) -> list[Finding]:
-    """The findings that are no fault. Their fixes are not shown, so those that differ only there are one."""
+def harmless_findings(findings: Iterable[Finding]) -> list[Finding]:
+    """The findings of severity info. Their fixes are not shown, so those that differ only there are one."""
     alike = defaultdict(list)
     for finding in findings:
         if kind_of(finding) == INFO:
-            key = (finding.cause, claim(finding), None if finding.nodes else finding.evidence)
+            key = (finding.cause, summary(finding), None if finding.nodes else finding.evidence)
             alike[key].append(finding)
     return [
         group[0]._replace(nodes=tuple(dict.fromkeys(name for each in group for name in each.nodes)))
@@ -88,11 +88,11 @@ def hosts_of(nodes: Mapping[str, NodeReport]) -> list[str]:
 
 
 def cells(node: NodeReport, hosts: Sequence[str]) -> tuple[str, ...]:
-    """A word for what became of each address, over all its ports."""
+    """A word for each address's outcome, over all its ports."""
     return _cells(tuple([(dial.host, dial.outcome) for dial in node.addresses]), tuple(hosts))
 
 
-@functools.lru_cache(maxsize=1024)  # most nodes fare alike
+@functools.lru_cache(maxsize=1024)  # most nodes have the same outcomes
 def _cells(dials: tuple[tuple[str, str], ...], hosts: tuple[str, ...]) -> tuple[str, ...]:
     by_host = defaultdict(list)
     for host, outcome in dials:
@@ -100,13 +100,13 @@ def _cells(dials: tuple[tuple[str, str], ...], hosts: tuple[str, ...]) -> tuple[
     return tuple(_cell(by_host[host]) for host in hosts)
 
 
-def telling(outcomes: Sequence[str]) -> str:
-    """The outcome that speaks for an address. A drop may be a rejection lost to a rate limit."""
+def main_outcome(outcomes: Sequence[str]) -> str:
+    """The outcome that best describes an address. A drop may be a rejection lost to a rate limit."""
     return min(outcomes, key=lambda each: (each != OK, each == UNTESTED, each == "net.dropped"), default="-")
 
 
 def _cell(outcomes: Sequence[str]) -> str:
-    outcome = telling(outcomes)
+    outcome = main_outcome(outcomes)
     if outcome == OK and outcomes.count(OK) < len(outcomes):
         return f"ok {outcomes.count(OK)}/{len(outcomes)}"
     return _OUTCOMES.get(outcome, outcome.rpartition(".")[2])

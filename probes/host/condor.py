@@ -6,7 +6,7 @@ from typing import Dict, Mapping, NamedTuple
 
 from probes.context import Context
 from probes.host.files import condor_scratch, text_of, within
-from probes.host.isolated_call import CannotFork, isolated, patience_of
+from probes.host.isolated_call import CannotFork, isolated, timeout_of
 from probes.text import clip
 
 _WANTED = (
@@ -58,9 +58,9 @@ def assignments(text: str) -> Dict[str, str]:
 
 
 def _ask_for_config(context: Context) -> Config:
-    patience = patience_of(context)
+    timeout = timeout_of(context)
     try:
-        config = isolated(lambda: _read_config(patience * 0.9), Config, patience)
+        config = isolated(lambda: _read_config(timeout * 0.9), Config, timeout)
     except CannotFork:
         return Config(unread="no process could be started" if in_job() else "")
     return config or Config(unread="the search for condor_config_val hung")
@@ -88,7 +88,7 @@ def _read_config(timeout: float) -> Config:
         return Config(unread=clip(f"condor_config_val failed: {' '.join(output.split())}", 200))
     values = assignments(output)
     if in_job() and not _describes_this_slot(values):
-        return Config(unread="the configuration in sight is not this slot's, as in a glidein or a container")
+        return Config(unread="the visible configuration is not this slot's, as in a glidein or a container")
     return Config(values)
 
 

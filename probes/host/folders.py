@@ -8,7 +8,7 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 from probes.context import Context
 from probes.host import account, mount_table
 from probes.host.files import error_name, scratch_folder, unused_name
-from probes.host.isolated_call import CannotFork, each_isolated, patience_of
+from probes.host.isolated_call import CannotFork, each_isolated, timeout_of
 
 # Roles. The last three are folders of the login node.
 SCRATCH, TMPDIR, TMP, OWN_HOME = "scratch", "TMPDIR", "/tmp", "own home"
@@ -24,12 +24,12 @@ class Wanted(NamedTuple):
     role: str
     path: str
     marker: str = ""  # a file of this run, relative to the folder and on the same filesystem
-    inode: int = 0  # tells the folder from a namesake where there is no marker
+    inode: int = 0  # tells the folder from another at the same path, where there is no marker
     writable: bool = True  # on the login node
 
 
 class Settings(NamedTuple):
-    scheduler: str = ""  # empty for a lone agent
+    scheduler: str = ""  # empty for a pilot
     login: Sequence[Wanted] = ()
     login_has_home: bool = True
     login_is_root: bool = False
@@ -41,7 +41,7 @@ class Folder(NamedTuple):
     error: str = ""  # of reaching it: an errno's name, HUNG or UNTRIED
     mount: str = ""
     other: bool = False  # it is not the login node's folder of this name
-    marked: bool = False  # the marker told
+    marked: bool = False  # the marker file decided `other`
     write_error: str = ""
     noexec: bool = False
     free_bytes: Optional[int] = None  # None where the filesystem keeps no count
@@ -53,7 +53,7 @@ class Observation(NamedTuple):
     folders: Sequence[Folder]
     root: bool = False
     tmpdir_bytes: int = 0
-    patience: float = 0.0
+    patience: float = 0.0  # the timeout that was used
     service_account: bool = False
 
 
@@ -61,9 +61,9 @@ def observe(context: Context) -> Observation:
     user = account.current()
     wanted = [*_own_folders(user), *context.plan.settings_of(Settings).login]
     mounts = mount_table.read()
-    patience = patience_of(context)
+    timeout = timeout_of(context)
     try:
-        answers = each_isolated(lambda each: examine(each, mounts), wanted, Folder, patience)
+        answers = each_isolated(lambda each: examine(each, mounts), wanted, Folder, timeout)
     except CannotFork:
         # Here a hang would cost the whole result, so only what is on a local disk is touched.
         answers = {
@@ -82,7 +82,7 @@ def observe(context: Context) -> Observation:
         for position, each in enumerate(wanted)
     ]
     tmpdir = os.fsencode(os.environ.get("TMPDIR", "").rstrip("/"))
-    return Observation(folders, os.geteuid() == 0, len(tmpdir), patience, user.service)
+    return Observation(folders, os.geteuid() == 0, len(tmpdir), timeout, user.service)
 
 
 def _own_folders(user: account.Account) -> List[Wanted]:

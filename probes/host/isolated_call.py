@@ -19,8 +19,8 @@ from probes.context import Context
 T = TypeVar("T")
 Item = TypeVar("Item")
 
-LEAST_PATIENCE = 5.0  # a busy file server takes seconds
-HANDOVER = 0.2  # a process that is silent for this long leaves the remaining items to a new one
+LEAST_TIMEOUT = 5.0  # a busy file server takes seconds
+STALL_TIMEOUT = 0.2  # a process that is silent for this long leaves the remaining items to a new one
 MOST_PROCESSES = 16
 FORK_PAUSES = (0.05, 0.2)  # the other probes' threads count against the limit, and most end at once
 
@@ -29,21 +29,21 @@ warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning, __name
 
 
 class CannotFork(Exception):
-    """In the kernel's words."""
+    """The message is the kernel's error."""
 
 
-def patience_of(context: Context) -> float:
+def timeout_of(context: Context) -> float:
     """How long to wait for an answer, and still report before the probe itself counts as hung."""
-    return round(min(max(LEAST_PATIENCE, context.plan.dial_timeout), context.remaining() * 0.6), 1)
+    return round(min(max(LEAST_TIMEOUT, context.plan.dial_timeout), context.remaining() * 0.6), 1)
 
 
-def isolated(work: Callable[[], T], record: Type[T], patience: float) -> Optional[T]:
+def isolated(work: Callable[[], T], record: Type[T], timeout: float) -> Optional[T]:
     """`work()`, or None if it hangs."""
-    return each_isolated(lambda _: work(), [None], record, patience)[0]
+    return each_isolated(lambda _: work(), [None], record, timeout)[0]
 
 
 def each_isolated(
-    work: Callable[[Item], T], items: Sequence[Item], record: Type[T], patience: float
+    work: Callable[[Item], T], items: Sequence[Item], record: Type[T], timeout: float
 ) -> Dict[int, Optional[T]]:
     """`work(item)` by the item's position: None where it hung, and absent where it could not be tried."""
     answers: Dict[int, Optional[T]] = {}
@@ -58,17 +58,17 @@ def each_isolated(
                 helper = idle.pop()
                 helper.ask(len(answers))
                 answers[helper.position], busy[helper.answers], asked = None, helper, now
-            elif waiting and may_fork and (not busy or now >= asked + HANDOVER):
+            elif waiting and may_fork and (not busy or now >= asked + STALL_TIMEOUT):
                 try:
-                    helpers.append(_Helper(work, items, patience + MOST_PROCESSES * HANDOVER))
+                    helpers.append(_Helper(work, items, timeout + MOST_PROCESSES * STALL_TIMEOUT))
                     idle.append(helpers[-1])
                     may_fork = len(helpers) < MOST_PROCESSES
                 except CannotFork:
                     if not helpers:
                         raise
                     may_fork = False
-            elif busy and now < asked + patience:
-                pause = HANDOVER if waiting and may_fork else patience
+            elif busy and now < asked + timeout:
+                pause = STALL_TIMEOUT if waiting and may_fork else timeout
                 for descriptor in readable(list(busy), asked + pause - now):
                     helper = busy.pop(descriptor)
                     if time.monotonic() < helper.expires:
@@ -146,7 +146,7 @@ def _fork() -> int:
 
 def _serve(work: Callable[[int], Any], questions: int, answers: int, lifetime: float) -> None:
     gc.disable()  # the agent's objects would close descriptors whose numbers have been used again
-    _let_go_of_all_but(questions, answers)
+    _close_all_but(questions, answers)
     signal.signal(signal.SIGALRM, signal.SIG_DFL)
     with open(questions, "rb") as asked, open(answers, "wb") as replies:
         for line in asked:
@@ -160,7 +160,7 @@ def _serve(work: Callable[[int], Any], questions: int, answers: int, lifetime: f
             replies.flush()
 
 
-def _let_go_of_all_but(*kept: int) -> None:
+def _close_all_but(*kept: int) -> None:
     """Whoever reads the job's output waits until every process has closed it."""
     try:
         held: Sequence[int] = [int(name) for name in os.listdir("/proc/self/fd")]

@@ -6,14 +6,14 @@ from typing import List, NamedTuple, Sequence, Set
 from probes.context import Context
 from probes.host import mount_table
 from probes.host.files import error_name, within
-from probes.host.isolated_call import CannotFork, each_isolated, patience_of
+from probes.host.isolated_call import CannotFork, each_isolated, timeout_of
 from probes.host.mount_table import Mount
 
 HUNG = "hung"
 MOST_LISTED = 64
 DEAD = ("ESTALE", "ENOTCONN", "EIO", "ETIMEDOUT", "EHOSTDOWN", "ECONNABORTED", "ESHUTDOWN")
 # What is mounted under these comes and goes with jobs, sessions and containers.
-_PASSING = ("/proc", "/sys", "/dev", "/run", "/tmp", "/var", "/snap", "/boot", "/etc")
+_TEMPORARY = ("/proc", "/sys", "/dev", "/run", "/tmp", "/var", "/snap", "/boot", "/etc")
 _SNAPSHOTS = frozenset({".snapshot", ".snapshots", ".zfs"})
 
 
@@ -24,19 +24,19 @@ class Silent(NamedTuple):
 
 
 class Settings(NamedTuple):
-    login: Sequence[str] = ()  # its lasting network mounts
+    login: Sequence[str] = ()  # its permanent network mounts
 
 
 class Observation(NamedTuple):
-    lasting: Sequence[str] = ()  # the mount points that like nodes should all have
+    lasting: Sequence[str] = ()  # the mount points that similar nodes should all have
     listed: bool = True  # `lasting` is complete
     silent: Sequence[Silent] = ()
     untried: int = 0
-    patience: float = 0.0
+    patience: float = 0.0  # the timeout that was used
     on_demand: Sequence[str] = ()  # the automounter's folders
 
     def lacks(self, point: str) -> bool:
-        """What one node mounts for good, another may mount on demand."""
+        """What one node mounts permanently, another may mount on demand."""
         return point not in self.lasting and not any(within(point, folder) for folder in self.on_demand)
 
 
@@ -44,9 +44,9 @@ def observe(context: Context) -> Observation:
     table = mount_table.read()
     on_top = {mount.point: mount for mount in table}.values()
     served = list({mount.device: mount for mount in reversed(list(on_top)) if mount.served}.values())
-    patience = patience_of(context)
+    timeout = timeout_of(context)
     try:
-        answers = each_isolated(_ask, served, str, patience)
+        answers = each_isolated(_ask, served, str, timeout)
     except CannotFork:
         answers = {}
     silent = [
@@ -57,7 +57,7 @@ def observe(context: Context) -> Observation:
     points = lasting(table)
     listed = bool(table) and len(points) <= MOST_LISTED
     on_demand = sorted(_on_demand(table))[:MOST_LISTED]
-    return Observation(points[:MOST_LISTED], listed, silent, len(served) - len(answers), patience, on_demand)
+    return Observation(points[:MOST_LISTED], listed, silent, len(served) - len(answers), timeout, on_demand)
 
 
 def _on_demand(table: Sequence[Mount]) -> Set[str]:
@@ -70,7 +70,7 @@ def lasting(table: Sequence[Mount]) -> List[str]:
     points = {
         mount.point
         for mount in table
-        if _may_last(mount)
+        if _may_be_permanent(mount)
         and on_demand.isdisjoint(_parents(mount.point))
         # The kernel mounts a server's nested exports when they are entered, and lets them expire.
         and not (mount.point in nfs and nfs.intersection(_parents(mount.point)))
@@ -78,12 +78,12 @@ def lasting(table: Sequence[Mount]) -> List[str]:
     return sorted(points - {"/", "/cvmfs"})  # a node with static repositories has no mount at /cvmfs
 
 
-def _may_last(mount: Mount) -> bool:
+def _may_be_permanent(mount: Mount) -> bool:
     if mount.type in ("squashfs", "overlay", "nsfs") or _SNAPSHOTS.intersection(mount.point.split("/")):
         return False
     if within(mount.point, "/usr"):  # sites mount their software here, and containers bind drivers
         return mount.whole and (mount.served or mount.type == "autofs")
-    return (mount.whole or mount.served) and not any(within(mount.point, folder) for folder in _PASSING)
+    return (mount.whole or mount.served) and not any(within(mount.point, folder) for folder in _TEMPORARY)
 
 
 def _parents(path: str) -> List[str]:

@@ -1,4 +1,4 @@
-"""Each thing that HTCondor's ProcD needs, and then a private condor_procd itself."""
+"""Each thing that HTCondor's ProcD needs, and then a test copy of condor_procd."""
 
 import contextlib
 import os
@@ -11,14 +11,14 @@ from typing import Iterator, List, NamedTuple, Optional, Sequence
 from probes.context import Context
 from probes.host import condor, limits
 from probes.host.files import in_slurm_or_pbs_job, scratch_folder, text_of, unused_name, why_not_runnable
-from probes.host.isolated_call import CannotFork, isolated, patience_of, readable
+from probes.host.isolated_call import CannotFork, isolated, readable, timeout_of
 from probes.text import clip
 
 STARTED = "started"
 
 
 class Settings(NamedTuple):
-    scheduler: str = ""  # empty for a lone agent
+    scheduler: str = ""  # empty for a pilot
 
 
 class Checks(NamedTuple):
@@ -31,7 +31,7 @@ class Checks(NamedTuple):
     address: str = ""
     lock: str = ""
     log: str = ""
-    trial: str = ""  # STARTED, the private ProcD's last words, or empty if none was tried
+    trial: str = ""  # STARTED, the test ProcD's error output, or empty if none was tried
 
 
 class Observation(NamedTuple):
@@ -48,9 +48,9 @@ def observe(context: Context) -> Observation:
     observation = Observation(
         None, (), config.runs_jobs, condor.in_job(), config.unread, in_slurm_or_pbs_job()
     )
-    patience = patience_of(context)
+    timeout = timeout_of(context)
     try:
-        return observation._replace(checks=isolated(lambda: check(config, patience * 0.8), Checks, patience))
+        return observation._replace(checks=isolated(lambda: check(config, timeout * 0.8), Checks, timeout))
     except CannotFork as refusal:
         return observation._replace(fork=[f"fork: {refusal}", *_process_limits()])
 

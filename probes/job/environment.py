@@ -19,7 +19,7 @@ CANARIES = {
     "newline": "a\nb",
     "unicode": "a\u00e9b",
     "empty": "",
-    "quotes": 'a"b"c',  # last, so that a route that trips over it spoils no other
+    "quotes": 'a"b"c',  # last, so that a scheduler that misparses it damages no other
 }
 
 SAME = "same"
@@ -34,7 +34,7 @@ class Wanted(NamedTuple):
     name: str
     digest: str = ""  # of the value that it should have; empty if any will do
     typed: Optional[str] = None  # that value, if the user typed it, so that it may be shown
-    route: str = ""  # by which it is sent; empty if by none
+    route: str = ""  # the way of passing it, such as "-v"; empty if it is not sent
     named: bool = True  # by --env; otherwise the prelude assigns it and never uses it
     line: str = ""  # the prelude's assignment, where it can hold no secret
 
@@ -79,7 +79,7 @@ def observe(context: Context) -> Observation:
     compares = bool(settings.imports or settings.prelude) and "fallback" not in context.arguments
     failure = context.arguments.get("failure", "")
     return Observation(
-        spoiled=_spoiled(settings.canaries),
+        spoiled=_damaged(settings.canaries),
         states={wanted.name: _state(wanted, key, context.arguments) for wanted in settings.wanted},
         shown={name: clip(value, 500) for name, value in sorted(values.items()) if value is not None},
         absent_paths=_absent_paths(settings.login_paths, key, sorted(showable)),
@@ -96,10 +96,10 @@ def _value(name: str) -> Optional[str]:
     return None if raw is None else raw.decode("utf-8", "backslashreplace")
 
 
-def _spoiled(names: Sequence[str]) -> Dict[str, Optional[str]]:
+def _damaged(names: Sequence[str]) -> Dict[str, Optional[str]]:
     sent = {name: CANARIES[name.rpartition("_")[2].lower()] for name in names}
     arrived = {name: _value(name) for name in sent}
-    # Cut short, because a route that mistakes where a value ends may have run on into another.
+    # Cut short, because a scheduler that mistakes where a value ends may have run on into another.
     return {
         name: value and value[: len(sent[name]) + 4] for name, value in arrived.items() if value != sent[name]
     }

@@ -9,11 +9,11 @@ from probes.network import local
 from probes.network.dialer import dial_all
 from probes.network.loop import Loop
 from probes.network.records import BUSY, PORT, Dial, LocalAddress, Lookup
-from probes.network.redial import with_second_opinions
+from probes.network.redial import with_redials
 from probes.network.resolver import look_up
 from probes.text import duration
 
-OWN_NAME_PATIENCE = 0.5  # /etc/hosts, the only place that maps a name to 127.x, answers at once
+OWN_NAME_TIMEOUT = 0.5  # /etc/hosts, the only place that maps a name to 127.x, answers at once
 PORTS_AT_ONCE = 3
 PORT_PACE = 0.03  # for more than those
 
@@ -42,9 +42,7 @@ def observe(context: Context) -> Observation:
                 _announce(context, outcome)
     finally:
         context.collector.close()
-    return Observation(
-        with_second_opinions(dials, plan.certificate), lookups, local.local_addresses(), _own_name()
-    )
+    return Observation(with_redials(dials, plan.certificate), lookups, local.local_addresses(), _own_name())
 
 
 def _announce(context: Context, dial: Dial) -> None:
@@ -60,6 +58,6 @@ def _announce(context: Context, dial: Dial) -> None:
 
 def _own_name() -> Lookup:
     loop: Loop[Lookup] = Loop()
-    loop.spawn(look_up(socket.gethostname(), time.monotonic() + OWN_NAME_PATIENCE))
+    loop.spawn(look_up(socket.gethostname(), time.monotonic() + OWN_NAME_TIMEOUT))
     (lookup,) = loop.run()
     return lookup

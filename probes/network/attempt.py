@@ -32,7 +32,7 @@ def attempt(
         return Attempt(round(began - epoch, 3), round(time.monotonic() - began, 5), reached, error, icmp)
 
     try:
-        # Small segments, or an MTU black hole would look like a mute stranger.
+        # Small segments, or an MTU black hole would look like a server that never replies.
         with outgoing_socket(host, SAFE_SEGMENT) as sock:
             sock.setblocking(False)
             _ask_for_icmp(sock)

@@ -1,6 +1,6 @@
-"""What a crowded collector says in place of a handshake, which would cost it far more.
+"""What an overloaded collector sends in place of a handshake, which would cost it far more.
 
-So its queue in the kernel stays short, and an agent can tell a crowd from a firewall. The notice is not
+So its queue in the kernel stays short, and an agent can tell overload from a firewall. The notice is not
 signed, and need not be: it makes an agent wait for a bounded time, and proves no address.
 """
 
@@ -22,7 +22,7 @@ def notice(digest: str, seconds: float) -> bytes:
 
 
 def raise_if_notice(data: bytes, digest: str) -> None:
-    """Another run's collector is a stranger like any other."""
+    """Another run's collector counts as any other wrong peer."""
     said = re.search(rb" (\w+) is busy for (\d{1,9}) ms\n", data)
     if said and said.group(1).decode("ascii") == digest[:16]:
         raise Busy(min(max(0.1, int(said.group(2)) / 1000), LONGEST_WAIT))

@@ -37,11 +37,11 @@ def call(plan: Plan, endpoint: Endpoint, path: str, body: Any, timeout: float) -
 def connect(context: Context, endpoint: Endpoint) -> socket.socket:
     """A verified connection, for a probe."""
     plan = context.plan
-    return through_a_crowd(context, lambda: _connect(plan, endpoint, context.patience(plan.dial_timeout)))
+    return retry_while_busy(context, lambda: _connect(plan, endpoint, context.timeout(plan.dial_timeout)))
 
 
-def through_a_crowd(context: Context, work: Callable[[], T]) -> T:
-    """Come back when a busy collector says to, for as long as the agent can wait."""
+def retry_while_busy(context: Context, work: Callable[[], T]) -> T:
+    """Retry when a busy collector says to, for as long as the agent can wait."""
     while True:
         try:
             return work()

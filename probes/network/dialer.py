@@ -21,8 +21,8 @@ LONGEST_BACKOFF = 2.0
 # Hosts send about six ICMP errors at once and then one a second. Quick retries would use them up,
 # and make the other dials' rejections look like drops.
 ICMP_BACKOFF = 2.0
-# Once something works, a failure needs only a short second look: the collector is plainly up.
-SECOND_LOOK = 0.3
+# Once something works, a failure needs only one quick retry: the collector is plainly up.
+QUICK_RETRY = 0.3
 MOST_ADDRESSES_A_NAME = 16
 
 
@@ -105,13 +105,13 @@ class _Dialer:
     def _dial(self, address: str, port: int, scope: str) -> Generator[Wait, bool, Outcome]:
         host = f"{address}%{scope}" if scope else address
         source = local.source_for(host)
-        attempts = yield from self._through_a_crowd(host, port)
+        attempts = yield from self._retry_while_busy(host, port)
         interface = scope or next((own.interface for own in self._local if own.address == source), "")
         own = source == address or local.is_loopback(address)
         no_neighbour = attempts[0].error == TIMEOUT and local.arp_unanswered(address)
         return Dial(address, port, attempts, source, interface, own, no_neighbour)
 
-    def _through_a_crowd(self, host: str, port: int) -> Generator[Wait, bool, List[Attempt]]:
+    def _retry_while_busy(self, host: str, port: int) -> Generator[Wait, bool, List[Attempt]]:
         epoch, deadline = self._epoch + self._delays[port], self._deadline + self._delays[port]
         if self._delays[port]:
             yield Wait(epoch)
@@ -119,7 +119,7 @@ class _Dialer:
         while True:
             try:
                 attempts = yield from self._attempts(host, port, epoch, deadline)
-                # Where the collector has said that it is busy, a stall or a hang-up is its crowd's doing too.
+                # Where the collector has said that it is busy, a stall or a hang-up is due to overload too.
                 if not (asked and attempts[-1].error and attempts[-1].reached == PORT):
                     return attempts
             except Busy as busy:
@@ -128,7 +128,7 @@ class _Dialer:
             epoch = time.monotonic() + pause
             if self._postpone and self._postpone(pause):
                 deadline = epoch + self._timeout
-            elif epoch + SECOND_LOOK > deadline:
+            elif epoch + QUICK_RETRY > deadline:
                 return [Attempt(0.0, 0.0, NOTHING, BUSY)]
             yield Wait(epoch)
 
@@ -137,7 +137,7 @@ class _Dialer:
     ) -> Generator[Wait, bool, List[Attempt]]:
         attempts = [(yield from attempt(host, port, self._digest, epoch, deadline))]
         while (yield from self._back_off(attempts, deadline)):
-            until = min(deadline, time.monotonic() + SECOND_LOOK) if self._any_worked else deadline
+            until = min(deadline, time.monotonic() + QUICK_RETRY) if self._any_worked else deadline
             attempts.append((yield from attempt(host, port, self._digest, epoch, until, deadline)))
         return attempts
 
@@ -149,7 +149,7 @@ class _Dialer:
         pause = ICMP_BACKOFF if last.icmp else min(FIRST_BACKOFF * 2 ** (len(attempts) - 1), LONGEST_BACKOFF)
         failed = time.monotonic()
         wake = failed + jittered(pause)
-        settled = len(attempts) > 1 or last.icmp is not None or last.seconds > SECOND_LOOK
+        settled = len(attempts) > 1 or last.icmp is not None or last.seconds > QUICK_RETRY
         while time.monotonic() < deadline:
             if self._opened > failed:  # whatever let that port through may have opened this one too
                 return True

@@ -7,7 +7,7 @@ from probes.context import WRAP_UP, Context, Endpoint
 from probes.network.local import awkwardness
 
 NO_ENDPOINT = "no address works"
-GRACE = 1.0  # for a better address to answer too, so that like nodes choose alike
+GRACE = 1.0  # for a better address to answer too, so that similar nodes choose alike
 
 
 def working_endpoints(context: Context) -> List[Endpoint]:
@@ -25,12 +25,12 @@ def working_endpoints(context: Context) -> List[Endpoint]:
 
 
 def _verified(context: Context) -> List[Endpoint]:
-    home = context.collector
-    while home.first(context.patience(context.plan.time_limit)) is None:
-        if home.complete or context.remaining() <= WRAP_UP:
+    collector = context.collector
+    while collector.first(context.timeout(context.plan.time_limit)) is None:
+        if collector.complete or context.remaining() <= WRAP_UP:
             return []
-    home.every(GRACE)
+    collector.every(GRACE)
     # Dials that a busy collector put off get the same chance.
-    while not home.complete and time.monotonic() < context.postponed_until + GRACE:
-        home.every(context.postponed_until + GRACE - time.monotonic())
-    return home.every(0)
+    while not collector.complete and time.monotonic() < context.postponed_until + GRACE:
+        collector.every(context.postponed_until + GRACE - time.monotonic())
+    return collector.every(0)

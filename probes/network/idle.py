@@ -1,4 +1,4 @@
-"""Whether a connection survives a spell of quiet."""
+"""Whether a connection survives being idle."""
 
 import socket
 import time

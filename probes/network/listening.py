@@ -1,4 +1,4 @@
-"""A listener on the node. It reads nothing and sends nothing: it only notes who came."""
+"""A listener on the node. It reads nothing and sends nothing: it only records who connected."""
 
 import socket
 import time
@@ -18,7 +18,7 @@ class Listener:
         for port in (*_free_in_range(context), 0):
             self._sock = socket.socket(family_of(address), socket.SOCK_STREAM)
             try:
-                # So that its visits, as they linger, keep the port from no worker and no later run.
+                # So that its connections in TIME_WAIT do not block the port for a worker or a later run.
                 self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
                 self._sock.bind((address, port))
                 self._sock.listen(MOST_CONNECTIONS)
@@ -30,7 +30,7 @@ class Listener:
         self.door = Door(address, self._sock.getsockname()[1])
 
     def await_connections(self, expected: Sequence[str], until: float) -> bool:
-        """Whether all came in time. An address is listed once for each agent there."""
+        """Whether all connected in time. An address is listed once for each agent there."""
         missing = list(expected)
         for _ in range(MOST_CONNECTIONS):
             if not missing:

@@ -11,12 +11,12 @@ from probes.network.records import Dial
 from probes.network.session import open_session
 
 ALONE = "no peer ran at the same time on the same network"
-LATEST_START = 1.0  # after the company formed. Every listener stays this much longer than a dial.
+LATEST_START = 1.0  # after the peer group formed. Every listener stays this much longer than a dial.
 
 
 class Settings(NamedTuple):
     asked: bool = False  # the user named this probe
-    wait: float = 5.0  # for peers to come
+    wait: float = 5.0  # for other nodes to test against
 
 
 class Observation(NamedTuple):

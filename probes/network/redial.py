@@ -11,7 +11,7 @@ from probes.network.records import BUSY, ICMP_BURST, NOTHING, TIMEOUT, Attempt, 
 
 MOST_REDIALS = 3
 REFILL = 1.1  # after which the sender may send one more error
-PATIENCE = 0.5  # a rejection takes one round trip
+REDIAL_TIMEOUT = 0.5  # a rejection takes one round trip
 
 
 def is_silent(dial: Dial) -> bool:
@@ -24,7 +24,7 @@ def icmp_spent(dials: Sequence[Dial]) -> bool:
     return sum(senders) >= ICMP_BURST
 
 
-def with_second_opinions(dials: Sequence[Dial], digest: str) -> List[Dial]:
+def with_redials(dials: Sequence[Dial], digest: str) -> List[Dial]:
     """Dial one silent port of a few addresses again, one at a time."""
     revised = list(dials)
     if not icmp_spent(dials):
@@ -38,7 +38,7 @@ def with_second_opinions(dials: Sequence[Dial], digest: str) -> List[Dial]:
         now = time.monotonic()
         loop: Loop[Attempt] = Loop()
         scoped = f"{host}%{dial.interface}" if needs_scope(host) else host
-        loop.spawn(attempt(scoped, dial.port, digest, now, now + PATIENCE))
+        loop.spawn(attempt(scoped, dial.port, digest, now, now + REDIAL_TIMEOUT))
         try:
             (again,) = loop.run()
         except Busy:

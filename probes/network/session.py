@@ -23,7 +23,7 @@ PEER_GROUP_TIMEOUT = 25.0
 
 
 class Session:
-    """What was learned, as far as the visit got. Each probe closes its own listener."""
+    """What was learned, as far as the session got. Each probe closes its own listener."""
 
     def __init__(self) -> None:
         self.endpoint: Optional[Endpoint] = None
@@ -54,14 +54,14 @@ def open_session(context: Context) -> Session:
         with channel.connect(context, endpoint) as tls:
             _greet(context, tls, session)
             session.not_dialled = _why_not_dialled(context, endpoint, session)
-            # Peers wait for one another, so the meeting comes last.
+            # Peers wait for one another, so joining their group comes last.
             if "inbound" in plan.probes:
                 _ask_for_dial_back(context, tls, session)
             if "peers" in plan.probes and session.not_dialled != IN_PILOT:
                 _join_peer_group(context, tls, session)
     except OSError as error:
         session.problem = str(error)
-        context.log(f"visit to {endpoint.host} port {endpoint.port}: {error}")
+        context.log(f"connection to {endpoint.host} port {endpoint.port}: {error}")
     return session
 
 
@@ -101,7 +101,7 @@ def _join_peer_group(context: Context, tls: socket.socket, session: Session) -> 
         session.for_peers = Listener(context, session.source)
     door = session.for_peers.door if session.for_peers else None
     guest = Guest(context.arguments["job"], door, slot_ad().get("glidein_site", "")[:100])
-    tls.settimeout(context.patience(PEER_GROUP_TIMEOUT))
+    tls.settimeout(context.timeout(PEER_GROUP_TIMEOUT))
     asked = time.monotonic()
     session.group = channel.ask(tls, context.plan, protocol.MEET_PATH, guest, Company)
     session.group_formed = asked + session.group.waited

@@ -5,7 +5,7 @@ from typing import NamedTuple, Sequence
 from probes.context import Context
 from probes.network.dialer import dial_all
 from probes.network.records import Dial, Lookup
-from probes.network.redial import with_second_opinions
+from probes.network.redial import with_redials
 
 
 class Target(NamedTuple):
@@ -30,7 +30,7 @@ class Observation(NamedTuple):
 def observe(context: Context) -> Observation:
     targets = [(target.host, target.port) for target in context.plan.settings_of(Settings).targets]
     outcomes = list(dial_all(targets, context.plan.dial_timeout))
-    dials = with_second_opinions([each for each in outcomes if isinstance(each, Dial)], "")
+    dials = with_redials([each for each in outcomes if isinstance(each, Dial)], "")
     for dial in dials:
         context.log(f"target {dial.host} port {dial.port}: {dial.attempts[-1].error or 'ok'}")
     return Observation(dials, [each for each in outcomes if isinstance(each, Lookup)])

@@ -27,7 +27,7 @@ class Answer(NamedTuple):
 
     @property
     def drawbacks(self) -> Tuple[bool, bool]:
-        """The worse comes first: what answers at the node's own address may be a stranger."""
+        """The worse comes first: what answers at the node's own address may be another program."""
         return self.dial.own, self.detour
 
 

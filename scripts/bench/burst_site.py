@@ -13,8 +13,8 @@ from agent.framing import unframe
 from probes.codec import decode, encode
 from probes.context import Endpoint
 from probes.plan import Plan
-from scripts.bench.crowd import Orders
 from scripts.bench.figures import Usage
+from scripts.bench.many_agents import Task
 from tests.coordinator.collector.serving import peak_megabytes
 from tests.lab import Lab, Report, wait_until
 from tests.lab.host import Host
@@ -52,17 +52,19 @@ class Site:
 
     def burst(self, server: int, port: int, probes: Sequence[str] = ()) -> tuple[Usage, Counter[str]]:
         """Start every agent at once. What that cost the process `server`, and how the deliveries ended."""
-        crowds = {host: self.start(host, "crowd") for host in self.nodes}
-        for number, (host, crowd) in enumerate(crowds.items()):
+        processes = {host: self.start(host, "many_agents") for host in self.nodes}
+        for number, (host, process) in enumerate(processes.items()):
             jobs = {node: self._jobs[node] for node in self.nodes[host]}
-            orders = Orders(number, self.plan, self.sample, jobs, list(probes), Endpoint(ETH, port))
-            print(json.dumps(encode(orders)), file=crowd.stdin, flush=True)
-        for crowd in crowds.values():
-            crowd.stdout.readline()
+            task = Task(number, self.plan, self.sample, jobs, list(probes), Endpoint(ETH, port))
+            print(json.dumps(encode(task)), file=process.stdin, flush=True)
+        for process in processes.values():
+            process.stdout.readline()
         began, cpu = time.monotonic(), _cpu(server)
-        for crowd in crowds.values():
-            print(file=crowd.stdin, flush=True)
-        outcomes = sum((Counter(json.loads(crowd.communicate()[0])) for crowd in crowds.values()), Counter())
+        for process in processes.values():
+            print(file=process.stdin, flush=True)
+        outcomes = sum(
+            (Counter(json.loads(process.communicate()[0])) for process in processes.values()), Counter()
+        )
         return Usage(time.monotonic() - began, _cpu(server) - cpu, peak_megabytes(server)), outcomes
 
     def report(self) -> Report:

@@ -26,7 +26,7 @@ def refuse(thread):
     raise RuntimeError("can't start new thread")
 
 def hang(context):
-    while "probe fine done" not in "".join(context.log.lines):
+    while "probe fine done" not in "".join(context.log.__self__._log_lines):
         time.sleep(0.01)
     os.kill(os.getpid(), signal.SIGTERM)
     time.sleep(600)

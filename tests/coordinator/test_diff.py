@@ -195,14 +195,14 @@ def test_what_only_one_run_named_neither_heals_nor_breaks(run):
         )
         return run("healthy", probes=("addresses", "targets", "environment"), edit=edit, edit_run=settings)
 
-    failing, mended, another = naming("a", 7000, True), naming("a", 7000, False), naming("b", 7001, False)
+    failing, fixed, another = naming("a", 7000, True), naming("a", 7000, False), naming("b", 7001, False)
 
     def kinds(before, after):
         return {change["subject"]: change["kind"] for change in changes(before, after)[1]}
 
     subjects = ("10.2.0.1:7000", "A", "a")
-    assert kinds(failing, mended) == dict.fromkeys(subjects, "healed")
-    assert kinds(mended, failing) == dict.fromkeys(subjects, "broke")
+    assert kinds(failing, fixed) == dict.fromkeys(subjects, "healed")
+    assert kinds(fixed, failing) == dict.fromkeys(subjects, "broke")
     assert kinds(failing, another) == dict.fromkeys(subjects, "untested")
     assert kinds(another, failing) == dict.fromkeys(subjects, "changed")
 

@@ -54,7 +54,7 @@ def test_aliases_agree_across_the_report_and_keep_it_useful(run):
         "node[4-5]",
         "(private-ip1, eth0)",
         "ENETUNREACH",
-        "What reaches a worker",
+        "Which values reach a worker",
         "Scheduler: shell",
     ):
         assert kept in text

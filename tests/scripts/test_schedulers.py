@@ -9,7 +9,7 @@ ADDRESSES = f"10.1.0.1:{PORT},10.2.0.1:{PORT}"
 PROLOGUE = "/var/spool/pbs/mom_priv/prologue"
 
 
-def test_startd_cron_keeps_jobs_off_a_broken_node_until_it_is_mended(open_lab):
+def test_startd_cron_keeps_jobs_off_a_broken_node_until_it_is_fixed(open_lab):
     with open_lab(Condor, nodes=2) as pool:
         login, (n1, n2) = pool.login, pool.nodes
         login.listen(PORT)
@@ -35,7 +35,7 @@ def test_startd_cron_keeps_jobs_off_a_broken_node_until_it_is_mended(open_lab):
 
         n1.resolves("login", login.address)
         n1.root("condor_reconfig")
-        wait_until(lambda: not pool.jobs(), "the job to run on the mended node")
+        wait_until(lambda: not pool.jobs(), "the job to run on the fixed node")
         assert login.read("n1.out") == "n1\n"
 
         config = (SCRIPTS / "condor/dialback.config").read_text()
@@ -87,7 +87,7 @@ def test_the_pbs_prologue_requeues_a_pilot_that_then_runs(open_lab):
         assert login.read("out") == f"n1 10.2.0.1:{PORT} true\n"
 
 
-def test_torque_marks_a_node_down_by_the_health_check_until_it_is_mended(open_lab):
+def test_torque_marks_a_node_down_by_the_health_check_until_it_is_fixed(open_lab):
     with open_lab(Torque, nodes=2) as torque:
         login, (n1, n2) = torque.login, torque.nodes
         login.listen(PORT)

@@ -6,7 +6,7 @@ from typing import Dict, Iterator, List, Optional, Sequence
 
 from agent.diagnosis.host.sizes import in_bytes
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.pilot.notes import notes_root
+from agent.diagnosis.pilot.notes import ran_as_root
 from agent.findings.causes import node as causes
 from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, WARNING, Finding, evidence
@@ -32,8 +32,8 @@ _NAMES = {
 _ESSENTIAL = (SCRATCH, TMPDIR, OUTPUT)  # a job can do without the others
 _ABSENT = ("ENOENT", "ENOTDIR")
 _DENIED = ("EACCES", "EPERM")
-_OBSTACLES = {"EROFS": "is read-only", **dict.fromkeys(_ABSENT, "does not exist")}
-_SILENT = (HUNG, *mounts.DEAD)
+_PROBLEMS = {"EROFS": "is read-only", **dict.fromkeys(_ABSENT, "does not exist")}
+_UNRESPONSIVE = (HUNG, *mounts.DEAD)
 _SHARING_SCHEDULERS = ("pbs", "slurm")
 _WRITE_ELSEWHERE = (
     "Keep your workers' logs and output in a folder that the nodes can write to, and give --dir one too."
@@ -41,19 +41,19 @@ _WRITE_ELSEWHERE = (
 
 
 def dead_mounts(observed: Observed) -> Iterator[Finding]:
-    """One finding a mount, whichever of the two probes met it."""
+    """One finding a mount, whichever of the two probes saw it."""
     table, seen = observed.get(mounts.Observation), observed.get(folders.Observation)
     lines: Dict[str, List[str]] = {}
     if table:
         for mount in table.silent:
-            lines[mount.point] = [f"{mount.type}: {_silence(mount.error, table.patience)}"]
+            lines[mount.point] = [f"{mount.type}: {_why_no_answer(mount.error, table.patience)}"]
     needed = set()
     if seen:
         for folder in seen.folders:
-            if folder.error in _SILENT:
-                # Its mount may be sound: a link in the path can lead to another.
+            if folder.error in _UNRESPONSIVE:
+                # Its mount may be healthy: a link in the path can lead to another.
                 point = folder.mount if folder.mount in lines else subject_of(folder)
-                lines.setdefault(point, [_silence(folder.error, seen.patience)])
+                lines.setdefault(point, [_why_no_answer(folder.error, seen.patience)])
                 lines[point].append(f"it holds {_name(folder)}, {folder.path}")
                 needed.add(point)
     for point, texts in lines.items():
@@ -61,7 +61,7 @@ def dead_mounts(observed: Observed) -> Iterator[Finding]:
         summary = f"{point} does not answer"
         yield Finding(causes.FS_HUNG, severity, summary, point, LIKELY, evidence(*dict.fromkeys(texts)))
     if table and table.untried:
-        why = f"no process was left to ask {count(table.untried, 'mount')}"
+        why = f"no process could be started to check {count(table.untried, 'mount')}"
         summary = "some mounts are untested"
         yield Finding(PROBE_FAILED, WARNING, summary, "mounts", evidence=evidence(why), untested=True)
 
@@ -74,7 +74,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
     lost: List[str] = []  # folders whose fault explains that of any inside them
     for folder in seen.folders:
         explained = lost and any(within(folder.path, path) for path in lost)
-        if explained or folder.error in _SILENT or folder.error == UNTRIED:
+        if explained or folder.error in _UNRESPONSIVE or folder.error == UNTRIED:
             continue
         if folder.role == OWN_HOME:
             if folder.error in _ABSENT:
@@ -83,7 +83,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
         elif folder.role in (HOME, WORK, OUTPUT) and (folder.other or folder.error in _ABSENT):
             lost.append(folder.path)
             yield _not_shared(folder, settings)
-        elif not _told_by_run_folder(folder, seen.folders):
+        elif not _covered_by_run_folder(folder, seen.folders):
             finding = _unusable(folder, seen, settings)
             if finding:
                 yield finding
@@ -91,7 +91,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
             yield _noexec(folder)
     yield from _long_tmpdir(seen)
     yield from _untested(seen)
-    if seen.root and not settings.login_is_root and not notes_root(observed):
+    if seen.root and not settings.login_is_root and not ran_as_root(observed):
         summary = "a user's permissions, quota and home folder are untested, as the agent ran as root"
         yield Finding(causes.NODE_AS_ROOT, INFO, summary)
 
@@ -111,7 +111,7 @@ def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:
     if folder.other:
         what = "is not the one on the login node"
         proof = (
-            "a file that was just made there is missing"
+            "a file just created on the login node is missing here"
             if folder.marked
             else "it is another folder, on a local disk"
         )
@@ -127,10 +127,10 @@ def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:
     )
 
 
-def _told_by_run_folder(folder: Folder, every: Sequence[Folder]) -> bool:
+def _covered_by_run_folder(folder: Folder, every: Sequence[Folder]) -> bool:
     """The run folder was really written to, which says more than asking about its neighbours."""
     return folder.role in (HOME, WORK) and any(
-        other.role == OUTPUT and other.mount == folder.mount and (other.write_error or _is_tight(other))
+        other.role == OUTPUT and other.mount == folder.mount and (other.write_error or _is_nearly_full(other))
         for other in every
     )
 
@@ -144,28 +144,30 @@ def _unusable(folder: Folder, seen: folders.Observation, settings: folders.Setti
     if error in ("ENOSPC", "EDQUOT") or (not error and 0 in (folder.free_bytes, folder.free_inodes)):
         lack = "over quota" if error == "EDQUOT" else "out of inodes" if folder.free_inodes == 0 else "full"
         return Finding(
-            causes.FS_FULL, severity, f"{name} is {lack}", subject, evidence=evidence(_room(folder))
+            causes.FS_FULL, severity, f"{name} is {lack}", subject, evidence=evidence(_free_space(folder))
         )
     if error in _DENIED and seen.root and not settings.login_is_root:  # NFS refuses root what users may do
         return None
     if error:
-        what = _OBSTACLES.get(error, "cannot be written")
-        proof = evidence(f"{folder.path}: {_words(error)}")
+        what = _PROBLEMS.get(error, "cannot be written")
+        proof = evidence(f"{folder.path}: {_strerror(error)}")
         finding = Finding(causes.FS_NOT_WRITABLE, severity, f"{name} {what}", subject, evidence=proof)
         if folder.role in (HOME, WORK, OUTPUT):  # this result came without it, and so may a worker's
             return finding._replace(severity=WARNING, fix=_WRITE_ELSEWHERE)
         return finding
     if seen.root and not settings.login_is_root and folder.path == "/tmp" and folder.mode & 0o003 != 0o003:
         proof = evidence(f"its mode is {folder.mode:o}, not 1777")
-        return Finding(causes.FS_NOT_WRITABLE, severity, "/tmp is closed to users", subject, evidence=proof)
-    if _is_tight(folder):
         return Finding(
-            causes.FS_FULL, WARNING, f"{name} is nearly full", subject, evidence=evidence(_room(folder))
+            causes.FS_NOT_WRITABLE, severity, "users cannot write to /tmp", subject, evidence=proof
+        )
+    if _is_nearly_full(folder):
+        return Finding(
+            causes.FS_FULL, WARNING, f"{name} is nearly full", subject, evidence=evidence(_free_space(folder))
         )
     return None
 
 
-def _is_tight(folder: Folder) -> bool:
+def _is_nearly_full(folder: Folder) -> bool:
     figures = ((folder.free_bytes, LITTLE_SPACE), (folder.free_inodes, FEW_INODES))
     return any(free is not None and free < least for free, least in figures)
 
@@ -190,14 +192,14 @@ def _long_tmpdir(seen: folders.Observation) -> Iterator[Finding]:
             "TMPDIR",
             evidence=evidence(
                 f"TMPDIR has {seen.tmpdir_bytes} bytes, and a socket's path at most {LONGEST_SOCKET_PATH}",
-                f"Python's multiprocessing, for one, adds {len(USUAL_SOCKET)}",
+                f"Python's multiprocessing, for example, adds {len(USUAL_SOCKET)} bytes",
             ),
         )
 
 
 def _untested(seen: folders.Observation) -> Iterator[Finding]:
     untried = [
-        f"no process was left to ask about {each.path}" for each in seen.folders if each.error == UNTRIED
+        f"no process could be started to check {each.path}" for each in seen.folders if each.error == UNTRIED
     ]
     if untried:
         summary = "some folders are untested"
@@ -205,7 +207,7 @@ def _untested(seen: folders.Observation) -> Iterator[Finding]:
 
 
 def subject_of(folder: Folder) -> str:
-    """The path, unless it may be another in every job."""
+    """The path, unless it may differ from job to job."""
     if folder.role in (SCRATCH, TMPDIR) and folder.path != "/tmp":
         return folder.role
     return os.path.dirname(folder.path) if folder.role == OUTPUT else folder.path
@@ -220,18 +222,18 @@ def _title(folder: Folder) -> str:
     return subject if subject in (SCRATCH, TMPDIR, TMP) else f"{_name(folder)}, {subject},"
 
 
-def _room(folder: Folder) -> str:
+def _free_space(folder: Folder) -> str:
     space = "" if folder.free_bytes is None else in_bytes(folder.free_bytes)
     few = folder.free_inodes is not None and folder.free_inodes < FEW_INODES
     free = " and ".join(filter(None, (space, count(folder.free_inodes or 0, "inode") if few else "")))
-    facts = (_words(folder.write_error) if folder.write_error else "", f"{free} free" if free else "")
+    facts = (_strerror(folder.write_error) if folder.write_error else "", f"{free} free" if free else "")
     return f"{folder.path}: {'; '.join(filter(None, facts))}"
 
 
-def _silence(error: str, patience: float) -> str:
-    return f"no answer in {duration(patience)}" if error == HUNG else _words(error)
+def _why_no_answer(error: str, timeout: float) -> str:
+    return f"no answer in {duration(timeout)}" if error == HUNG else _strerror(error)
 
 
-def _words(error: str) -> str:
+def _strerror(error: str) -> str:
     number = getattr(errno, error, None)
     return os.strerror(number) if isinstance(number, int) else error

@@ -10,9 +10,9 @@ from probes.host import cgroups, folders, procd
 from probes.text import listing
 
 _STILL_RUNNING = "jobs still start, but HTCondor will not come back after its next restart"
-_NO_GLIDEIN = "a glidein could not run here"
-# What a private ProcD says as it dies; anything else is put down to the binary.
-_LAST_WORDS = (
+_NO_GLIDEIN = "a glidein (HTCondor started inside a job) could not run here"
+# What the test ProcD prints as it exits; anything else is blamed on the binary.
+_CAUSE_BY_ERROR = (
     ("getProcInfo", causes.PROCD_PROCESS_INFO),
     ("Resource temporarily unavailable", causes.PROCD_FORK_LIMIT),
     ("LocalServer", causes.PROCD_ADDRESS),
@@ -45,7 +45,9 @@ def _is_execute_node(observed: Observed, seen: procd.Observation) -> bool:
 def _for_any_procd(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:
     has_condor = seen.in_job or _is_execute_node(observed, seen)
     if checks.processes or checks.boot_time:
-        said = f"a private condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
+        said = (
+            f"a test copy of condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
+        )
         fatal = checks.processes or (has_condor and checks.trial != procd.STARTED)
         yield Finding(
             causes.PROCD_PROCESS_INFO,
@@ -89,10 +91,12 @@ def _for_this_htcondor(
         yield fault(causes.PROCD_ADDRESS, "HTCondor's LOCK folder is unusable", "LOCK", checks.lock)
     if checks.log:
         fix = "Ask the site to point PROCD_LOG at a file in a writable folder."
-        yield fault(causes.FS_NOT_WRITABLE, "the ProcD cannot open its log", "PROCD_LOG", checks.log, fix)
+        yield fault(causes.FS_NOT_WRITABLE, "condor_procd cannot open its log", "PROCD_LOG", checks.log, fix)
     if checks.trial not in ("", procd.STARTED) and not (checks.processes or checks.boot_time):
-        cause = next((cause for words, cause in _LAST_WORDS if words in checks.trial), causes.PROCD_BINARY)
-        yield fault(cause, "a private condor_procd does not start", "PROCD", checks.trial)._replace(
+        cause = next(
+            (cause for words, cause in _CAUSE_BY_ERROR if words in checks.trial), causes.PROCD_BINARY
+        )
+        yield fault(cause, "a test copy of condor_procd does not start", "PROCD", checks.trial)._replace(
             certainty=LIKELY
         )
 
@@ -115,7 +119,7 @@ def control_groups(observed: Observed) -> Iterator[Finding]:
             yield Finding(
                 causes.CGROUP_UNUSABLE,
                 INFO,
-                f"{scheduler} is set to use control groups, and none is in sight",
+                f"{scheduler} is set to use control groups, but the job can see none",
                 scheduler,
                 POSSIBLE,
                 fix=f"Outside any container, see whether the node has {cgroups.ROOT} mounted.",

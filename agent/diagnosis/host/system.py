@@ -63,7 +63,7 @@ def low_limit(name: str, limit: Limit, how: str, wanted: int, others: str = "") 
     if limit.hard >= wanted:
         fix = f"Put `{scale.command(wanted)}` in the job script, before the worker starts."
     else:
-        fix = "A job cannot pass the hard limit: ask the site to raise it for the daemon that starts jobs."
+        fix = "A job cannot exceed the hard limit: ask the site to raise it for the daemon that starts jobs."
     proof = evidence(f"{scale.show(limit.soft)} (hard limit {scale.show(limit.hard)})", others)
     return Finding(NODE_LIMIT, WARNING, f"the limit on {name} {how}", name, evidence=proof, fix=fix)
 
@@ -84,14 +84,16 @@ def _differences(node: system.Platform, login: system.Platform) -> Iterator[Find
         return Finding(NODE_DIFFERS, INFO, summary, subject, evidence=evidence(proof), fix=fix)
 
     if node.architecture != login.architecture:
-        summary = f"the architecture is not the login node's {login.architecture}"
+        summary = f"the architecture differs from the login node's ({login.architecture})"
         yield differs("architecture", summary, node.architecture, "Build your programs on such a node.")
         return
     if node.glibc and numbers_in(node.glibc) < numbers_in(login.glibc):
         summary = f"glibc is older than the login node's {login.glibc}, so programs built there may not start"
         yield differs("glibc", summary, f"glibc {node.glibc} of {node.os or 'an unknown OS'}")
     elif node.os and login.os and node.os.partition(".")[0] != login.os.partition(".")[0]:
-        yield differs("OS", f"the OS is not the login node's {login.os}, so libraries may differ", node.os)
+        yield differs(
+            "OS", f"the OS differs from the login node's ({login.os}), so libraries may too", node.os
+        )
     lacking = sorted(set(login.instructions.split()) - set(node.instructions.split()))
     if node.cpu and lacking:
         yield differs(

@@ -63,7 +63,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
         yield Finding(
             VM_PREREQUISITE,
             severity,
-            "the slot offers no VMs, though nothing that a job can see is missing",
+            "the slot offers no VMs, though every prerequisite that a job can check is met",
             "HasVM",
             POSSIBLE,
             evidence(says),

@@ -1,4 +1,4 @@
-"""Findings about the user's set-up lines and wrap command."""
+"""Findings about the user's --prelude script and --wrap command."""
 
 from typing import Iterator
 
@@ -20,12 +20,15 @@ def rule(observed: Observed) -> Iterator[Finding]:
         return
     ending, _, status = observation.prelude.partition(" ")
     if observation.fallback == NO_PYTHON:
-        summary = "after the prelude, or inside the wrap, there is no usable Python"
+        summary = "there is no usable Python after the --prelude script, or under the --wrap command"
         yield Finding(ENV_VERSION_MISMATCH, ERROR, summary, "python", evidence=evidence(_WITHOUT))
     elif observation.fallback == AGENT_FAILED and not observed.plan.settings_of(Settings).wrap:
-        yield failed_prelude("after them Python cannot run the agent, as under a tight limit", _WITHOUT)
+        yield failed_prelude("after it, Python cannot run the agent; a low ulimit can cause this", _WITHOUT)
     elif observation.fallback == AGENT_FAILED:
-        fix = "Mend what the command printed. It must run the words after it, and pass on standard input."
+        fix = (
+            "Correct the --wrap command. It must run its arguments and pass standard input on to them, "
+            "so in a job this must print ok:\necho 'echo ok' | YOUR_WRAP_COMMAND sh"
+        )
         summary = "the --wrap command does not start the agent"
         yield Finding(JOB_CANNOT_EXEC, ERROR, summary, "--wrap", evidence=evidence(_WITHOUT), fix=fix)
     elif observation.fallback:
@@ -38,4 +41,6 @@ def rule(observed: Observed) -> Iterator[Finding]:
 
 
 def failed_prelude(*texts: str) -> Finding:
-    return Finding(ENV_PRELUDE_FAILED, ERROR, "the set-up lines fail", "--prelude", evidence=evidence(*texts))
+    return Finding(
+        ENV_PRELUDE_FAILED, ERROR, "the --prelude script fails", "--prelude", evidence=evidence(*texts)
+    )

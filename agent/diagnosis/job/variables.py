@@ -10,6 +10,20 @@ from probes.job.environment import CHANGED, DROPPED, MISSING, UNEXPORTED, Observ
 
 # A missing folder in one of the others, such as PATH, is simply passed over.
 _BREAKS_PROGRAMS = ("LD_LIBRARY_PATH", "TMPDIR")
+_METHODS = {
+    "export": "`export` in the job script",
+    "-v": "`qsub -v`",
+    "-V": "`qsub -V`",
+    "environment": "`environment` in the submit file",
+    "getenv": "`getenv` in the submit file",
+    "--export": "`sbatch --export`",
+    "inherited": "inheritance from the submitting shell",
+}
+
+
+def method_name(route: str) -> str:
+    """A way of passing variables to a job, as its user knows it."""
+    return _METHODS.get(route, route)
 
 
 def rule(observed: Observed) -> Iterator[Finding]:
@@ -39,13 +53,17 @@ def rule(observed: Observed) -> Iterator[Finding]:
             f"the inherited {name} names a path that is not on the node",
             name,
             evidence=evidence(*(f"{path} exists on the login node only" for path in paths if path)),
-            fix=f"Set {name} anew in the job script, or move what it names to a shared filesystem.",
+            fix=f"Set {name} again in the job script, or move that path to a shared filesystem.",
         )
 
 
-def _export(variable: Wanted) -> str:
+def _export_fix(variable: Wanted) -> str:
     value = "..." if variable.typed is None else shlex.quote(variable.typed)
-    return f"export {variable.name}={value}"
+    return f"Write this in the job script, just before the worker starts:\nexport {variable.name}={value}"
+
+
+def _sent_by(variable: Wanted) -> str:
+    return f"it was sent by {method_name(variable.route)}" if variable.route else ""
 
 
 def _unexported(variable: Wanted) -> Finding:
@@ -64,14 +82,13 @@ def _unexported(variable: Wanted) -> Finding:
 
 
 def _missing(variable: Wanted) -> Finding:
-    how = f"it was sent by {variable.route}" if variable.route else "nothing in the job sends or sets it"
     return Finding(
         causes.ENV_MISSING,
         ERROR,
         f"{variable.name} does not reach the worker",
         variable.name,
-        evidence=evidence(how),
-        fix=f"Write this in the job script, just before the worker starts:\n{_export(variable)}",
+        evidence=evidence(_sent_by(variable) or "nothing in the job sends or sets it"),
+        fix=_export_fix(variable),
     )
 
 
@@ -83,8 +100,8 @@ def _changed(variable: Wanted, arrived: Optional[str]) -> Finding:
     return Finding(
         causes.ENV_MANGLED,
         ERROR,
-        f"{variable.name} reaches the worker changed",
+        f"{variable.name} reaches the worker with a different value",
         variable.name,
-        evidence=evidence(difference, f"it was sent by {variable.route}" if variable.route else ""),
-        fix=f"Write this in the job script, just before the worker starts:\n{_export(variable)}",
+        evidence=evidence(difference, _sent_by(variable)),
+        fix=_export_fix(variable),
     )

@@ -17,7 +17,7 @@ from probes.pilot import service
 
 UNVERIFIED = "The identity of the peer was not verified, only that its port is open."
 
-_NOT_AWAITED = Outcome(UNTESTED, "not awaited", 0.0)
+_NOT_AWAITED = Outcome(UNTESTED, "not waited for", 0.0)
 _NONE_WORKS = (
     "Check that your service is running, and listens on these addresses. If it does, `coordinator run` on "
     "its host finds an address and port that the nodes can reach."
@@ -27,7 +27,7 @@ _NONE_WORKS = (
 class Tried(NamedTuple):
     typed: service.Typed
     outcome: Outcome
-    dial: Optional[Dial] = None  # the one whose outcome speaks for it
+    dial: Optional[Dial] = None  # the one that decides its outcome
     misleads: Optional[Tuple[Dial, Outcome]] = None  # a name's first address, if only a later one works
 
     @property
@@ -58,7 +58,9 @@ def rule(observed: Observed) -> Iterator[Finding]:
         if working[0].own and not all(each.own for each in failing):
             yield _only_itself(working[0], failing)
         else:
-            yield from (_failure(each, INFO, "None is needed while another works.") for each in failing)
+            yield from (
+                _failure(each, INFO, "No fix is needed while another address works.") for each in failing
+            )
         yield from _misleading_names(working)
     elif len(failing) < len(tried):
         reasons = (f"{each.typed.text}: {each.outcome.detail}" for each in tried)
@@ -82,7 +84,7 @@ def _only_itself(answering: Tried, failing: List[Tried]) -> Finding:
         f"only {answering.typed.text} answers, and it leads to the node itself",
         answering.subject,
         POSSIBLE,
-        fix="Unless your service runs on this very node, what answers is another program: mend the others.",
+        fix="Unless your service runs on this node, another program answered. Fix the other addresses.",
         children=tuple(_failure(each, INFO) for each in failing),
     )
 
@@ -96,9 +98,9 @@ def _misleading_names(working: List[Tried]) -> Iterator[Finding]:
             yield Finding(
                 causes.DNS_MISMATCH,
                 INFO if spare else WARNING,
-                f"the name {each.typed.host} leads first to {first.host}, which fails, so a worker may too",
+                f"{each.typed.host} resolves first to {first.host}, which fails, so a worker may fail too",
                 each.subject,
-                evidence=evidence(f"it also leads to {each.dial.host}, which answers"),
+                evidence=evidence(f"it also resolves to {each.dial.host}, which answers"),
                 fix=f"Give workers {alive} instead of the name.",
                 children=(failure(dead, dead, outcome, INFO),),
             )
@@ -131,7 +133,7 @@ def _tried(seen: service.Observation, typed: service.Typed, outcomes: List[Tuple
     answer = service.answer_of(seen, typed)
     if answer:
         first = next((pair for pair in dials if pair[0].host == found[0]), None)
-        # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
+        # Names such as `localhost` list ::1 first, and a refusal costs a program nothing.
         misleads = answer.detour and first and not (first[0].own and answer.dial.own)
         outcome = next(outcome for dial, outcome in dials if dial is answer.dial)
         return Tried(typed, outcome, answer.dial, first if misleads else None)

@@ -13,7 +13,7 @@ _AS_IF_ABSENT = (causes.NET_REFUSED.code, causes.NET_WRONG_PEER.code, causes.NET
 _DOWN = Finding(
     RUN_COLLECTOR_DOWN,
     WARNING,
-    "no collector answered, so the path to the login node is untested",
+    "the coordinator did not answer, so the path to the login node is untested",
     "addresses",
     fix="Start `coordinator serve` on the login node. If it is running, `coordinator run` tests the path.",
     untested=True,
@@ -29,8 +29,8 @@ def may_be_absent(observed: Observed) -> bool:
     return all(dial.own for dial in dials) or any(reach.outcome.code in _AS_IF_ABSENT for reach in reaches)
 
 
-def excused(observed: Observed, findings: List[Finding]) -> List[Finding]:
-    """A pilot's findings, without the blame for a collector that may not have been listening."""
+def without_collector_faults(observed: Observed, findings: List[Finding]) -> List[Finding]:
+    """A pilot's findings, without those that a stopped collector would explain."""
     reaches = observed.derived(reaches_of)
     if not reaches or not observed.ports_down or any(reach.works for reach in reaches):
         return findings

@@ -13,11 +13,11 @@ AS_ROOT = "Checked as root, so the permissions, limits and environment of users 
 def notes_on(observed: Observed) -> Iterator[str]:
     if any(tried.outcome.code == OK for tried in observed.derived(tried_by)):
         yield UNVERIFIED
-    if notes_root(observed):
+    if ran_as_root(observed):
         yield AS_ROOT
 
 
-def notes_root(observed: Observed) -> bool:
+def ran_as_root(observed: Observed) -> bool:
     """A pilot says so in a note, as the one line that a hook prints has no room for a harmless finding."""
     inherited = observed.get(inheritance.Observation)
     return inherited is not None and inherited.root

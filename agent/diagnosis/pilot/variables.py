@@ -22,4 +22,4 @@ def rule(observed: Observed) -> Iterator[Finding]:
             ENV_MISSING, ERROR, f"a worker would not see {name}", name, fix=fix, children=(unexported,)
         )
     for name in seen.changed:
-        yield Finding(ENV_MANGLED, ERROR, f"{name} has another value than the one asked for", name)
+        yield Finding(ENV_MANGLED, ERROR, f"{name} does not have the value that --env expects", name)

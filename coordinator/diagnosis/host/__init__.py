@@ -1,7 +1,7 @@
-"""Rules that compare nodes with their like."""
+"""Rules that compare nodes with similar nodes."""
 
-from coordinator.diagnosis.host import alike, common, notes, sharing
+from coordinator.diagnosis.host import common_traits, lost_mounts, notes, outliers
 
-RULES = (alike.rule,)
-REFINERS = (alike.drop_repeats, sharing.refine, common.refine)
+RULES = (outliers.rule,)
+REFINERS = (outliers.drop_repeats, lost_mounts.refine, common_traits.refine)
 NOTES = (notes.procd_coverage, notes.vm_coverage, notes.hardware)

@@ -19,7 +19,7 @@ def procd_coverage(survey: Survey) -> Iterator[str]:
         if seen is None or seen.checks is None:
             continue
         if seen.checks.trial == procd.STARTED:
-            nodes["A private condor_procd started and was stopped again on {}."].append(name)
+            nodes["A test copy of condor_procd started and was stopped again on {}."].append(name)
         elif seen.unread:
             nodes["HTCondor's ProcD settings are untested on {}: " + seen.unread + "."].append(name)
         elif not (seen.in_job or seen.execute_node or any(seen.checks)) and survey.run.scheduler != "local":

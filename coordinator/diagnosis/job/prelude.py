@@ -1,7 +1,7 @@
-"""Judges the user's set-up lines by their commands' statuses and by what they printed.
+"""Judges the user's --prelude script by its commands' exit statuses and by what it printed.
 
 A shell goes on after a command fails, so a prelude that reaches its end may still have failed. Neither sign
-is enough alone: `grep` fails harmlessly, and a guarded command may complain.
+is enough alone: `grep` fails harmlessly, and `cmd || true` may print an error.
 """
 
 import re
@@ -12,7 +12,7 @@ from agent.diagnosis.job import startup
 from agent.diagnosis.observed import Observed
 from agent.findings.finding import INFO, LIKELY, WARNING, Finding
 from coordinator import nodesets
-from coordinator.diagnosis.job.printed import GRAVE, is_complaint, quoted
+from coordinator.diagnosis.job.error_lines import SERIOUS, is_error, quoted
 from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.harvest import PRELUDE
@@ -31,73 +31,74 @@ _PLACE = re.compile(r"^(main|(?:\S*/)?[a-z]{0,2}sh): (?:eval: )?(?:line )?\d+: (
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
-    for name, case, observed, seen in _set_ups(survey):
+    for name, case, observed, seen in _nodes_with_prelude(survey):
         printed = case.notes(PRELUDE)
-        complaints = list(filter(is_complaint, printed))
-        # These fold with the findings of the agent's own observations, which have no words to show.
-        for finding in list(startup.rule(observed)) or _went_on(seen, complaints, _why_unheard(case)):
-            lines = (
-                (complaints or printed or case.printed) if finding.subject == "--prelude" else case.printed
-            )
+        errors = list(filter(is_error, printed))
+        # These fold with the findings of the agent's own observations, which have no output to quote.
+        for finding in list(startup.rule(observed)) or _ignored_failures(seen, errors, _why_no_output(case)):
+            lines = (errors or printed or case.printed) if finding.subject == "--prelude" else case.printed
             words = quoted([_PLACE.sub(r"\1: ", line) for line in lines])
-            fix = _fix(complaints) or finding.fix
+            fix = _fix(errors) or finding.fix
             yield finding._replace(evidence=(*finding.evidence, *words), fix=fix, nodes=(name,))
 
 
 def notes(survey: Survey) -> Iterator[str]:
-    unheard = defaultdict(list)
-    for name, case, _, seen in _set_ups(survey) if survey.run.plan.settings_of(Settings).prelude else ():
-        if seen.failure is None and (why := _why_unheard(case)):
-            unheard[why].append(name)
-    for why, names in unheard.items():
+    without_output = defaultdict(list)
+    for name, case, _, seen in (
+        _nodes_with_prelude(survey) if survey.run.plan.settings_of(Settings).prelude else ()
+    ):
+        if seen.failure is None and (why := _why_no_output(case)):
+            without_output[why].append(name)
+    for why, names in without_output.items():
         who = clip(nodesets.fold(names), 60)
-        yield f"Untested on {who}: whether a set-up line before the last fails. {why}"
+        yield f"Untested on {who}: whether a --prelude line before the last fails. {why}"
 
 
-def _why_unheard(case: Case) -> str:
+def _why_no_output(case: Case) -> str:
     if not case.started:
-        return "To see what they print, give --dir a folder that the nodes share."
+        return "To see what the script prints, give --dir a folder that the nodes share."
     if (case.note("prelude-end") or "").endswith("redirected"):
-        return "They send their errors elsewhere: read them there, or leave that redirection out."
+        return "The script redirects its errors: read them there, or remove the redirection."
     return ""
 
 
-def _set_ups(survey: Survey) -> Iterator[tuple[str, Case, Observed, Observation]]:
+def _nodes_with_prelude(survey: Survey) -> Iterator[tuple[str, Case, Observed, Observation]]:
     settings = survey.run.plan.settings_of(Settings)
     for name, surveyed in survey.nodes.items() if settings.prelude or settings.wrap else ():
         if surveyed.job and surveyed.observed and (seen := surveyed.observed.get(Observation)):
             yield name, Case(survey.run, survey.history, surveyed.job, surveyed.node), surveyed.observed, seen
 
 
-def _went_on(seen: Observation, complaints: Sequence[str], why_unheard: str) -> list[Finding]:
-    """Of lines that reached their end."""
+def _ignored_failures(seen: Observation, errors: Sequence[str], why_no_output: str) -> list[Finding]:
+    """For a prelude that ran to its end."""
     status = f"a command ends with status {seen.failure}" if seen.failure else ""
-    is_grave, is_missing = any(map(GRAVE.search, complaints)), seen.failure in _CANNOT_RUN
+    is_serious, is_missing = any(map(SERIOUS.search, errors)), seen.failure in _CANNOT_RUN
     if seen.failure is None:  # dash, which tells only the last status
-        fails = is_grave or (complaints and seen.prelude != "end 0")
+        fails = is_serious or (errors and seen.prelude != "end 0")
     else:
-        fails = (seen.failure and complaints) or (is_missing and why_unheard)
-    if fails or any(map(_UNDEFINED.search, complaints)):
-        return [startup.failed_prelude(status)._replace(fix="" if complaints else why_unheard)]
-    if not (seen.failure or complaints):
+        fails = (seen.failure and errors) or (is_missing and why_no_output)
+    if fails or any(map(_UNDEFINED.search, errors)):
+        return [startup.failed_prelude(status)._replace(fix="" if errors else why_no_output)]
+    if not (seen.failure or errors):
         return []
-    # Status 1 is how grep and its like say no, and a command that was guarded was expected to fail.
-    is_ordinary = seen.failure in (0, 1) and not is_grave and not (seen.failure and why_unheard)
+    # Status 1 is how tools such as grep say no, and a command under `if` or `||` was expected to fail.
+    is_ordinary = seen.failure in (0, 1) and not is_serious and not (seen.failure and why_no_output)
     doubt = startup.failed_prelude(status)._replace(
         severity=INFO if is_ordinary else WARNING,
-        summary="a command of the set-up lines fails, and they go on",
+        summary="a command in the --prelude script fails, but the script continues",
         certainty=LIKELY,
-        fix=why_unheard or "Mend it. If the worker does not need it, end it with `2>/dev/null || true`.",
+        fix=why_no_output
+        or "Correct that command. If the worker does not need it, add `2>/dev/null || true` to it.",
     )
     return [doubt]
 
 
-def _fix(complaints: Sequence[str]) -> str:
-    if any(map(_BASHISM.search, complaints)):
-        return f"These lines need bash. Make this {_FIRST_LINE}:\n#!/bin/bash"
-    if any(map(_UNDEFINED.search, complaints)):
+def _fix(errors: Sequence[str]) -> str:
+    if any(map(_BASHISM.search, errors)):
+        return f"The script needs bash. Make this {_FIRST_LINE}:\n#!/bin/bash"
+    if any(map(_UNDEFINED.search, errors)):
         return (
-            "A job's script is no login shell, so that command is not defined there. Source the file that "
+            "A job script is not a login shell, so that command is not defined there. Source the file that "
             f"defines it first, or make this {_FIRST_LINE}:\n#!/bin/bash -l"
         )
     return ""

@@ -21,14 +21,14 @@ def rule(survey: Survey) -> Iterator[Finding]:
         if surveyed.job and surveyed.observed and (observation := surveyed.observed.get(Observation)):
             findings = (
                 *_on_the_node(settings, observation),
-                *_back_home(survey.history, surveyed.job, observation),
+                *_on_return(survey.history, surveyed.job, observation),
             )
             yield from (finding._replace(nodes=(name,)) for finding in findings)
 
 
 def notes(survey: Survey) -> Iterator[str]:
     if "transfer" in survey.run.plan.probes and (large := survey.run.plan.settings_of(Settings).sizes[1:]):
-        yield f"Files of {listing(f'{size:,}' for size in large)} bytes were to be sent back from each node."
+        yield f"Files of {listing(f'{size:,}' for size in large)} bytes were requested from each node."
 
 
 def _on_the_node(settings: Settings, observation: Observation) -> Iterator[Finding]:
@@ -52,7 +52,7 @@ def _on_the_node(settings: Settings, observation: Observation) -> Iterator[Findi
         )
 
 
-def _back_home(history: History, job: JobHistory, observation: Observation) -> Iterator[Finding]:
+def _on_return(history: History, job: JobHistory, observation: Observation) -> Iterator[Finding]:
     if job.phase == HELD or not history.began:
         return  # the hold has its own finding, and a cut file is only its symptom
     for number, written in enumerate(observation.written):
@@ -76,7 +76,7 @@ def _back_home(history: History, job: JobHistory, observation: Observation) -> I
 
 def _damaged(direction: str, sent: Measure, arrived: Measure) -> Finding:
     if sent.size == arrived.size:
-        detail = f"all {sent.size:,} bytes arrived, with another checksum"
+        detail = f"all {sent.size:,} bytes arrived, but the checksum differs"
     else:
         detail = f"{sent.size:,} bytes were sent, and {arrived.size:,} arrived"
     summary = f"an {direction} file arrives damaged, and the scheduler reports no error"

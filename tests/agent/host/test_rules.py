@@ -31,7 +31,7 @@ def codes(*records):
     return [(finding.cause.code, finding.severity) for finding in diagnose(*records)]
 
 
-def test_a_lone_agent_under_root_says_that_permissions_are_untested():
+def test_a_pilot_under_root_says_that_permissions_are_untested():
     assert codes(folders.Observation([TMP], root=True)) == [("node.as-root", "info")]
     assert codes(folders.Observation([TMP], root=True), folders.Settings("local", login_is_root=True)) == []
 
@@ -67,7 +67,7 @@ def test_an_unshared_home_matters_where_the_scheduler_expects_it(scheduler, seve
     [
         (cgroups.Observation(MEMORY, 2, ["memory"], "/slurm", ["cpu"]), "warning", "not delegated to /slurm"),
         (cgroups.Observation(MEMORY, 1, ["cpu"]), "warning", "is not enabled"),
-        (cgroups.Observation(MEMORY), "info", "none is in sight"),
+        (cgroups.Observation(MEMORY), "info", "can see none"),
     ],
 )
 def test_a_controller_that_the_scheduler_lacks(seen, severity, words):

@@ -44,7 +44,7 @@ def serve(login):
     return server
 
 
-def test_each_address_gets_its_fate_and_one_that_works_is_enough(hosts):
+def test_each_address_gets_its_outcome_and_one_that_works_is_enough(hosts):
     login, n1, n2 = hosts
     n2.use_python(pythons.oldest())
     login.block(address="10.1.0.1", ports=PORT)
@@ -158,11 +158,11 @@ def test_the_report_shows_each_nodes_latest_state(kind, lab, hosts):
 
     login.unblock()
     assert agent(n2, "pick", SERVICE, *RUN).stdout == f"{SERVICE}\n"
-    mended = login.report("report", "run")
-    assert (mended.exit, mended.states) == (0, {"n1": "ok", "n2": "ok"}), mended
-    assert mended.outcome(n2, "10.2.0.1", PORT) == "ok"
-    assert mended.json["tables"][-1]["rows"] == [[SERVICE, "ok", "n2"]]
-    assert "not verified" in " ".join(mended.json["notes"])
+    fixed = login.report("report", "run")
+    assert (fixed.exit, fixed.states) == (0, {"n1": "ok", "n2": "ok"}), fixed
+    assert fixed.outcome(n2, "10.2.0.1", PORT) == "ok"
+    assert fixed.json["tables"][-1]["rows"] == [[SERVICE, "ok", "n2"]]
+    assert "not verified" in " ".join(fixed.json["notes"])
     results = [json.loads(line)["result"] for line in login.read("run/results.jsonl").splitlines()]
     assert [result["job"] for result in results] == ["", "", ""]
 
@@ -184,14 +184,14 @@ def test_diff_and_advice_claim_only_the_addresses_that_pilots_were_given(hosts):
     login.block(ports=PORT)
     dead, none_given = run_after("dead", SERVICE), run_after("none")
     login.unblock()
-    mended = run_after("mended", SERVICE)
+    fixed = run_after("fixed", SERVICE)
 
     assert (kinds(dead, none_given), kinds(none_given, dead)) == (set(), set())
-    assert (kinds(dead, mended), kinds(mended, dead)) == ({"healed"}, {"broke"})
+    assert (kinds(dead, fixed), kinds(fixed, dead)) == ({"healed"}, {"broke"})
     assert "A pilot does not verify" in " ".join(
-        login.coordinator("report", mended, "--for", "env").stdout.replace("#", "").split()
+        login.coordinator("report", fixed, "--for", "env").stdout.replace("#", "").split()
     )
-    assert "from pilots" in login.coordinator("report", mended, "--redact").stdout
+    assert "from pilots" in login.coordinator("report", fixed, "--redact").stdout
 
 
 def test_an_absent_collector_is_no_fault_of_the_node(hosts):

@@ -2,8 +2,8 @@ import pytest
 
 from agent.pilot import api
 from agent.pilot.arguments import BadUsage, parse
-from agent.pilot.handover import filled_in
 from agent.pilot.request import parse_addresses
+from agent.pilot.worker import fill_in_address
 
 
 @pytest.mark.parametrize(
@@ -67,5 +67,5 @@ def test_a_value_typed_in_place_of_a_name_is_not_repeated():
 
 def test_the_workers_words_pass_untouched_but_for_the_three_fields():
     options = parse(["exec", "[::1]:7", "--", "w", "--", "--run", "{address} {host} {port}", "{x} {}", ""])
-    command = filled_in(options.worker, options.addresses[0])
+    command = fill_in_address(options.worker, options.addresses[0])
     assert command == ["w", "--", "--run", "[::1]:7 ::1 7", "{x} {}", ""]

@@ -1,16 +1,18 @@
-"""Odd ones out, and what failing nodes have in common."""
+"""Outliers, and what failing nodes have in common."""
 
 import pytest
 
 from agent.findings.causes.node import FS_FULL
 from agent.findings.finding import ERROR, INFO, WARNING, Finding
-from coordinator.diagnosis.host import alike, common
+from coordinator.diagnosis.host import common_traits, outliers
 from probes.host.limits import LOCKED_MEMORY, PROCESSES, STACK, UNLIMITED
 from tests.coordinator.host.surveys import node, survey_of
 
 
 def odd(*nodes):
-    return [(*finding.nodes, finding.subject, finding.severity) for finding in alike.rule(survey_of(*nodes))]
+    return [
+        (*finding.nodes, finding.subject, finding.severity) for finding in outliers.rule(survey_of(*nodes))
+    ]
 
 
 @pytest.mark.parametrize(
@@ -31,7 +33,7 @@ def test_one_node_of_three(third, found):
     assert odd(node("n1"), node("n2"), node("n3", **third)) == found
 
 
-def test_an_even_split_has_no_odd_one():
+def test_an_even_split_has_no_outlier():
     assert odd(node("n1"), node("n2"), node("n3", glibc="2.28"), node("n4", glibc="2.28")) == []
 
 
@@ -53,7 +55,7 @@ def test_a_limit_is_named_when_it_is_far_lower_and_can_matter(what, low, usual, 
 
 def in_common(failing, working, severity=ERROR):
     finding = Finding(FS_FULL, severity, "is full", nodes=tuple(each.name for each, _ in failing))
-    (refined,) = common.refine(survey_of(*failing, *working), [finding])
+    (refined,) = common_traits.refine(survey_of(*failing, *working), [finding])
     return [line.text for line in refined.evidence]
 
 

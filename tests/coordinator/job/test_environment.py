@@ -52,7 +52,9 @@ BEGAN=now; echo $BEGAN
 
 def test_under_dash_a_prelude_that_redirects_its_errors_is_said_to_be_untested(probe):
     def untested(prelude):
-        return any("set-up line" in note for note in probe(prelude=f"#!/bin/dash\n{prelude}\n").json["notes"])
+        return any(
+            "--prelude line" in note for note in probe(prelude=f"#!/bin/dash\n{prelude}\n").json["notes"]
+        )
 
     assert (untested("exec 2>job.log"), untested("true")) == (True, False)
 
@@ -65,7 +67,7 @@ def test_the_probes_fit_in_a_limit_on_address_space(lab, hosts):
     assert report.verdict == "ok", report
 
 
-def test_a_sound_prelude_stays_quiet(probe):
+def test_a_working_prelude_stays_quiet(probe):
     prelude = (
         "set -eu\nDIR=/tmp\ncd $DIR\nexport A=1\nB=2\nexport B\nC=3 true\nread line || "
         "true\n[ -f x ] && . ./x\n"
@@ -134,7 +136,7 @@ export A=1
         ("ls /nowhere", "error"),
     ],
 )
-def test_under_bash_a_command_s_status_and_its_words_are_weighed_together(probe, line, severity):
+def test_under_bash_a_command_s_status_and_its_output_are_judged_together(probe, line, severity):
     report = probe(prelude=f"#!/bin/bash\n{line}\nexport B=1\n")
 
     assert [each["severity"] for each in report.matching("env.prelude-failed")] == [severity] * bool(severity)
@@ -221,9 +223,9 @@ def test_a_wrap_that_scrubs_the_environment_or_fails(probe, hosts):
 
 
 def test_diff_calls_a_wrap_healed_only_if_it_was_tried_again(probe, hosts):
-    failing, left_out, mended = probe("--wrap", "false"), probe(), probe("--wrap", "env")
+    failing, left_out, fixed = probe("--wrap", "false"), probe(), probe("--wrap", "env")
 
     def healed(later):
         return "healed" in hosts[0].coordinator("diff", failing.dir, later.dir).stdout.splitlines()[0]
 
-    assert (healed(left_out), healed(mended)) == (False, True)
+    assert (healed(left_out), healed(fixed)) == (False, True)

@@ -45,7 +45,7 @@ def thousandfold(report):
     ("kind", "verdict"),
     [("healthy", "OK"), ("ib_only", "WARNING"), ("cut_off", "FAILED"), ("queued", "INCOMPLETE")],
 )
-def test_a_thousand_like_nodes_fit_one_screen(tmp_path, monkeypatch, kind, verdict):
+def test_a_thousand_similar_nodes_fit_one_screen(tmp_path, monkeypatch, kind, verdict):
     monkeypatch.chdir(tmp_path)
     survey = Survey(read_contents(RunFolder(build("run", nodes(**{kind: 3})))))
 

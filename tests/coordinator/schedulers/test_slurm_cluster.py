@@ -328,7 +328,7 @@ def test_a_prelude_whose_output_is_lost_is_not_taken_for_sound(slurm):
         return slurm.login.report("run", "--nodes", "n1", "--prelude", "prelude", "--dir", folder, *QUICK)
 
     assert "status 127" in evidence_of(run("#!/bin/bash").finding("env.prelude-failed", severity="error"))
-    assert any("set-up line" in note for note in run("#!/bin/dash").json["notes"])
+    assert any("--prelude line" in note for note in run("#!/bin/dash").json["notes"])
 
 
 def test_deleting_the_folder_of_a_detached_run_ends_it(slurm):

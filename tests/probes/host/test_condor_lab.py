@@ -56,13 +56,13 @@ def pool(open_lab):
         yield SimpleNamespace(lab=pool, report=report)
 
 
-def test_jobs_with_no_path_home_or_shared_files_stay_quiet(pool):
+def test_jobs_with_no_path_to_the_login_node_or_shared_files_stay_quiet(pool):
     assert about_node(pool.report, "n1") == about_node(pool.report, "n2") == set(), pool.report.text()
     assert "as user nobody" in pool.lab.nodes[1].read("/var/log/condor/StarterLog.slot1_1")
 
 
 def test_a_private_procd_is_started_and_stopped(pool):
-    assert "private condor_procd started and was stopped again on n[1-4]" in " ".join(
+    assert "copy of condor_procd started and was stopped again on n[1-4]" in " ".join(
         pool.report.text().split()
     )
     assert not any("condor_procd" in command for command in pool.lab.nodes[0].processes().values())

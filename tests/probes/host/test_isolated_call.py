@@ -1,4 +1,4 @@
-"""Work that is kept apart from the agent."""
+"""Work that runs in a process of its own."""
 
 import os
 import time

@@ -126,7 +126,7 @@ def test_a_read_only_run_folder_is_not_blamed_on_tmpdir(cluster):
     assert "--dir" in cluster.report.finding("fs.not-writable", node="rohome")["fix"]
 
 
-def test_a_lone_agent_in_a_batch_job_ignores_an_htcondor_that_it_merely_sees(lab):
+def test_a_pilot_in_a_batch_job_ignores_an_htcondor_that_it_merely_sees(lab):
     node = lab.host("n1", eth0="10.1.0.11/24")
     config = "echo DAEMON_LIST = STARTD; echo USE_PROCD = true; echo PROCD = /gone; echo LOCK = /tmp"
     node.write("/usr/local/bin/condor_config_val", f"#!/bin/sh\n{config}\n", mode=0o755)
@@ -180,7 +180,7 @@ def test_a_healthy_cluster_of_two_generations_stays_quiet(lab):
     assert "2 CPU models" in report.text()
 
 
-def test_odd_nodes_and_what_they_have_in_common(lab):
+def test_outliers_and_what_they_have_in_common(lab):
     login = lab.host("login", eth0="10.1.0.1/16")
     racks = {"r1n1": "1.1", "r1n2": "1.2", "r1n3": "1.3", "r12n1": "4.1", "r12n2": "4.2"}
     nodes = {name: lab.host(name, eth0=f"10.1.{end}/16", dialback=False) for name, end in racks.items()}
@@ -217,7 +217,7 @@ def test_homes_that_no_node_has_are_a_warning_and_a_full_run_folder_an_error(lab
     assert report.finding("fs.full")["subject"] == folder
 
 
-def test_a_namesake_of_the_working_folder_is_noticed_without_a_marker(lab):
+def test_another_folder_at_the_working_path_is_noticed_without_a_marker(lab):
     login, nodes = hosts(lab, ["n1"])
     login.tmpfs("/project")
     nodes["n1"].root("mkdir", "/project")

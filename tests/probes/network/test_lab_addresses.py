@@ -108,7 +108,7 @@ def routed(open_lab):
         ("barred", V6, "net.dropped", "no reply in 6 s"),
     ],
 )
-def test_fates_beyond_a_router(routed, node, address, outcome, words):
+def test_outcomes_beyond_a_router(routed, node, address, outcome, words):
     assert routed.outcome(node, address) == outcome
     if words:
         assert words in said(routed.finding(outcome, node=node, subject=address))
@@ -245,7 +245,7 @@ while True:
 """
 
 
-def test_strangers_are_named_and_never_see_the_token(lab):
+def test_wrong_peers_are_named_and_never_see_the_token(lab):
     """The sly one is mute to the probe, as a busy collector is, and then answers the delivery."""
     login = lab.host("login", eth0=f"{V4}/24")
     nodes, strangers = [], {}

@@ -132,7 +132,7 @@ def test_interface_names_that_differ_are_ordinary(routed):
     assert "spare" not in finding["nodes"]
 
 
-def test_a_quiet_connection_that_a_firewall_forgets(lab):
+def test_an_idle_connection_that_a_firewall_forgets(lab):
     login = lab.host("login", eth0=f"{LOGIN}/24")
     router = lab.router(up="10.1.0.254/24", down="10.3.0.1/24")
     behind = lab.host("behind", eth0="10.3.0.2/24", dialback=False)

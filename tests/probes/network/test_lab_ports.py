@@ -106,7 +106,7 @@ def test_a_range_that_needs_root(lab):
     assert "not allowed (EACCES): 10 of 10" in said(report.finding("port.cannot-bind", severity="error"))
 
 
-def test_each_target_gets_its_own_fate(lab):
+def test_each_target_gets_its_own_outcome(lab):
     login = lab.host("login", eth0=f"{LOGIN}/24")
     db = lab.host("db", eth0=["10.1.0.5/24", "fd01::5/64"], dialback=False)
     names = ("healthy", "walled", "unknown", "sixless", "astray")

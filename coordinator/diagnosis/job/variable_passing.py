@@ -1,8 +1,9 @@
-"""What each of the scheduler's routes does to awkward values."""
+"""What each way of passing environment variables to a job (a `route`, in records) does to special values."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
+from agent.diagnosis.job.variables import method_name
 from agent.findings.causes.environment import ENV_MANGLED, ENV_MISSING
 from agent.findings.finding import INFO, Finding, evidence
 from agent.findings.report import Table
@@ -12,23 +13,24 @@ from probes.job.environment import CANARIES, Observation, Settings, canary_name
 from probes.text import clip, listing
 
 _ROUTES = (EXPORT, "-v", "-V", "environment", "getenv", "--export", "inherited")
+TITLE = "Which values reach a worker, for each way of passing variables:"
 
-Spoiled = tuple[tuple[str, str | None], ...]
+Damaged = tuple[tuple[str, str | None], ...]
 
 
 def table(survey: Survey) -> Iterator[Table]:
-    groups = survey.derived(_alike_nodes)
+    groups = survey.derived(_nodes_by_outcome)
     rows = [
         [route, *(_cell(survey, groups, route, canary) for canary in CANARIES)] for route in _routes(survey)
     ]
     if groups and rows:
-        yield Table("What reaches a worker, by each route for variables:", ["route", *CANARIES], rows)
+        yield Table(TITLE, ["route", *CANARIES], rows)
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
     routes = [route for route in _routes(survey) if route not in survey.history.refused_routes]
     sent = _sent(survey)
-    for spoiled, nodes in survey.derived(_alike_nodes).items():
+    for spoiled, nodes in survey.derived(_nodes_by_outcome).items():
         arrived = dict(spoiled)
         for route in routes:
             names = {canary: name for canary in CANARIES if (name := canary_name(route, canary)) in sent}
@@ -39,20 +41,23 @@ def rule(survey: Survey) -> Iterator[Finding]:
 
 def notes(survey: Survey) -> Iterator[str]:
     for route, words in survey.history.refused_routes.items():
-        yield f"The scheduler refused the job with {route}, so it was sent without ({clip(words, 160)})."
+        yield f"The scheduler refused {method_name(route)}, so the job went without it ({clip(words, 160)})."
 
 
 def _finding(route: str, faults: Mapping[str, str | None], all_of_them: bool) -> Finding:
     lost = all(value is None for value in faults.values())
     if lost and all_of_them:
-        summary = f"{route} carries no variable to the worker"
+        where = "to the worker" if route == EXPORT else "on this cluster"
+        summary = f"{method_name(route)} passes no variables {where}"
     else:
-        summary = f"{route} {'loses' if lost else 'changes'} these kinds of value: {listing(faults)}"
+        summary = (
+            f"{method_name(route)} {'loses' if lost else 'changes'} these kinds of value: {listing(faults)}"
+        )
     texts = (
         f"{CANARIES[canary]!r} " + ("is lost" if value is None else f"arrives as {value!r}")
         for canary, value in faults.items()
     )
-    fix = "See what the wrap command or the prelude does to the environment." if route == EXPORT else ""
+    fix = "Check whether --wrap or --prelude clears or changes the environment." if route == EXPORT else ""
     return Finding(
         ENV_MISSING if lost else ENV_MANGLED, INFO, summary, route, evidence=evidence(*texts), fix=fix
     )
@@ -63,13 +68,13 @@ def _sent(survey: Survey) -> set[str]:
 
 
 def _routes(survey: Survey) -> list[str]:
-    """A job that was submitted by hand has only the route that is in its script."""
+    """A job that was submitted by hand passes variables only by its script."""
     sent = _sent(survey)
     routes = _ROUTES if survey.history.began and survey.run.scheduler != "allocation" else (EXPORT,)
     return [route for route in routes if canary_name(route, "space") in sent]
 
 
-def _alike_nodes(survey: Survey) -> dict[Spoiled, list[str]]:
+def _nodes_by_outcome(survey: Survey) -> dict[Damaged, list[str]]:
     groups = defaultdict(list)
     for name, observed in survey.answered().items():
         if observed.result.job and (observation := observed.get(Observation)):
@@ -77,7 +82,7 @@ def _alike_nodes(survey: Survey) -> dict[Spoiled, list[str]]:
     return groups
 
 
-def _cell(survey: Survey, groups: Mapping[Spoiled, list[str]], route: str, canary: str) -> str:
+def _cell(survey: Survey, groups: Mapping[Damaged, list[str]], route: str, canary: str) -> str:
     name = canary_name(route, canary)
     if route in survey.history.refused_routes:
         return "refused"

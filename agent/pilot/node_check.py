@@ -1,4 +1,4 @@
-"""Runs the light probes, diagnoses the node, and tells the run."""
+"""Runs the light probes, diagnoses the node, and reports to the run."""
 
 import json
 import os
@@ -23,7 +23,7 @@ from agent.findings.report import (
     verdict_of,
 )
 from agent.pilot import reporting
-from agent.pilot.guard import News
+from agent.pilot.isolation import Updates
 from agent.pilot.request import CHECK, EXEC, PICK, Request
 from agent.runner import Runner
 from probes.catalog import PROBES
@@ -33,15 +33,15 @@ from probes.pilot import inheritance, service
 from probes.plan import Plan, probe_of
 from probes.result import Result
 
-SEARCH_PATIENCE = {CHECK: 3.0, EXEC: 1.5, PICK: 1.5}  # all that an absent collector can cost
-PROBE_PATIENCE = 8.0  # beyond the dial timeout, before a probe counts as hung
+SEARCH_TIMEOUT = {CHECK: 3.0, EXEC: 1.5, PICK: 1.5}  # all that an absent collector can cost
+PROBE_TIMEOUT = 8.0  # beyond the dial timeout, before a probe counts as hung
 WRAP_UP = 2.0  # between a probe's last dial and its time limit
 COLLECTOR_PROBE = "addresses"
 TARGETS_PROBE = "targets"
 NO_RUN = Plan(run="", addresses=(), ports=(), certificate="", probes=(), dial_timeout=0.0, time_limit=0.0)
 
 
-def examine(request: Request, seen: Optional[service.Observation], deadline: float) -> Iterator[News]:
+def check_node(request: Request, seen: Optional[service.Observation], deadline: float) -> Iterator[Updates]:
     if seen:
         yield {"all_fail": all(each.outcome.code not in (OK, UNTESTED) for each in addresses.tried_in(seen))}
     run = NO_RUN
@@ -67,9 +67,9 @@ def examine(request: Request, seen: Optional[service.Observation], deadline: flo
 def _runner(request: Request, run: Plan, deadline: float) -> Runner:
     probes = _light_probes(request, run)
     searches = COLLECTOR_PROBE not in probes
-    found = reporting.find_collector(run, SEARCH_PATIENCE[request.command]) if searches else None
+    found = reporting.find_collector(run, SEARCH_TIMEOUT[request.command]) if searches else None
     timeout = min(request.dial_timeout, run.dial_timeout or request.dial_timeout)
-    limit = max(2 * WRAP_UP, min(timeout + PROBE_PATIENCE, deadline - time.monotonic()))
+    limit = max(2 * WRAP_UP, min(timeout + PROBE_TIMEOUT, deadline - time.monotonic()))
     plan = run._replace(probes=probes, dial_timeout=min(timeout, limit - WRAP_UP), time_limit=limit)
     typed = proxy.Settings([each.host for each in request.addresses])
     plan = plan._replace(settings={**plan.settings, probe_of(proxy.Settings): encode(typed)})
@@ -89,7 +89,7 @@ def _light_probes(request: Request, run: Plan) -> List[str]:
     if request.command == EXEC:
         wanted.discard(TARGETS_PROBE)  # a dropped one would keep the worker waiting
     if request.addresses or run is NO_RUN:
-        # The collector is then only a way home, and the path to it says nothing about the worker's.
+        # The collector then only receives the result, and the path to it says nothing about the worker's.
         wanted.discard(COLLECTOR_PROBE)
     return [name for name, probe in PROBES.items() if name in wanted and probe.light]
 
@@ -106,14 +106,11 @@ def _report(observed: Observed) -> Report:
     weighed = [
         each._replace(untested=False) if each.cause == RUN_COLLECTOR_DOWN else each for each in findings
     ]
-    nodes = {node: NodeReport(state_of(findings), (), outcomes_of(observed))}
-    return Report(verdict_of(weighed), findings, nodes, notes=list(_notes(observed)))
-
-
-def _notes(observed: Observed) -> Iterator[str]:
-    yield from notes_on(observed)
-    if not outcomes_of(observed):
-        yield "No address was given, so no connection was tested."
+    outcomes, notes = outcomes_of(observed), list(notes_on(observed))
+    if not outcomes:
+        notes.append("No address was given, so no connection was tested.")
+    nodes = {node: NodeReport(state_of(findings), (), outcomes)}
+    return Report(verdict_of(weighed), findings, nodes, notes=notes)
 
 
 def _on(node: str, finding: Finding) -> Finding:

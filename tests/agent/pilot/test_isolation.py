@@ -1,4 +1,4 @@
-"""Faults of the agent itself, staged inside the work that it guards."""
+"""Faults of the agent itself, staged inside the isolated work."""
 
 import json
 import os
@@ -9,7 +9,7 @@ import threading
 import pytest
 
 from agent import cli
-from agent.pilot import guard, handover
+from agent.pilot import isolation, worker
 from probes.pilot import service
 
 # Earlier tests may have left threads, which these children never touch.
@@ -32,18 +32,18 @@ def crash(*arguments, **options):
     ("fault", "limit", "expected"),
     [(hang, 1, "did not finish in 1 s"), (die, 60, "killed"), (crash, 60, "KeyError")],
 )
-def test_earlier_news_outlives_a_fault_and_nothing_else_leaks(fault, limit, expected, capfd):
+def test_earlier_updates_outlive_a_fault_and_nothing_else_leaks(fault, limit, expected, capfd):
     def work():
         os.write(1, b"stray")
         yield {"child": os.getpid()}
         fault()
 
-    news = guard.in_child(work, limit)
+    updates = isolation.in_child(work, limit)
 
-    assert expected in news[guard.FAULT]
+    assert expected in updates[isolation.FAULT]
     assert capfd.readouterr().out == ""
     with pytest.raises(ChildProcessError):
-        os.waitpid(news["child"], os.WNOHANG)
+        os.waitpid(updates["child"], os.WNOHANG)
 
 
 @pytest.fixture
@@ -65,7 +65,7 @@ def test_pick_and_exec_go_on_with_an_untested_address(broken_agent, monkeypatch)
     assert "KeyError" in err
 
     commands = []
-    monkeypatch.setattr(handover, "become", commands.append)
+    monkeypatch.setattr(worker, "exec_worker", commands.append)
     broken_agent("exec", "127.0.0.1:1", "--", "worker", "{port}")
     assert commands == [["worker", "1"]]
 

@@ -1,4 +1,4 @@
-"""A site may keep a folder off all its nodes. A node that lacks what its like have has lost a mount."""
+"""A site may keep a folder off all its nodes. A node that lacks what similar nodes have has lost a mount."""
 
 from collections import Counter
 
@@ -36,7 +36,7 @@ def refine(survey: Survey, findings: list[Finding]) -> list[Finding]:
             return finding
         return finding._replace(
             severity=WARNING if finding.severity == INFO else ERROR,
-            evidence=(*finding.evidence, Evidence(f"it is in place on {count(others, 'like node')}")),
+            evidence=(*finding.evidence, Evidence(f"it exists on {count(others, 'similar node')}")),
             fix="Keep jobs off these nodes, and ask the site to check their mounts.",
         )
 

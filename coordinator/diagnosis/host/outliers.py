@@ -1,4 +1,4 @@
-"""Compares each node with its like, and names the odd ones out."""
+"""Compares each node with similar nodes, and reports the outliers."""
 
 import functools
 from collections import Counter, defaultdict
@@ -40,7 +40,7 @@ def rule(survey: Survey) -> Iterator[Finding]:
 
 
 def _groups(survey: Survey) -> list[dict[str, Observed]]:
-    """Alike are nodes that the scheduler describes alike, and that have the same model of CPU."""
+    """Nodes are similar if the scheduler describes them the same way and they have the same CPU model."""
     groups: dict[tuple[str, ...], dict[str, Observed]] = defaultdict(dict)
     for name, surveyed in survey.nodes.items():
         if surveyed.observed:
@@ -59,7 +59,7 @@ def _is_pilot(survey: Survey, name: str) -> bool:
 
 
 def _is_usual(holders: int, nodes: int) -> bool:
-    """Two thirds agree. A more even split is two sorts of node, and neither is odd."""
+    """Two thirds agree. A more even split is two kinds of node, and neither is an outlier."""
     return holders >= 2 and 3 * holders >= 2 * nodes
 
 
@@ -72,9 +72,9 @@ def _traits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
                     yield Finding(
                         NODE_DIFFERS,
                         WARNING if trait.harms(value, usual) else INFO,
-                        f"the {trait.name} version differs from that of like nodes",
+                        f"the {trait.name} version differs from that of similar nodes",
                         trait.name,
-                        evidence=evidence(f"{value}, where {count(holders, 'like node')} have {usual}"),
+                        evidence=evidence(f"{value}, where {count(holders, 'similar node')} have {usual}"),
                         nodes=(name,),
                     )
 
@@ -83,7 +83,7 @@ def _instructions(systems: Mapping[str, system.Observation]) -> Iterator[Finding
     split = functools.cache(lambda words: frozenset(words.split()))
     held = {name: split(seen.platform.instructions) for name, seen in systems.items()}
     for name, lacking in _lacking(held):
-        summary = "the CPU lacks instructions that like nodes have"
+        summary = "the CPU lacks instructions that similar nodes have"
         proof = evidence(f"no {listing(lacking)}, though the model is the same")
         yield Finding(NODE_DIFFERS, WARNING, summary, "CPU flags", evidence=proof, nodes=(name,))
 
@@ -93,7 +93,7 @@ def _mounts(group: Mapping[str, Observed]) -> Iterator[Finding]:
     held = {name: frozenset(table.lasting) for name, table in tables.items() if table and table.listed}
     for name, lacking in _lacking(held):
         table = tables[name]
-        summary = "a filesystem that like nodes have is not mounted"
+        summary = "a filesystem that similar nodes have is not mounted"
         proof = evidence(
             *(f"nothing is mounted at {point}" for point in lacking if table and table.lacks(point))
         )
@@ -116,18 +116,18 @@ def _limits(systems: Mapping[str, system.Observation]) -> Iterator[Finding]:
         usual = ranked[len(ranked) // 2] if ranked else 0
         for name, limit in limits.items():
             if scale.is_far_lower(limit.soft, usual):
-                others = f"like nodes have {scale.show(usual)}"
-                finding = low_limit(what, limit, "is far lower than on like nodes", usual, others)
+                others = f"similar nodes have {scale.show(usual)}"
+                finding = low_limit(what, limit, "is far lower than on similar nodes", usual, others)
                 yield finding._replace(nodes=(name,))
 
 
 def drop_repeats(survey: Survey, findings: list[Finding]) -> list[Finding]:
-    """That an odd one out differs from the login node too is no news."""
+    """An outlier need not also be reported as differing from the login node."""
     compared = [finding for finding in findings if finding.cause in (NODE_DIFFERS, NODE_LIMIT)]
     odd = {(each.subject, name) for each in compared if each.severity == WARNING for name in each.nodes}
     kept = []
     for finding in findings:
-        is_aside = finding.cause in (NODE_DIFFERS, NODE_LIMIT) and finding.severity == INFO
-        if not (is_aside and all((finding.subject, name) in odd for name in finding.nodes)):
+        is_harmless = finding.cause in (NODE_DIFFERS, NODE_LIMIT) and finding.severity == INFO
+        if not (is_harmless and all((finding.subject, name) in odd for name in finding.nodes)):
             kept.append(finding)
     return kept

@@ -9,7 +9,7 @@ from probes.text import clip
 LONGEST_LINE = 500  # Torque keeps 1,024 bytes
 
 
-def inert(text: str) -> str:
+def sanitise(text: str) -> str:
     """Only characters that are inert in a ClassAd string, in XML and in the `eval` of NHC's `die`."""
     unquoted = text.replace("'", "").replace("`", "")
     return clip(re.sub(r"[^\w .,:;/()\[\]%=+@-]", "?", unquoted, flags=re.ASCII).strip(), LONGEST_LINE)
@@ -20,7 +20,7 @@ def classad(healthy: Optional[bool], verdict: str, codes: Sequence[str], summary
         f"DialbackHealthy = {'undefined' if healthy is None else str(healthy).lower()}",
         f'DialbackVerdict = "{verdict}"',
         f'DialbackCodes = "{",".join(codes)}"',
-        f'DialbackSummary = "{inert(summary)}"',
+        f'DialbackSummary = "{sanitise(summary)}"',
         f"DialbackCheckedAt = {int(time.time())}",
         "- update:true",
     )
@@ -33,4 +33,4 @@ def unchecked(hook_format: str, reason: str, misconfigured: bool) -> str:
     if hook_format == "classad":
         return classad(None, "misconfigured" if misconfigured else "incomplete", (), summary)
     start = "DIALBACK UNKNOWN -" if hook_format == "nagios" else "UNKNOWN dialback:"
-    return f"{start} {inert(summary)}"
+    return f"{start} {sanitise(summary)}"

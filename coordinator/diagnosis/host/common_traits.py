@@ -58,7 +58,7 @@ class _Feature:
         self._values = functools.cache(lambda name: read(survey.nodes[name]) if name in survey.nodes else [])
         self._working = working
 
-    def peculiar_to(self, failing: tuple[str, ...]) -> Iterator[str]:
+    def unique_to(self, failing: tuple[str, ...]) -> Iterator[str]:
         counted = self._working.intersection(failing)  # nodes with a mere warning
         if len(self._working) - len(counted) < FEWEST:
             return
@@ -70,7 +70,7 @@ class _Feature:
 
 
 def refine(survey: Survey, findings: list[Finding]) -> list[Finding]:
-    if not any(map(_is_telling, findings)):
+    if not any(map(_is_worth_comparing, findings)):
         return findings
     failed = {name for finding in findings if finding.severity == ERROR for name in finding.nodes}
     working = survey.answered().keys() - failed
@@ -79,13 +79,13 @@ def refine(survey: Survey, findings: list[Finding]) -> list[Finding]:
     features = [(_Feature(survey, read, working), sentence) for read, sentence in _FEATURES]
 
     def with_common(finding: Finding) -> Finding:
-        found = ((next(feature.peculiar_to(finding.nodes), ""), sentence) for feature, sentence in features)
+        found = ((next(feature.unique_to(finding.nodes), ""), sentence) for feature, sentence in features)
         lines = evidence(*(sentence.format(value) for value, sentence in found if value))
         return finding._replace(evidence=(*finding.evidence, *lines))
 
-    return [with_common(finding) if _is_telling(finding) else finding for finding in findings]
+    return [with_common(finding) if _is_worth_comparing(finding) else finding for finding in findings]
 
 
-def _is_telling(finding: Finding) -> bool:
+def _is_worth_comparing(finding: Finding) -> bool:
     not_known_to_fail = finding.untested and finding.severity != ERROR
     return finding.severity != INFO and not not_known_to_fail and len(finding.nodes) >= FEWEST

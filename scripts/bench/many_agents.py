@@ -1,6 +1,6 @@
 """Many agents in one process, a thread each, made of the real agent's probes and delivery.
 
-It reads its orders as a line of JSON, says when it is ready, starts them all at the next line, and prints
+It reads its task as a line of JSON, says when it is ready, starts them all at the next line, and prints
 what became of each delivery.
 """
 
@@ -22,7 +22,7 @@ from probes.network.pinning import client_context
 from probes.plan import Plan
 
 
-class Orders(NamedTuple):
+class Task(NamedTuple):
     number: int  # of this process
     plan: Plan
     sample: Any  # a real result, for all that these agents do not observe themselves
@@ -31,48 +31,48 @@ class Orders(NamedTuple):
     endpoint: Endpoint  # for agents that run none
 
 
-def act(orders: Orders, node: str) -> str:
-    job, started = orders.jobs[node], time.time()
-    context = Context(orders.plan, lambda line: None, node, {"job": job})
-    if not orders.probes:
-        context.collector.add(orders.endpoint)
-    observed = {name: encode(catalog.load(name)(context)) for name in orders.probes}
-    result = orders.sample | {
+def run_agent(task: Task, node: str) -> str:
+    job, started = task.jobs[node], time.time()
+    context = Context(task.plan, lambda line: None, node, {"job": job})
+    if not task.probes:
+        context.collector.add(task.endpoint)
+    observed = {name: encode(catalog.load(name)(context)) for name in task.probes}
+    result = task.sample | {
         "id": os.urandom(8).hex(),
         "job": job,
         "node": node,
         "hostname": node,
         "started": started,
         "seconds": time.time() - started,
-        "observations": orders.sample["observations"] | observed,
+        "observations": task.sample["observations"] | observed,
     }
-    outcome = delivery.to_collector(result, orders.plan, context.collector, DELIVERY_TIMEOUT)
+    outcome = delivery.to_collector(result, task.plan, context.collector, DELIVERY_TIMEOUT)
     if outcome.startswith(delivery.ACKNOWLEDGED):
         return delivery.ACKNOWLEDGED
-    delivery.write_to_inbox(result, orders.plan, result["id"])
+    delivery.write_to_inbox(result, task.plan, result["id"])
     return outcome
 
 
 def main() -> None:
-    orders = decode(Orders, json.loads(input()))
+    task = decode(Task, json.loads(input()))
     resource.setrlimit(resource.RLIMIT_NOFILE, 2 * resource.getrlimit(resource.RLIMIT_NOFILE)[1:])
     # On one processor, and with no wake-up that preempts, threads do not swap at every system call.
     processors = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, {processors[orders.number % len(processors)]})
+    os.sched_setaffinity(0, {processors[task.number % len(processors)]})
     os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
     sys.setswitchinterval(1)  # or a thousand threads that want the interpreter wake every 5 ms to say so
     threading.stack_size(512 * 1024)
     client_context()  # before the threads, which would queue for each import
-    for name in orders.probes:
+    for name in task.probes:
         catalog.load(name)
     go = threading.Event()
     outcomes: list[str] = []
 
     def agent(node: str) -> None:
         go.wait()
-        outcomes.append(act(orders, node))
+        outcomes.append(run_agent(task, node))
 
-    threads = [threading.Thread(target=agent, args=(node,), daemon=True) for node in orders.jobs]
+    threads = [threading.Thread(target=agent, args=(node,), daemon=True) for node in task.jobs]
     for thread in threads:
         thread.start()
     print("ready", flush=True)

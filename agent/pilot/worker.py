@@ -1,4 +1,4 @@
-"""Becomes the worker, which must find the process as it would have without the agent."""
+"""Replaces this process with the worker, which must inherit what it would have without the agent."""
 
 import errno
 import os
@@ -10,12 +10,12 @@ from probes.pilot.inheritance import environment
 from probes.pilot.service import Typed
 
 
-def filled_in(command: Sequence[str], address: Typed) -> List[str]:
+def fill_in_address(command: Sequence[str], address: Typed) -> List[str]:
     values = {"{address}": address.text, "{host}": address.host, "{port}": str(address.port)}
     return [re.sub(r"\{(address|host|port)\}", lambda found: values[found.group()], word) for word in command]
 
 
-def become(command: List[str]) -> NoReturn:
+def exec_worker(command: List[str]) -> NoReturn:
     """Raises OSError if the command cannot be run."""
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec would pass that on
         signal.signal(number, signal.SIG_DFL)

@@ -1,9 +1,9 @@
-"""One `check`, `pick` or `exec`, from the first dial to the last word to the collector."""
+"""Handles one `check`, `pick` or `exec`: dials, checks the node, and reports to the run."""
 
 import time
 from typing import Any, Callable, Dict, Iterator, NamedTuple, Optional
 
-from agent.pilot import guard
+from agent.pilot import isolation
 from agent.pilot.request import CHECK, PICK, Request
 from probes.network.local import is_loopback
 from probes.pilot import service
@@ -12,32 +12,32 @@ from probes.pilot import service
 SPARE_TIME = 15.0
 
 
-class Visit(NamedTuple):
+class Response(NamedTuple):
     address: Optional[service.Typed]  # for the worker; None only when all were seen to fail
     answered: bool  # if not, the address is a guess
     report: Optional[Dict[str, Any]]  # in its public JSON form
-    unreported: str  # why the run has not heard of this
+    unreported: str  # why the collector did not get the result
     fault: str  # of the agent itself
     unusable_run: str  # what is wrong with the run's file
 
 
-def visit(request: Request, guarded: Callable[[guard.Work, float], guard.News]) -> Visit:
+def handle(request: Request, isolated: Callable[[isolation.Work, float], isolation.Updates]) -> Response:
     limit = request.dial_timeout + SPARE_TIME
-    news = guarded(lambda: _work(request, time.monotonic() + limit), limit)
-    address = next((typed for typed in request.addresses if typed.text == news.get("chosen")), None)
+    updates = isolated(lambda: _work(request, time.monotonic() + limit), limit)
+    address = next((typed for typed in request.addresses if typed.text == updates.get("chosen")), None)
     answered = address is not None
-    if not answered and not news.get("all_fail"):
+    if not answered and not updates.get("all_fail"):
         address = min(request.addresses, key=_is_loopback, default=None)
-    texts = (news.get(key, "") for key in ("unreported", guard.FAULT, "unusable_run"))
-    return Visit(address, answered, news.get("report"), *texts)
+    texts = (updates.get(key, "") for key in ("unreported", isolation.FAULT, "unusable_run"))
+    return Response(address, answered, updates.get("report"), *texts)
 
 
 def _is_loopback(typed: service.Typed) -> bool:
     return typed.host == "localhost" or is_loopback(typed.host)
 
 
-def _work(request: Request, deadline: float) -> Iterator[guard.News]:
-    """The most needed news comes first, so that a later fault cannot take it away."""
+def _work(request: Request, deadline: float) -> Iterator[isolation.Updates]:
+    """The chosen address is yielded first, so that a later crash cannot lose it."""
     seen = None
     if request.addresses:
         seen = service.dial(request.addresses, request.dial_timeout, await_all=request.command == CHECK)
@@ -47,6 +47,6 @@ def _work(request: Request, deadline: float) -> Iterator[guard.News]:
             if request.command == PICK and not request.run_file:
                 return
 
-    from agent.pilot.examination import examine
+    from agent.pilot.node_check import check_node
 
-    yield from examine(request, seen, deadline)
+    yield from check_node(request, seen, deadline)
