@@ -28,28 +28,28 @@ from coordinator.explain.triggered_warnings import triggered_warnings
 from probes.text import count
 
 _MOST_EVIDENCE = 10
-_MOST_OF_A_CAUSE = 10
-_OF_MATCHING = (SCHED_NEVER_MATCHES, SCHED_BUSY, SCHED_NODE_ABSENT, VM_NOT_ADVERTISED)
-_OUTLASTS_A_JOB = ("procd.", "cgroup.", "vm.", "config.", "sched.auth", "clock.")
+_MOST_SUBJECTS = 10
+_MATCHING_CAUSES = (SCHED_NEVER_MATCHES, SCHED_BUSY, SCHED_NODE_ABSENT, VM_NOT_ADVERTISED)
+_NOT_TIED_TO_A_JOB = ("procd.", "cgroup.", "vm.", "config.", "sched.auth", "clock.")
 
 
 def conclude(case: Case) -> Report:
     matching, judged = jobs.judge_matches(case)
     # The ads tell more than the analyser's counts do.
-    clues = [clue for clue in case.clues if not (clue.job in judged - {""} and clue.cause in _OF_MATCHING)]
+    clues = [clue for clue in case.clues if not (clue.job in judged - {""} and clue.cause in _MATCHING_CAUSES)]
     clues = _relevant(case, [*matching, *clues, *jobs.judge_starts(case)])
     if case.successes or any(_shows_a_fault(clue) for clue in clues):
-        clues = [clue for clue in clues if not clue.last_resort]
-    elif any(clue.last_resort and not clue.topical for clue in clues):
-        clues = [clue for clue in clues if not clue.topical]
-    clues = [_in_the_light_of(case, clues, clue) for clue in clues]
+        clues = [clue for clue in clues if not clue.fallback]
+    elif any(clue.fallback == "wording" for clue in clues):
+        clues = [clue for clue in clues if clue.fallback != "keyword"]
+    clues = [_with_other_files(case, clues, clue) for clue in clues]
     findings = _findings(case, join(_capped(case, clues)))
     _compare_ports(case)
     return Report(_verdict(case, findings), findings, notes=case.notes)
 
 
 def _shows_a_fault(clue: Clue) -> bool:
-    if clue.last_resort or clue.cause is JOB_EXITED_EARLY:
+    if clue.fallback or clue.cause is JOB_EXITED_EARLY:
         return False
     return clue.severity == ERROR or clue.cause is SCHED_BUSY
 
@@ -72,7 +72,7 @@ def _why_irrelevant(case: Case, clue: Clue) -> str:
     if clue.job in case.finished:
         return "of jobs that went on to succeed"
     in_daemon_log = clue.time is not None and clue.evidence[0].file not in case.own_files
-    if not in_daemon_log or not case.own_jobs or clue.cause.code.startswith(_OUTLASTS_A_JOB):
+    if not in_daemon_log or not case.own_jobs or clue.cause.code.startswith(_NOT_TIED_TO_A_JOB):
         return ""
     if clue.job and not any(same_job(clue.job, job) for job in case.own_jobs):
         return "about other jobs"
@@ -83,7 +83,7 @@ def _why_irrelevant(case: Case, clue: Clue) -> str:
     return "of daemons, since the job succeeded" if case.own_jobs <= case.finished else ""
 
 
-def _in_the_light_of(case: Case, clues: list[Clue], clue: Clue) -> Clue:
+def _with_other_files(case: Case, clues: list[Clue], clue: Clue) -> Clue:
     """A clue, with what other files add to it."""
     if clue.cause is TRANSFER_OUTPUT_MISSING:
         return _missing_output(case, clues, clue)
@@ -116,7 +116,7 @@ def _missing_output(case: Case, clues: list[Clue], clue: Clue) -> Clue:
     failures = (JOB_EXITED_EARLY, JOB_KILLED, JOB_CANNOT_EXEC)
     if any(other.cause in failures and same_job(other.job, clue.job) for other in clues):
         summary = f"the transfer of {name} failed only because the program ended before writing it"
-        return clue._replace(certainty=LIKELY, summary=summary, rivals=(), fix="Mend the program's failure.")
+        return clue._replace(certainty=LIKELY, summary=summary, rivals=(), fix="Fix the program's own error first.")
     success = next((where for job, where in case.successes.items() if same_job(job, clue.job)), None)
     if success is None:
         return clue._replace(summary=clue.summary.replace(clue.subject, name))
@@ -132,12 +132,12 @@ def _capped(case: Case, clues: list[Clue]) -> list[Clue]:
     kept = []
     for clue in clues:
         seen = subjects.setdefault(clue.cause.code, set())
-        if clue.subject in seen or len(seen) < _MOST_OF_A_CAUSE:
+        if clue.subject in seen or len(seen) < _MOST_SUBJECTS:
             seen.add(clue.subject)
             kept.append(clue)
         else:
             case.note(
-                f"There is more of {clue.cause.code}; only the first {_MOST_OF_A_CAUSE} subjects are shown."
+                f"There is more of {clue.cause.code}; only the first {_MOST_SUBJECTS} subjects are shown."
             )
     return kept
 
@@ -211,7 +211,7 @@ def _verdict(case: Case, findings: list[Finding]) -> str:
         case.note(f"The job ended with status 0 ({succeeded[0].file}:{succeeded[0].line}).")
         return verdict
     if case.files and case.files == case.checked_files:
-        case.note("Only scripts and submit files were read, and checked for the known traps.")
+        case.note("Only scripts and submit files were read, and checked for known mistakes.")
         return verdict
     serious = "Nothing that makes a job fail" if findings else "Nothing"
     case.note(

@@ -1,4 +1,4 @@
-"""The address that a failed connection was meant for, and what that address gives away."""
+"""The address that a failed connection was meant for, and what that address shows."""
 
 import ipaddress
 import re
@@ -112,12 +112,12 @@ def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
             )
         ]
     if clue.cause in _ABOUT_A_DIAL:
-        telling = _telling(clue._replace(subject=str(endpoint), summary=f"{endpoint} was dialled"), endpoint)
-        return [clue, telling] if telling else [clue]
+        extra = _from_local_address(clue._replace(subject=str(endpoint), summary=f"a connection to {endpoint} was tried"), endpoint)
+        return [clue, extra] if extra else [clue]
     clue = clue._replace(subject=str(endpoint), summary=f"{endpoint}: {clue.summary}")
     if endpoint.local_kind:
         return [
-            _telling(clue, endpoint) or _loopback(clue, from_worker=bool(_WORKER.search(page.around(index))))
+            _from_local_address(clue, endpoint) or _loopback(clue, from_worker=bool(_WORKER.search(page.around(index))))
         ]
     if ":" in endpoint.host and clue.cause is not addresses.NET_REFUSED:
         summary = f"{clue.summary}; it is an IPv6 address, and IPv4 may work"
@@ -157,7 +157,7 @@ def _nearby(page: Page, index: int) -> Endpoint | None:
     return None
 
 
-def _telling(clue: Clue, endpoint: Endpoint) -> Clue | None:
+def _from_local_address(clue: Clue, endpoint: Endpoint) -> Clue | None:
     """For an address that nobody dials on purpose."""
     if endpoint.host == "127.0.1.1":  # what Debian and Ubuntu give the host's own name in /etc/hosts
         cause = addresses.DNS_LOOPBACK
@@ -166,7 +166,7 @@ def _telling(clue: Clue, endpoint: Endpoint) -> Clue | None:
     else:
         return None
     summary = f"{clue.summary}; this is {endpoint.local_kind}, which does not lead to another host"
-    certainty = POSSIBLE if clue.last_resort else LIKELY
+    certainty = POSSIBLE if clue.fallback else LIKELY
     return clue._replace(cause=cause, certainty=certainty, summary=summary, rivals=(), fix="")
 
 
@@ -175,5 +175,5 @@ def _loopback(clue: Clue, from_worker: bool) -> Clue:
     first, second = (
         (addresses.NET_OWN_ADDRESS, clue.cause) if from_worker else (clue.cause, addresses.NET_OWN_ADDRESS)
     )
-    summary = f"{clue.summary}; this address leads to the dialling host itself"
+    summary = f"{clue.summary}; this address leads to the connecting host itself"
     return clue._replace(cause=first, certainty=POSSIBLE, summary=summary, rivals=(second,), fix="")

@@ -1,13 +1,4 @@
-"""The small language in which message forms are written.
-
-    words          match whatever their case, and whatever punctuation lies between them
-    : and =        must be there
-    ~              up to three words
-    ...            up to 240 characters of anything
-    {a|b c|}       one of these; an empty one makes the group optional
-    {name}         one word, path, address or node set, kept under that name; {_} keeps nothing
-    {#name}        a number, size or time
-    {*name}        the rest of the message
+"""Compiles the phrase language of docs/messages.md to regular expressions.
 
 Every repeat is bounded and no gap is tried twice, so no phrase can take more than linear time.
 A repeated group is made atomic, never possessive: early releases of Python 3.11 match those wrongly.
@@ -50,6 +41,11 @@ def words(text: str) -> frozenset[str]:
 
 def required_words(spelling: str) -> frozenset[str]:
     return words(_FIELD.sub(" ", spelling))
+
+
+def fixed_length(spelling: str) -> int:
+    """How many letters and digits the phrase spells out."""
+    return sum(map(str.isalnum, _FIELD.sub("", spelling)))
 
 
 @cache

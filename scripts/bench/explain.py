@@ -6,7 +6,7 @@ on the last line, so the answer shows that all was read. The figures are the lar
 memory, and its CPU time a byte over the smaller run's.
 
 Growth: each kind of hostile text is explained at one size and at four times that, in this process. The kinds
-are runs of each punctuation mark, of the opening of each reader's format, and of each signature's words
+are runs of each punctuation mark, of the opening of each reader's format, and of each entry's words
 without its last; each as one endless line and as many lines. Quadratic work would raise the CPU time a byte
 fourfold. The figure is the worst rise, taking the best of three tries for any that look bad.
 """
@@ -21,7 +21,7 @@ from collections.abc import Iterator
 from subprocess import PIPE, Popen
 
 from coordinator.explain import explain_sources, phrases
-from coordinator.explain.signatures import SIGNATURES
+from coordinator.explain.messages import entries
 from coordinator.explain.sources import Source
 from scripts.bench.figures import METER, Figure, Usage
 
@@ -142,8 +142,8 @@ def _hostile_kinds() -> Iterator[tuple[str, str]]:
         for opener in _OPENERS:
             yield gates + opener, unit
         yield gates, f"{unit * 20}\n"
-    for signature in SIGNATURES:
-        spelling = next(phrases.spellings(max(signature.phrases, key=lambda phrase: phrase.count("..."))))
+    for entry in entries():
+        spelling = next(phrases.spellings(max(entry.phrases, key=lambda phrase: phrase.count("..."))))
         *opening, last = re.sub(r"\{[#*]?\w+\}|\.\.\.", "1", spelling).split()
         near_miss = f"{last} x {' '.join(opening)} x "  # every word is there, so the pattern is really tried
         yield "", near_miss

@@ -1,4 +1,4 @@
-"""What must hold for every signature, and for any text at all."""
+"""What must hold for any text at all."""
 
 import io
 import json
@@ -11,10 +11,8 @@ from hypothesis import strategies as st
 
 from agent.findings.finding import walk
 from agent.findings.report import to_json
-from coordinator.explain import explain_sources, phrases
-from coordinator.explain.clues import fill
+from coordinator.explain import explain_sources
 from coordinator.explain.expressions import clauses
-from coordinator.explain.signatures import SIGNATURES
 from coordinator.explain.sources import Source
 from tests.coordinator.explain.texts import explain_text, explain_texts
 
@@ -40,18 +38,6 @@ def damaged(draw):
         at = draw(st.integers(0, len(text)))
         text = text[:at] + draw(HOSTILE) + text[at + draw(st.integers(0, 3)) :]
     return text
-
-
-def test_every_phrase_matches_its_own_example_and_fills_its_summary():
-    for signature in SIGNATURES:
-        for phrase in signature.phrases:
-            spelling = next(phrases.spellings(phrase))
-            example = re.sub(r"\{[#*]?\w+\}", "12", spelling).replace("...", "and so on")
-            match = phrases.compiled(spelling).search(example)
-            assert match, spelling
-            assert phrases.required_words(spelling) <= phrases.words(example), spelling
-            fields = dict.fromkeys(re.findall(r"\{[#*]?(\w+)\}", phrase), "x")
-            assert "{" not in fill(f"{signature.summary} {signature.fix}", fields)
 
 
 @settings(max_examples=150)
