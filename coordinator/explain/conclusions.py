@@ -36,7 +36,9 @@ _NOT_TIED_TO_A_JOB = ("procd.", "cgroup.", "vm.", "config.", "sched.auth", "cloc
 def conclude(case: Case) -> Report:
     matching, judged = jobs.judge_matches(case)
     # The ads tell more than the analyser's counts do.
-    clues = [clue for clue in case.clues if not (clue.job in judged - {""} and clue.cause in _MATCHING_CAUSES)]
+    clues = [
+        clue for clue in case.clues if not (clue.job in judged - {""} and clue.cause in _MATCHING_CAUSES)
+    ]
     clues = _relevant(case, [*matching, *clues, *jobs.judge_starts(case)])
     if case.successes or any(_shows_a_fault(clue) for clue in clues):
         clues = [clue for clue in clues if not clue.fallback]
@@ -116,7 +118,9 @@ def _missing_output(case: Case, clues: list[Clue], clue: Clue) -> Clue:
     failures = (JOB_EXITED_EARLY, JOB_KILLED, JOB_CANNOT_EXEC)
     if any(other.cause in failures and same_job(other.job, clue.job) for other in clues):
         summary = f"the transfer of {name} failed only because the program ended before writing it"
-        return clue._replace(certainty=LIKELY, summary=summary, rivals=(), fix="Fix the program's own error first.")
+        return clue._replace(
+            certainty=LIKELY, summary=summary, rivals=(), fix="Fix the program's own error first."
+        )
     success = next((where for job, where in case.successes.items() if same_job(job, clue.job)), None)
     if success is None:
         return clue._replace(summary=clue.summary.replace(clue.subject, name))

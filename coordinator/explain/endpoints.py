@@ -112,12 +112,15 @@ def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
             )
         ]
     if clue.cause in _ABOUT_A_DIAL:
-        extra = _from_local_address(clue._replace(subject=str(endpoint), summary=f"a connection to {endpoint} was tried"), endpoint)
+        extra = _from_local_address(
+            clue._replace(subject=str(endpoint), summary=f"a connection to {endpoint} was tried"), endpoint
+        )
         return [clue, extra] if extra else [clue]
     clue = clue._replace(subject=str(endpoint), summary=f"{endpoint}: {clue.summary}")
     if endpoint.local_kind:
         return [
-            _from_local_address(clue, endpoint) or _loopback(clue, from_worker=bool(_WORKER.search(page.around(index))))
+            _from_local_address(clue, endpoint)
+            or _loopback(clue, from_worker=bool(_WORKER.search(page.around(index))))
         ]
     if ":" in endpoint.host and clue.cause is not addresses.NET_REFUSED:
         summary = f"{clue.summary}; it is an IPv6 address, and IPv4 may work"

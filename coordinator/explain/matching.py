@@ -111,7 +111,12 @@ def _candidates(shape: str) -> list[_Form]:
     forms = [form for word in index.keys() & words for form in index[word] if form.words <= words]
     return sorted(
         forms,
-        key=lambda form: (_TIERS.index(form.entry.fallback), form.position, -len(form.spelling), form.spelling),
+        key=lambda form: (
+            _TIERS.index(form.entry.fallback),
+            form.position,
+            -len(form.spelling),
+            form.spelling,
+        ),
     )
 
 
