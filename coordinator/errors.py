@@ -1,4 +1,4 @@
-"""Errors that are the user's to mend."""
+"""Errors that the user can fix."""
 
 
 class BadInput(Exception):
@@ -6,4 +6,4 @@ class BadInput(Exception):
 
 
 class StorageFailed(BadInput):
-    """The run folder cannot be written: a full disk, or a spent quota."""
+    """The run folder cannot be written: a full disk, or an exceeded quota."""

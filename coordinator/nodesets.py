@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from coordinator.errors import BadInput
 from probes.text import clip, printable
 
-MOST_NODES = 200_000
+MAX_NODES = 200_000
 # Names end up in command lines, directives and ClassAds. These characters mean nothing in any of them.
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
 _NUMBER = re.compile(r"(\d+)")
@@ -28,8 +28,8 @@ def expand(text: str) -> list[str]:
     tight = re.sub(r"\[[^\[\]]*\]", lambda ranges: "".join(ranges[0].split()), text)
     names: dict[str, None] = {}
     for pattern in filter(None, (word.strip(",") for word in tight.split())):
-        if _size_at_most(pattern) + len(names) > MOST_NODES:
-            raise BadInput(f"node set {clip(pattern, 80)!r} has more than {MOST_NODES:,} nodes")
+        if _size_at_most(pattern) + len(names) > MAX_NODES:
+            raise BadInput(f"node set {clip(pattern, 80)!r} has more than {MAX_NODES:,} nodes")
         try:
             found = [pattern] if is_node_name(pattern) else NodeSet(pattern, resolver=RESOLVER_NOGROUP)
             names.update(dict.fromkeys(found))
@@ -55,19 +55,19 @@ def fold(names: Collection[str]) -> str:
 
 @functools.lru_cache(maxsize=32)  # a report names the same large sets again and again
 def _folded(names: frozenset[str]) -> str:
-    odd = []
+    unparsed = []
     by_pattern = defaultdict(list)
     for name in names:
         if is_node_name(name) and not _LONG_NUMBER.search(name):
             parts = _NUMBER.split(name)
             by_pattern["%s".join(parts[::2])].append(tuple(parts[1::2]))
         else:  # a name that a node sent may hold anything, and is then shown as it is rather than parsed
-            odd.append(name)
-    folded = (_fold_alike(pattern, by_pattern[pattern]) for pattern in sorted(by_pattern))
-    return ",".join(filter(None, (*folded, *map(printable, sorted(odd)))))
+            unparsed.append(name)
+    folded = (_fold_pattern(pattern, by_pattern[pattern]) for pattern in sorted(by_pattern))
+    return ",".join(filter(None, (*folded, *map(printable, sorted(unparsed)))))
 
 
-def _fold_alike(pattern: str, numbers: list[tuple[str, ...]]) -> str:
+def _fold_pattern(pattern: str, numbers: list[tuple[str, ...]]) -> str:
     """Names that differ only in their numbers.
 
     ClusterShell takes seconds over thousands, so it is left only those with three numbers or more.
@@ -89,7 +89,7 @@ def _blocks(numbers: list[tuple[str, ...]]) -> list[tuple[Sequence[str], Sequenc
     racks = defaultdict(list)
     for rack in sorted(slots, key=len):
         racks[tuple(slots[rack])].append(rack)
-    blocks = [(alike, sorted(held, key=len)) for held, alike in racks.items()]
+    blocks = [(same_slots, sorted(held, key=len)) for held, same_slots in racks.items()]
     return sorted(
         blocks,
         key=lambda block: (-math.prod(map(len, block)), [(-len(axis), axis[0], axis[-1]) for axis in block]),

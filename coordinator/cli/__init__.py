@@ -51,7 +51,7 @@ def coordinator() -> None:
 
     \b
     Exit codes: 0 ok or warning, 1 failed, 2 bad input,
-                3 incomplete, 4 a fault of dialback itself.
+                3 incomplete, 4 a bug in dialback.
     """
 
 
@@ -62,18 +62,18 @@ def main() -> int:
         error.show()
         return EXIT_BAD_INPUT
     except click.ClickException as error:
-        return _complain(error.format_message(), EXIT_BAD_INPUT)
+        return _fail(error.format_message(), EXIT_BAD_INPUT)
     except BadInput as error:
-        return _complain(str(error), EXIT_BAD_INPUT)
+        return _fail(str(error), EXIT_BAD_INPUT)
     except click.Abort:
-        return _complain("interrupted", EXIT_INTERRUPTED)
+        return _fail("interrupted", EXIT_INTERRUPTED)
     except (Exception, BaseExceptionGroup) as error:
         if isinstance(error, BaseExceptionGroup) and error.subgroup(KeyboardInterrupt):  # as trio wraps it
-            return _complain("interrupted", EXIT_INTERRUPTED)
+            return _fail("interrupted", EXIT_INTERRUPTED)
         traceback.print_exc()
-        return _complain("this is a fault of dialback itself; please report it", EXIT_OWN_FAULT)
+        return _fail("this is a bug in dialback; please report it", EXIT_OWN_FAULT)
 
 
-def _complain(message: str, code: int) -> int:
+def _fail(message: str, code: int) -> int:
     print(f"coordinator: {printable(message)}", file=sys.stderr)
     return code

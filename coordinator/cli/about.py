@@ -14,7 +14,7 @@ def probes() -> int:
 
     for probe in PROBES.values():
         click.echo(f"{probe.name} ({'default' if probe.default else 'on request'})")
-        for text in (probe.does, f"Costs: {probe.costs}"):
+        for text in (probe.does, f"Cost: {probe.costs}"):
             click.echo(click.wrap_text(text, 80, "    ", "    "))
     return 0
 

@@ -7,7 +7,7 @@ import click
 
 from coordinator.errors import BadInput
 
-# Of `run`: one file serves `generate` too, which passes over these.
+# Of `run`: one file serves `generate` too, which ignores these.
 _RUN_ONLY = {"timeout", "detach", "format", "output", "redact", "full"}
 
 

@@ -17,7 +17,7 @@ from coordinator.cli.output import checked_output, format_option, output_option,
 def diff(before: Path, after: Path, format_name: str, output: Path | None, redact: bool) -> int:
     """Show what broke, recovered or changed between two runs.
 
-    Exits 1 on a regression. What either run left untested is none.
+    Exits 1 on a regression. Anything that either run left untested does not count as one.
     """
     from coordinator.diff.comparing import compare
     from coordinator.diff.output import as_json, as_text

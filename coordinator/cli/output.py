@@ -27,16 +27,23 @@ output_option = click.option(
     "-o",
     "--output",
     type=click.Path(dir_okay=False, readable=False, path_type=Path),
-    help="Write to this file.",
+    help="Write the report to this file.",
 )
 redact_option = click.option(
-    "--redact", is_flag=True, help="For posting in public: replace names and addresses, withhold free text."
+    "--redact", is_flag=True, help="For posting in public: replace names and addresses, leave out free text."
 )
 
 
 def format_option(formats: Collection[str]) -> Callable[[Command], Command]:
     choice = click.Choice(list(formats), case_sensitive=False)
-    return click.option("--format", "format_name", type=choice, default="text", show_default=True)
+    return click.option(
+        "--format",
+        "format_name",
+        type=choice,
+        default="text",
+        show_default=True,
+        help="The format of the report.",
+    )
 
 
 def report_options(command: Command) -> Command:
@@ -46,7 +53,7 @@ def report_options(command: Command) -> Command:
     def checked(*, output: Path | None, redact: bool, full: bool, **given: Any) -> Any:
         return command(output=checked_output(output, given.get("dir")), **given)
 
-    full_option = click.option("--full", is_flag=True, help="In text, leave nothing out to save room.")
+    full_option = click.option("--full", is_flag=True, help="Do not shorten the text report.")
     return format_option(FORMATS)(output_option(redact_option(full_option(checked))))
 
 

@@ -1,6 +1,6 @@
-"""The options that `run` and `generate` share."""
+"""The options that `run` and `generate` share, under the headings of their help."""
 
-from collections.abc import Callable
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -13,98 +13,94 @@ from coordinator.schedulers import CHOICES
 FILE = click.Path(dir_okay=False, path_type=Path)
 SCHEDULERS = click.Choice(["auto", *CHOICES], case_sensitive=False)
 
-_OPTIONS = (
-    click.option("--scheduler", type=SCHEDULERS, default="auto", show_default=True),
-    click.option("--launcher", metavar="COMMAND", help="For shell: how to reach a node, as in 'ssh {node}'."),
-    click.option("--nodes", metavar="NODESET|all", help="Such as n[01-16],gpu3.  [default: a small sample]"),
-    click.option("--nodes-file", type=FILE, help="A file of node names or sets."),
-    click.option("--count", type=click.IntRange(1, 200_000), metavar="N", help="How many nodes to sample."),
-    click.option(
-        "--group-by", metavar="ATTRIBUTE", help="HTCondor: a few jobs to each value, as of GLIDEIN_Site."
-    ),
-    click.option(
-        "--one-job", is_flag=True, help="Take all nodes in one job, or use the allocation that you are in."
-    ),
-    click.option("--yes", is_flag=True, help="Accept the cost without being asked."),
-    click.option(
-        "--min-coverage", type=PERCENT, help="Pass despite busy or offline nodes if this share was probed."
-    ),
-    click.option("--queue", metavar="NAME", help="The queue or partition."),
-    click.option("--account", metavar="NAME", help="The account to charge."),
-    click.option("--walltime", type=DURATION, help="Seconds, or 10m, or 00:10:00.  [default: 5m]"),
-    click.option(
-        "--directive", metavar="LINE", multiple=True, help="Add or replace a directive. Repeatable."
-    ),
-    click.option("--like", type=FILE, help="Take queue, account and resources from this submit file."),
-    click.option("--python", metavar="PATH", help="The Python to use on the nodes."),
-    click.option(
-        "--address",
-        metavar="HOST",
-        multiple=True,
-        help="Advertise this instead of every address. Repeatable.",
-    ),
-    click.option(
-        "--port",
-        type=PORT,
-        metavar="N",
-        multiple=True,
-        help="Listen here instead of on three free ports. Repeatable.",
-    ),
-    click.option("--port-range", metavar="LO-HI", help="Test a sample of these ports, with both ends."),
-    click.option(
-        "--target",
-        metavar="HOST:PORT",
-        multiple=True,
-        help="A service of yours that nodes must reach. Repeatable.",
-    ),
-    click.option(
-        "--idle-hold", type=DURATION, help="Keep a connection quiet for this long, to see if it is cut."
-    ),
-    click.option(
-        "--env",
-        metavar="NAME[=VALUE]",
-        multiple=True,
-        help="A variable that must reach a worker unchanged. Repeatable.",
-    ),
-    click.option("--prelude", type=FILE, help="Your job script's set-up lines, run before the agent."),
-    click.option(
-        "--wrap", metavar="COMMAND", help="Start the agent as a worker would be, as in 'mpiexec -n 1'."
-    ),
-    click.option(
-        "--import",
-        "imports",
-        metavar="MODULE",
-        multiple=True,
-        help="Compare its version at the two ends. Repeatable.",
-    ),
-    click.option(
-        "--transfer-size",
-        metavar="SIZE",
-        multiple=True,
-        help="Also send back a file of 8G, say; 2^32 straddles that size. Repeatable.",
-    ),
-    click.option(
-        "--probes", metavar="LIST", help="Which to run; `coordinator probes` lists them.  [default: default]"
-    ),
-    click.option("--dial-timeout", type=DURATION, help="How long to wait for an address.  [default: 10]"),
-    click.option(
-        "--command-timeout", type=DURATION, help="How long to wait for qsub and its kin.  [default: 60]"
-    ),
-    click.option(
-        "--dir", type=click.Path(path_type=Path), help="The run folder.  [default: under dialback-runs/]"
-    ),
-    click.option(
-        "--config",
-        type=FILE,
-        is_eager=True,
-        expose_value=False,
-        callback=config.load,
-        help="Defaults, in TOML.",
-    ),
-)
+OTHER = "The run and its report"  # also takes the options that a command adds
 
 
-def plan_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(_OPTIONS):
-        command = option(command)
-    return command
+def _option(names: str, takes: str | click.ParamType[Any] | None, help: str, **more: Any) -> click.Option:
+    """`takes` is the value's type, or the placeholder for a string; None makes a flag."""
+    if takes is None:
+        more["is_flag"] = True
+    else:
+        more["metavar" if isinstance(takes, str) else "type"] = takes
+    return click.Option(names.split(), help=help + " Repeatable." * more.get("multiple", False), **more)
+
+
+GROUPS = {
+    "Start with these": [
+        _option("--like", FILE, "Copy the queue, account and resources of this job script or submit file."),
+        _option(
+            "--nodes", "NODESET|all", "The nodes to test, such as n[01-16],gpu3.  [default: a small sample]"
+        ),
+        _option("--queue", "NAME", "The queue or partition."),
+        _option("--account", "NAME", "The account to charge."),
+        _option("--target", "HOST:PORT", "A service of yours that nodes must reach.", multiple=True),
+    ],
+    "Which nodes": [
+        _option("--nodes-file", FILE, "A file of node names or sets."),
+        _option("--count", click.IntRange(1, 200_000), "How many nodes to sample.", metavar="N"),
+        _option(
+            "--group-by", "ATTRIBUTE", "HTCondor: test a few slots for each value of, say, GLIDEIN_Site."
+        ),
+        _option("--one-job", None, "Test all the nodes in one job, or in the allocation that you are in."),
+        _option("--min-coverage", PERCENT, "Pass despite busy or offline nodes if this share was tested."),
+    ],
+    "The test job": [
+        _option("--scheduler", SCHEDULERS, "The batch system.", default="auto", show_default=True),
+        _option("--launcher", "COMMAND", "With no scheduler: how to reach a node, such as 'ssh {node}'."),
+        _option("--walltime", DURATION, "Its time limit: seconds, or 10m, or 00:10:00.  [default: 5m]"),
+        _option("--directive", "LINE", "Add or replace a #SBATCH, #PBS or submit file line.", multiple=True),
+        _option("--python", "PATH", "The Python to use on the nodes."),
+    ],
+    "The network": [
+        _option("--address", "HOST", "Test only this address or name of the login node.", multiple=True),
+        _option("--port", PORT, "Test this port instead of three free ones.", metavar="N", multiple=True),
+        _option("--port-range", "LO-HI", "Test a sample of these ports, including both ends."),
+        _option("--idle-hold", DURATION, "Leave a connection idle this long, to see if a firewall cuts it."),
+        _option("--dial-timeout", DURATION, "How long to wait for a connection.  [default: 10s]"),
+    ],
+    "Your software and files": [
+        _option("--env", "NAME[=VALUE]", "A variable that must reach a worker unchanged.", multiple=True),
+        _option("--prelude", FILE, "Set-up lines to run first, such as `module load`."),
+        _option("--wrap", "COMMAND", "Run the test under this command, such as 'mpiexec -n 1'."),
+        _option("--import imports", "MODULE", "Compare its version here and on the nodes.", multiple=True),
+        _option(
+            "--transfer-size",
+            "SIZE",
+            "Send back a file of this size, such as 8G; 2^32 tries just under and over.",
+            multiple=True,
+        ),
+    ],
+    OTHER: [
+        _option(
+            "--probes", "LIST", "The checks to run; `coordinator probes` lists them.  [default: default]"
+        ),
+        _option("--dir", click.Path(path_type=Path), "The run folder.  [default: under dialback-runs/]"),
+        _option(
+            "--config",
+            FILE,
+            "A TOML file of defaults for these options.",
+            is_eager=True,
+            expose_value=False,
+            callback=config.load,
+        ),
+        _option("--yes", None, "Do not ask before a costly run."),
+        _option("--command-timeout", DURATION, "How long to wait for a scheduler command.  [default: 60s]"),
+    ],
+}
+
+
+class PlanCommand(click.Command):
+    """A command that takes these options before its own."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.params[:0] = [option for group in GROUPS.values() for option in group]
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in groupby(self.get_params(ctx), _heading_of):
+            with formatter.section(heading):
+                formatter.write_dl([row for option in group if (row := option.get_help_record(ctx))])
+
+
+def _heading_of(option: click.Parameter) -> str:
+    return next((heading for heading, group in GROUPS.items() if option in group), OTHER)

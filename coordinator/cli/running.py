@@ -6,54 +6,70 @@ from typing import Any
 import click
 
 from coordinator.cli.output import report_options, show, show_run
-from coordinator.cli.plan_options import plan_options
+from coordinator.cli.plan_options import PlanCommand
 from coordinator.cli.values import DURATION
 
 OUTAGE_TIMEOUT = 60.0  # for a scheduler that is down before anything has been submitted
 
 run_argument = click.argument("run_folder", metavar="RUN", type=click.Path(path_type=Path))
 _timeout = click.option(
-    "--timeout", type=DURATION, help="Remove the jobs after this long.  [default: 10m; detached, 24h]"
+    "--timeout",
+    type=DURATION,
+    help="Remove the jobs after this long.  [default: 10m; in the background, 24h]",
 )
-_detach = click.option("--detach", is_flag=True, help="Go on in the background, and outlive logout.")
-_yes = click.option("--yes", is_flag=True, help="Accept the cost without being asked.")
+_detach = click.option(
+    "--detach", is_flag=True, help="Keep running in the background, even after you log out."
+)
+_yes = click.option("--yes", is_flag=True, help="Do not ask before a costly run.")
 
 
-@click.command()
-@plan_options
+@click.command(cls=PlanCommand)
 @_timeout
 @_detach
 @report_options
 def run(timeout: float | None, detach: bool, format_name: str, output: Path | None, **given: Any) -> int:
-    """Probe nodes, and report what fails and why."""
+    """Send a small test job to some nodes, and report what fails and why.
+
+    \b
+    Test with the queue, account and resources of your own job script:
+      coordinator run --like job.sh
+    Test whether 16 nodes can reach a service of yours:
+      coordinator run --nodes 'n[01-16]' --target login1:8786
+    """
     from coordinator.diagnosis.reporting import scheduler_down
-    from coordinator.engine import starting
+    from coordinator.engine import startup
     from coordinator.options import Options
     from coordinator.planning.cluster import named_nodes
     from coordinator.schedulers.commands import SchedulerDown
 
     options = Options.from_given(given)
     try:
-        folder = starting.prepare(
+        folder = startup.prepare(
             options, to_submit=True, timeout=min(timeout or OUTAGE_TIMEOUT, OUTAGE_TIMEOUT)
         )
     except SchedulerDown as outage:
         return show(scheduler_down(str(outage), named_nodes(options) or ()), format_name, output)
-    return 0 if starting.carry_on(folder, timeout, detach) else show_run(folder, format_name, output)
+    return 0 if startup.start(folder, timeout, detach) else show_run(folder, format_name, output)
 
 
-@click.command()
-@plan_options
+@click.command(cls=PlanCommand)
 @click.option("--pilots", is_flag=True, help="Plan no jobs: pilots that you start will report to `serve`.")
 def generate(**given: Any) -> int:
-    """Write a run folder and its job scripts; submit nothing."""
+    """Write a run folder and its job scripts; submit nothing.
+
+    \b
+    Write the test jobs, to read them before you submit:
+      coordinator generate --like job.sh --dir trial
+    Prepare a run for pilot jobs that you start yourself:
+      coordinator generate --pilots --dir pilots
+    """
     from coordinator.diagnosis.reporting import scheduler_down
-    from coordinator.engine import progress, starting
+    from coordinator.engine import progress, startup
     from coordinator.options import Options
     from coordinator.schedulers.commands import SchedulerDown
 
     try:
-        folder = starting.prepare(Options.from_given(given), to_submit=False, timeout=0)
+        folder = startup.prepare(Options.from_given(given), to_submit=False, timeout=0)
     except SchedulerDown as outage:
         return show(scheduler_down(str(outage), ()), "text", None)
     if given["pilots"]:
@@ -69,11 +85,11 @@ def generate(**given: Any) -> int:
 @_timeout
 @_yes
 def submit(run_folder: Path, timeout: float | None, yes: bool) -> int:
-    """Start a detached collector, and submit a generated run."""
-    from coordinator.engine import starting
+    """Submit a generated run, and collect its results in the background."""
+    from coordinator.engine import startup
 
-    folder = starting.reopen(run_folder, yes, must_be_new=True)
-    return 0 if starting.carry_on(folder, timeout, detach=True) else show_run(folder, "text", None)
+    folder = startup.reopen(run_folder, yes, must_be_new=True)
+    return 0 if startup.start(folder, timeout, detach=True) else show_run(folder, "text", None)
 
 
 @click.command()
@@ -85,8 +101,8 @@ def submit(run_folder: Path, timeout: float | None, yes: bool) -> int:
 def resume(
     run_folder: Path, timeout: float | None, detach: bool, yes: bool, format_name: str, output: Path | None
 ) -> int:
-    """Take up a run whose coordinator has died."""
-    from coordinator.engine import starting
+    """Continue a run whose coordinator has died."""
+    from coordinator.engine import startup
 
-    folder = starting.reopen(run_folder, yes, must_be_new=False)
-    return 0 if starting.carry_on(folder, timeout, detach) else show_run(folder, format_name, output)
+    folder = startup.reopen(run_folder, yes, must_be_new=False)
+    return 0 if startup.start(folder, timeout, detach) else show_run(folder, format_name, output)

@@ -12,7 +12,7 @@ from coordinator.cli.values import DURATION
 @run_argument
 @click.option("--timeout", type=DURATION, help="Stop after this long.  [default: when the token expires]")
 def serve(run_folder: Path, timeout: float | None) -> int:
-    """Only collect: for pilots, and for jobs that you submit by hand."""
+    """Only collect results: from pilots, or jobs that you submit by hand."""
     import trio
 
     from coordinator.engine import commands

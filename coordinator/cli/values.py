@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-LONGEST = 30 * 86400
+MAX_SECONDS = 30 * 86400
 _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
@@ -26,8 +26,8 @@ class Duration(click.ParamType[float]):
             seconds = float(plain[1]) * _UNITS[plain[2] or "s"]
         else:
             self.fail(f"{value!r} is not a time such as 90, 10m, 2h or 00:10:00.", param, ctx)
-        if not 0 < seconds <= LONGEST:
-            self.fail(f"{value!r} is not above 0 and within 30 days.", param, ctx)
+        if not 0 < seconds <= MAX_SECONDS:
+            self.fail(f"{value!r} must be more than 0 and at most 30 days.", param, ctx)
         return seconds
 
 

@@ -27,5 +27,5 @@ class Call(NamedTuple):
 class Route(NamedTuple):
     answer: Callable[[Call], Awaitable[Any]]
     control: bool = False  # needs the control key; the others need the agents' token
-    largest_body: int = 4096
+    max_body: int = 4096
     waits: float = 0.0  # on purpose, before it answers

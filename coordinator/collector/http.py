@@ -7,8 +7,8 @@ import h11
 
 from coordinator.collector.stream import Stream
 
-LARGEST_HEAD = 8 * 1024
-DEEPEST_NESTING = 24
+MAX_HEAD = 8 * 1024
+MAX_NESTING = 24
 
 
 class Refusal(Exception):
@@ -23,7 +23,7 @@ class Refusal(Exception):
 class Exchange:
     def __init__(self, stream: Stream, received: bytes) -> None:
         self._stream = stream
-        self._http = h11.Connection(h11.SERVER, max_incomplete_event_size=LARGEST_HEAD)
+        self._http = h11.Connection(h11.SERVER, max_incomplete_event_size=MAX_HEAD)
         self._http.receive_data(received)
 
     async def head(self) -> h11.Request | None:
@@ -32,8 +32,8 @@ class Exchange:
         if not isinstance(event, h11.Request):
             return None
         # h11 bounds only a head that comes in pieces.
-        if len(event.target) + sum(len(name) + len(value) for name, value in event.headers) > LARGEST_HEAD:
-            raise Refusal(431, f"the head is larger than {LARGEST_HEAD} bytes")
+        if len(event.target) + sum(len(name) + len(value) for name, value in event.headers) > MAX_HEAD:
+            raise Refusal(431, f"the head is larger than {MAX_HEAD} bytes")
         return event
 
     async def body(self, limit: int) -> bytes:
@@ -83,7 +83,7 @@ def parse(body: bytes) -> Any:
     except (ValueError, RecursionError) as error:
         raise Refusal(400, "the body is not JSON, or is nested too deeply") from error
     if _too_deep(value):
-        raise Refusal(400, f"the body is nested more than {DEEPEST_NESTING} deep")
+        raise Refusal(400, f"the body is nested more than {MAX_NESTING} deep")
     return value
 
 
@@ -95,7 +95,7 @@ def _check_size(size: int, limit: int) -> int:
 
 def _too_deep(value: Any) -> bool:
     level = [value] if type(value) in (dict, list) else []
-    for _ in range(DEEPEST_NESTING):
+    for _ in range(MAX_NESTING):
         level = [
             child
             for parent in level

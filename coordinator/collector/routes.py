@@ -9,7 +9,7 @@ from agent.delivery import RESULTS_PATH
 from agent.framing import LARGEST_RESULT
 from coordinator.collector.calls import Call, Route
 from coordinator.collector.http import Refusal, parse
-from coordinator.collector.probing import ProbeRoutes
+from coordinator.collector.probe_routes import ProbeRoutes
 from coordinator.errors import StorageFailed
 from coordinator.runs.harvest import checked_result
 from coordinator.runs.keys import Keys
@@ -19,9 +19,9 @@ from probes.codec import CodecError
 STATUS_PATH = "/v1/status"
 CANCEL_PATH = "/v1/cancel"
 
-MOST_RESULTS = 200_000
-MOST_RESULT_BYTES = 2 << 30
-LONGEST_ID = 64  # every id is kept in memory
+MAX_RESULTS = 200_000
+MAX_RESULT_BYTES = 2 << 30
+MAX_ID_LENGTH = 64  # every id is kept in memory
 
 
 class Routes:
@@ -37,7 +37,7 @@ class Routes:
         self._on_cancel = on_cancel
         self._on_storage_failure = on_storage_failure
         self._table = {
-            RESULTS_PATH: Route(self._add_result, largest_body=LARGEST_RESULT),
+            RESULTS_PATH: Route(self._add_result, max_body=LARGEST_RESULT),
             STATUS_PATH: Route(self._status, control=True),
             CANCEL_PATH: Route(self._cancel, control=True),
             **ProbeRoutes(recorder).table(),
@@ -62,8 +62,8 @@ class Routes:
 
     async def _add_result(self, call: Call) -> Any:
         recorder = self._recorder
-        if recorder.result_count >= MOST_RESULTS or recorder.result_bytes >= MOST_RESULT_BYTES:
-            raise Refusal(429, "the run's quota of results is spent")
+        if recorder.result_count >= MAX_RESULTS or recorder.result_bytes >= MAX_RESULT_BYTES:
+            raise Refusal(429, "the run has reached its limit of results")
         identifier, job = self._identify(call.body)
         try:
             await recorder.store_posted(identifier, job, call.source, call.body)
@@ -77,8 +77,8 @@ class Routes:
             result = checked_result(parse(body), self._recorder.run.plan.run)
         except CodecError as error:
             raise Refusal(400, str(error)) from error
-        if len(result.id) > LONGEST_ID or not result.id.isascii():
-            raise Refusal(400, f"the id is not ASCII, or is longer than {LONGEST_ID} characters")
+        if len(result.id) > MAX_ID_LENGTH or not result.id.isascii():
+            raise Refusal(400, f"the id is not ASCII, or is longer than {MAX_ID_LENGTH} characters")
         return result.id, result.job
 
     async def _status(self, call: Call) -> Any:

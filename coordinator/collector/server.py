@@ -11,7 +11,7 @@ import h11
 import trio
 
 from coordinator.collector import sockets
-from coordinator.collector.admission import Admission, Standing
+from coordinator.collector.admission import Admission, PeerState
 from coordinator.collector.calls import Call, Route
 from coordinator.collector.http import Exchange, Refusal, announced_size, header
 from coordinator.collector.routes import Routes
@@ -21,7 +21,7 @@ HEAD_DEADLINE = 15.0  # for the handshake and a request's head
 BODY_DEADLINE = 30.0  # for its body, and again for the reply
 ACCEPT_PAUSE = 0.1
 SMALL_BODY = 32 * 1024
-MOST_LARGE_BODIES = 16  # in memory at once; the others wait in the kernel
+MAX_LARGE_BODIES = 16  # in memory at once; the others wait in the kernel
 
 
 class Collector:
@@ -29,7 +29,7 @@ class Collector:
         self.admission = Admission(digest)
         self.overflowed = False  # the kernel may have dropped connections; whoever reads this resets it
         self._routes = routes
-        self._large_bodies = trio.CapacityLimiter(MOST_LARGE_BODIES)
+        self._large_bodies = trio.CapacityLimiter(MAX_LARGE_BODIES)
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(certificate)
         self._tls.set_ecdh_curve("prime256v1")  # what agents offer; another would cost a round trip
@@ -41,7 +41,7 @@ class Collector:
                 nursery.start_soon(self._accept, listener, nursery)
 
     async def _accept(self, listener: socket.socket, nursery: trio.Nursery) -> None:
-        """Empty the kernel's queue at every look: once it is full, the collector looks like a firewall."""
+        """Empty the kernel's queue each time: once it is full, the collector looks like a firewall."""
         longest_queue = sockets.longest_queue()
         listener.setblocking(False)
         with listener:
@@ -56,7 +56,7 @@ class Collector:
                     except ConnectionError:  # reset in the queue
                         continue
                     except OSError:  # out of files
-                        self.admission.crowded = True
+                        self.admission.overloaded = True
                         await trio.sleep(ACCEPT_PAUSE)
                 else:
                     self.overflowed = True
@@ -64,30 +64,30 @@ class Collector:
     def _receive(self, sock: socket.socket, peer: Any, nursery: trio.Nursery) -> None:
         if self.admission.has_room:
             call = Call(b"", peer[0].partition("%")[0], sock.getsockname()[0], nursery)
-            nursery.start_soon(self._attend, sock, call, self.admission.enter())
+            nursery.start_soon(self._handle, sock, call, self.admission.enter())
         else:
-            self.admission.turn_away(sock)
+            self.admission.reject(sock)
 
-    async def _attend(self, sock: socket.socket, call: Call, scope: trio.CancelScope) -> None:
+    async def _handle(self, sock: socket.socket, call: Call, scope: trio.CancelScope) -> None:
         admission = self.admission
         try:
             with scope, contextlib.suppress(OSError, h11.LocalProtocolError):
                 scope.relative_deadline = HEAD_DEADLINE
-                admission.awaiting(scope, Standing.MUTE)
+                admission.awaiting(scope, PeerState.SILENT)
                 await trio.lowlevel.wait_readable(sock)
                 admission.serving(scope)
-                if not admission.line_is_long:
+                if not admission.queue_is_full:
                     await admission.take_turn()
                     with contextlib.closing(Stream(sock, self._tls)) as stream:
                         stream.answer_hello()
-                        admission.awaiting(scope, Standing.STRANGER)
-                        await self._converse(stream, call, scope)
+                        admission.awaiting(scope, PeerState.NO_TOKEN)
+                        await self._serve_requests(stream, call, scope)
         finally:
             if sock.fileno() != -1:  # no stream took it over
-                admission.turn_away(sock)
+                admission.reject(sock)
             admission.leave(scope)
 
-    async def _converse(self, stream: Stream, call: Call, scope: trio.CancelScope) -> None:
+    async def _serve_requests(self, stream: Stream, call: Call, scope: trio.CancelScope) -> None:
         first = await stream.receive()
         if not first:  # most agents only want to see the certificate
             return
@@ -98,7 +98,7 @@ class Collector:
             return
         except Refusal as refusal:
             status, reason = refusal.status, str(refusal)  # the exception itself holds on to the body
-        self.admission.awaiting(scope, Standing.STRANGER)
+        self.admission.awaiting(scope, PeerState.NO_TOKEN)
         await exchange.reply(status, {"error": reason}, closing=True)
         await stream.linger()
 
@@ -107,18 +107,18 @@ class Collector:
         if request is None:
             return False
         route = self._routes.admit(request.method, request.target, header(request, b"authorization"))
-        is_large = announced_size(request, route.largest_body) > SMALL_BODY
-        self.admission.awaiting(scope, Standing.KNOWN)
+        is_large = announced_size(request, route.max_body) > SMALL_BODY
+        self.admission.awaiting(scope, PeerState.AUTHENTICATED)
         scope.relative_deadline = BODY_DEADLINE
         async with self._large_bodies if is_large else contextlib.nullcontext():
             status, answer = await self._outcome(exchange, route, call, scope)
-        self.admission.awaiting(scope, Standing.KNOWN)
+        self.admission.awaiting(scope, PeerState.AUTHENTICATED)
         return await exchange.reply(status, answer)
 
     async def _outcome(
         self, exchange: Exchange, route: Route, call: Call, scope: trio.CancelScope
     ) -> tuple[int, Any]:
-        body = await exchange.body(route.largest_body)
+        body = await exchange.body(route.max_body)
         self.admission.serving(scope)
         scope.relative_deadline = BODY_DEADLINE + route.waits
         try:

@@ -11,7 +11,7 @@ from coordinator.collector import client
 from coordinator.collector.routes import CANCEL_PATH
 from coordinator.engine import progress
 from coordinator.engine.driver import Driver
-from coordinator.engine.ownership import CANCELLED, DONE, Tenure, owning
+from coordinator.engine.ownership import CANCELLED, DONE, OwnedRun, owning
 from coordinator.engine.progress import say
 from coordinator.errors import BadInput, StorageFailed
 from coordinator.planning.cluster import require_client
@@ -35,76 +35,76 @@ def is_elsewhere(run: Run) -> bool:
 
 def check_can_listen(folder: RunFolder, run: Run) -> None:
     if is_elsewhere(run):
-        raise BadInput(f"the agents of {folder} dial {run.login.hostname}, so run this there")
+        raise BadInput(f"the jobs of {folder} connect back to {run.login.hostname}, so run this there")
     if time.time() > run.expires:
         raise BadInput(f"the token of {folder} has expired; start a new run")
 
 
-async def conduct(folder: RunFolder, run: Run, timeout: float | None) -> None:
+async def execute(folder: RunFolder, run: Run, timeout: float | None) -> None:
     """Start the run, or take it up where it was left."""
     scheduler = _scheduler(folder, run)
-    async with owning(folder, run) as tenure:
-        history = tenure.recorder.history
+    async with owning(folder, run) as owned:
+        history = owned.recorder.history
         if history.finished:
             return
         if history.began is None:
             check_can_listen(folder, run)
         if scheduler.elsewhere:
-            _say_what_stays_behind(tenure)
+            _explain_takeover(owned)
         else:
-            await tenure.listen(every_port=history.began is None)
+            await owned.listen(every_port=history.began is None)
         now = time.time()
         deadline = now + timeout if timeout else _default_deadline(run, history, now)
-        await tenure.recorder.record(events.Began(now, deadline))
-        driver = Driver(tenure.recorder, scheduler, may_submit=not scheduler.elsewhere)
-        async with progress.shown(tenure.recorder):
-            reason = await _drive(tenure, driver, deadline)
+        await owned.recorder.record(events.Began(now, deadline))
+        driver = Driver(owned.recorder, scheduler, may_submit=not scheduler.elsewhere)
+        async with progress.shown(owned.recorder):
+            reason = await _drive(owned, driver, deadline)
         if reason == DONE and any(job.unsent for job in history.jobs.values()):
             return  # they wait for `resume` on the first login node
         if live := sum(job.live for job in history.jobs.values()):
             say(f"Removing {count(live, 'job')} ({reason}).")
-        await driver.wind_down(reason)
+        await driver.clean_up(reason)
 
 
 async def serve(folder: RunFolder, run: Run, timeout: float | None) -> None:
     """Collect, and leave the scheduler alone."""
     check_can_listen(folder, run)
-    async with owning(folder, run) as tenure:
-        tenure.on_storage_failure = lambda error: say(f"{error}; the result was not acknowledged")
-        await tenure.listen(every_port=False)
+    async with owning(folder, run) as owned:
+        owned.on_storage_failure = lambda error: say(f"{error}; the result was not acknowledged")
+        await owned.listen(every_port=False)
         say(f"Collecting for {folder} on ports {listing(run.plan.ports)}.")
 
         async def harvest() -> None:
             while True:
                 with contextlib.suppress(StorageFailed):  # the files stay, and are read when there is room
-                    await tenure.recorder.harvest()
+                    await owned.recorder.harvest()
                 await trio.sleep(HARVEST_PAUSE)
 
-        await tenure.until_stopped(harvest, min(run.expires, time.time() + (timeout or math.inf)))
+        await owned.until_stopped(harvest, min(run.expires, time.time() + (timeout or math.inf)))
     folder.cancel_request.unlink(missing_ok=True)
 
 
 async def cancel(folder: RunFolder, run: Run) -> None:
     """Stop the run's coordinator if it has one, and remove its jobs either way."""
     await _stop_owner(folder, run)
-    async with owning(folder, run) as tenure:
+    async with owning(folder, run) as owned:
         folder.cancel_request.unlink(missing_ok=True)
-        history = tenure.recorder.history
+        history = owned.recorder.history
         if history.began and (history.finished is None or history.finished.left_behind):
-            await Driver(tenure.recorder, _scheduler(folder, run), may_submit=False).wind_down(CANCELLED)
+            await Driver(owned.recorder, _scheduler(folder, run), may_submit=False).clean_up(CANCELLED)
 
 
 def _default_deadline(run: Run, history: History, now: float) -> float:
     """Longer where the probes themselves take long; and resuming never brings a deadline forward."""
-    patience = max(DEFAULT_TIMEOUT, DEFAULT_TIMEOUT / 2 + 2 * run.plan.time_limit)
-    return max(now + patience, history.began.deadline if history.began else 0)
+    timeout = max(DEFAULT_TIMEOUT, DEFAULT_TIMEOUT / 2 + 2 * run.plan.time_limit)
+    return max(now + timeout, history.began.deadline if history.began else 0)
 
 
-async def _drive(tenure: Tenure, driver: Driver, deadline: float) -> str:
+async def _drive(owned: OwnedRun, driver: Driver, deadline: float) -> str:
     try:
-        return await tenure.until_stopped(driver.drive, deadline)
-    except Exception:  # not even a fault of ours may leave jobs behind
-        await driver.wind_down("a fault of dialback")
+        return await owned.until_stopped(driver.drive, deadline)
+    except Exception:  # not even a bug of ours may leave jobs behind
+        await driver.clean_up("a fault of dialback")
         raise
 
 
@@ -113,7 +113,7 @@ async def _stop_owner(folder: RunFolder, run: Run) -> None:
     if owner is None:
         return
     say(f"Asking the coordinator (process {owner.pid} on {owner.host}) to stop.")
-    # A file reaches it from any login node; the collector, where it is within reach, is only quicker.
+    # A file reaches it from any login node; calling the collector, where that is possible, is only quicker.
     with contextlib.suppress(OSError):
         folder.cancel_request.touch()
     if owner.is_local and owner.ports:
@@ -132,11 +132,9 @@ def _scheduler(folder: RunFolder, run: Run) -> Scheduler:
     return kind(folder.read_private(SPEC_FILE, JobSpec), folder, run.plan.run, is_elsewhere(run))
 
 
-def _say_what_stays_behind(tenure: Tenure) -> None:
-    home = tenure.run.login.hostname
+def _explain_takeover(owned: OwnedRun) -> None:
+    login = owned.run.login.hostname
     say("Taking over the jobs that were submitted, and results that come by job output or shared folder.")
-    say(
-        f"The collector cannot move, as agents dial {home}: addresses that they try from now on are untested."
-    )
-    if unsent := sum(job.unsent for job in tenure.recorder.history.jobs.values()):
-        say(f"Not submitting the other {count(unsent, 'job')}; resume on {home} for those.")
+    say(f"The jobs still connect back to {login}, so connections that they try from now on are untested.")
+    if unsent := sum(job.unsent for job in owned.recorder.history.jobs.values()):
+        say(f"Not submitting the other {count(unsent, 'job')}; resume on {login} for those.")

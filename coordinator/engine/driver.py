@@ -5,7 +5,7 @@ import time
 
 import trio
 
-from coordinator.engine import returns
+from coordinator.engine import returned_files
 from coordinator.engine.submitter import Submitter
 from coordinator.engine.watcher import Watcher
 from coordinator.errors import StorageFailed
@@ -15,7 +15,7 @@ from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.commands import SchedulerDown
 
 BACKOFF = 1.5
-LAST_LOOK_PATIENCE = 15.0
+FINAL_POLL_TIMEOUT = 15.0
 
 
 class Driver:
@@ -28,7 +28,7 @@ class Driver:
         self._watcher = Watcher(recorder, scheduler)
 
     async def drive(self) -> None:
-        """Return when every job has had its say. Polls grow rarer while nothing changes."""
+        """Return when every job has reported or ended. Polls grow rarer while nothing changes."""
         pause = self._pace.first_pause
         while True:
             self._recorder.arrival = trio.Event()
@@ -42,17 +42,17 @@ class Driver:
                 await self._recorder.arrival.wait()
                 pause = self._pace.first_pause  # a job that has reported is about to end
 
-    async def wind_down(self, reason: str) -> None:
+    async def clean_up(self, reason: str) -> None:
         """Remove whatever jobs remain, even if the run folder can no longer be written."""
-        with contextlib.suppress(SchedulerDown, StorageFailed), trio.move_on_after(LAST_LOOK_PATIENCE):
+        with contextlib.suppress(SchedulerDown, StorageFailed), trio.move_on_after(FINAL_POLL_TIMEOUT):
             await self._submitter.settle_doubts()
-            await self._watcher.last_look()
+            await self._watcher.final_poll()
         try:
             left_behind = await self._watcher.remove_all()
         except StorageFailed:
             return
         with contextlib.suppress(StorageFailed):
-            await returns.collect(self._recorder)
+            await returned_files.collect(self._recorder)
             await self._recorder.harvest()
             await self._recorder.record(
                 events.Finished(time.time(), reason, [*left_behind, *self._history.in_doubt])
@@ -60,7 +60,7 @@ class Driver:
 
     async def _step(self) -> bool:
         try:
-            changed = await self._watcher.look()
+            changed = await self._watcher.poll()
             if self._may_submit:
                 changed |= await self._submitter.fill_window()
             outage = ""

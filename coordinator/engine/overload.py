@@ -11,27 +11,27 @@ from coordinator.runs import events
 from coordinator.runs.owner import Ownership, Spell
 from coordinator.runs.recorder import Recorder
 
-STALL = 2.0  # a look that is this late means that the collector was not answering either
+STALL = 2.0  # a poll that is this late means that the collector was not answering either
 
 
-class CrowdWatch:
+class OverloadMonitor:
     def __init__(self, collector: Collector, ownership: Ownership, recorder: Recorder) -> None:
         self._collector = collector
         self._ownership = ownership
         self._recorder = recorder
-        self._last_two_looks = (time.time(), time.time())
+        self._last_two_polls = (time.time(), time.time())
 
-    async def look(self) -> None:
+    async def poll(self) -> None:
         collector = self._collector
-        now, (earlier, previous) = time.time(), self._last_two_looks
-        self._last_two_looks = (previous, now)
-        overflowed, crowded = collector.overflowed, collector.admission.crowded
-        collector.overflowed = collector.admission.crowded = False
-        # After a stall, a look can come before the listeners have had theirs.
+        now, (earlier, previous) = time.time(), self._last_two_polls
+        self._last_two_polls = (previous, now)
+        overflowed, overloaded = collector.overflowed, collector.admission.overloaded
+        collector.overflowed = collector.admission.overloaded = False
+        # After a stall, this poll can run before the listeners have been served.
         since = earlier if overflowed else previous
         if overflowed:
             self._ownership.overflowed(Spell(since, now))
             await trio.to_thread.run_sync(self._ownership.beat)
-        if overflowed or crowded or now - previous > STALL:
+        if overflowed or overloaded or now - previous > STALL:
             with contextlib.suppress(StorageFailed):
                 await self._recorder.record(events.Crowded(now, since))

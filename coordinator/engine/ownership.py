@@ -10,7 +10,7 @@ import trio
 from coordinator.collector import client, sockets
 from coordinator.collector.routes import STATUS_PATH, Routes
 from coordinator.collector.server import Collector
-from coordinator.engine.overload import CrowdWatch
+from coordinator.engine.overload import OverloadMonitor
 from coordinator.engine.progress import say
 from coordinator.errors import BadInput, StorageFailed
 from coordinator.runs.folder import RunFolder
@@ -28,7 +28,7 @@ CANCELLED = "cancelled"
 TICK = 0.5
 
 
-class Tenure:
+class OwnedRun:
     def __init__(self, folder: RunFolder, run: Run, ownership: Ownership, nursery: trio.Nursery) -> None:
         self.folder = folder
         self.run = run
@@ -37,7 +37,7 @@ class Tenure:
         self.failure: StorageFailed | None = None
         self._ownership = ownership
         self._nursery = nursery
-        self._crowd_watch: CrowdWatch | None = None
+        self._overload_monitor: OverloadMonitor | None = None
         self._stop = trio.Event()
         self._reason = DONE
 
@@ -52,14 +52,14 @@ class Tenure:
             except BadInput as error:
                 if every_port:
                     raise
-                say(f"{error}; dials to it will count as untested.")
+                say(f"{error}; connections to that port will be reported as untested.")
         routes = Routes(
             self.recorder, keys, lambda: self.stop(CANCELLED), lambda e: self.on_storage_failure(e)
         )
         collector = Collector(self.folder.private / CERTIFICATE_FILE, self.run.plan.certificate, routes)
-        self._crowd_watch = CrowdWatch(collector, self._ownership, self.recorder)
+        self._overload_monitor = OverloadMonitor(collector, self._ownership, self.recorder)
         self._nursery.start_soon(collector.serve, [sock for group in bound.values() for sock in group])
-        await self._prove(list(bound))
+        await self._check_ports(list(bound))
         self._ownership.listening(list(bound))
 
     async def until_stopped(self, work: Callable[[], Awaitable[None]], deadline: float) -> str:
@@ -94,45 +94,45 @@ class Tenure:
                 await trio.to_thread.run_sync(self._ownership.beat)
                 if self.folder.cancel_request.exists() or not self.folder.manifest.exists():
                     self.stop(CANCELLED)
-            await self.note_crowding()
+            await self.check_overload()
 
-    async def note_crowding(self) -> None:
-        if self._crowd_watch:
-            await self._crowd_watch.look()
+    async def check_overload(self) -> None:
+        if self._overload_monitor:
+            await self._overload_monitor.poll()
 
     def _fail(self, error: StorageFailed) -> None:
         self.failure = self.failure or error
         self.stop(INTERRUPTED)
 
-    async def _prove(self, ports: Sequence[int]) -> None:
+    async def _check_ports(self, ports: Sequence[int]) -> None:
         for port in ports:
             try:
                 await client.call(self.folder, self.run, port, STATUS_PATH)
             except client.NoAnswer as error:
                 raise BadInput(
-                    f"the collector cannot be reached on port {port} even from this machine ({error})"
+                    f"dialback cannot connect to its own port {port}, even from this machine ({error})"
                 ) from error
 
 
 @contextlib.asynccontextmanager
-async def owning(folder: RunFolder, run: Run) -> AsyncIterator[Tenure]:
+async def owning(folder: RunFolder, run: Run) -> AsyncIterator[OwnedRun]:
     ownership = Ownership(folder)
     try:
         with trio.open_signal_receiver(*_ending_signals()) as received:
             async with trio.open_nursery() as nursery:
-                tenure = Tenure(folder, run, ownership, nursery)
-                nursery.start_soon(tenure.keep_alive)
-                nursery.start_soon(_stop_on_signal, received, tenure)
-                yield tenure
-                await tenure.note_crowding()
+                owned = OwnedRun(folder, run, ownership, nursery)
+                nursery.start_soon(owned.keep_alive)
+                nursery.start_soon(_stop_on_signal, received, owned)
+                yield owned
+                await owned.check_overload()
                 nursery.cancel_scope.cancel()
     except BaseExceptionGroup as group:
         raise _only(group) from None
     finally:
         ownership.release()
-    tenure.recorder.close()
-    if tenure.failure:
-        raise tenure.failure
+    owned.recorder.close()
+    if owned.failure:
+        raise owned.failure
 
 
 def _ending_signals() -> list[signal.Signals]:
@@ -141,9 +141,9 @@ def _ending_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
 
 
-async def _stop_on_signal(received: AsyncIterator[int], tenure: Tenure) -> None:
+async def _stop_on_signal(received: AsyncIterator[int], owned: OwnedRun) -> None:
     async for _ in received:
-        tenure.stop(INTERRUPTED)
+        owned.stop(INTERRUPTED)
 
 
 def _only(error: BaseException) -> BaseException:

@@ -13,13 +13,13 @@ from coordinator.runs.recorder import Recorder
 from probes.text import clip, count, printable
 
 REDRAW = 0.25
-SHORTEST_LOG_PAUSE = 2.0  # where standard error is a file, a line is printed only on a change
+LOG_INTERVAL = 2.0  # where standard error is a file, a line is printed only on a change
 _PHASES = {
     QUEUED: "queued",
     HELD: "held",
     RUNNING: "running",
     EXITING: "finishing",
-    ENDED: "ended in silence",
+    ENDED: "ended with no result",
 }
 
 
@@ -70,6 +70,6 @@ async def _spin(recorder: Recorder) -> None:
 async def _log(recorder: Recorder) -> None:
     last = ""
     while True:
-        await trio.sleep(SHORTEST_LOG_PAUSE)
+        await trio.sleep(LOG_INTERVAL)
         if (line := summary(recorder.history, recorder.results_by_job)) != last:
             say(last := line)

@@ -13,11 +13,11 @@ def describe(contents: Contents) -> list[str]:
     history, place = contents.history, contents.place
     owner = next((owner for owner in contents.owners[-1:] if owner.is_alive()), None)
     if owner:
-        state, hint = _owned(contents, owner), f"coordinator report {place}  shows what has come so far"
+        state, hint = _owned(contents, owner), f"coordinator report {place}  shows the results so far"
     elif history.finished:
         state, hint = f"finished ({history.finished.reason})", f"coordinator report {place}"
     elif history.began:
-        state = f"stopped: its coordinator on {contents.run.login.hostname} has gone, and jobs may remain"
+        state = f"stopped: its coordinator on {contents.run.login.hostname} has died, and jobs may remain"
         hint = f"coordinator resume {place}  or  coordinator cancel {place}"
     else:
         state, hint = "not submitted", f"coordinator submit {place}"

@@ -1,4 +1,4 @@
-"""Follows submitted jobs, looks closer at the silent ones, and removes those that will never run."""
+"""Follows submitted jobs, inspects those with no result, and removes those that will never run."""
 
 import time
 from collections.abc import Mapping, Sequence
@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 import trio
 
 from coordinator.diagnosis import no_result
-from coordinator.engine import returns
+from coordinator.engine import returned_files
 from coordinator.runs import events
 from coordinator.runs.events import ENDED, HELD
 from coordinator.runs.history import JobHistory
@@ -16,9 +16,9 @@ from coordinator.schedulers.base import JobState, Scheduler
 from coordinator.schedulers.commands import SchedulerDown
 
 FIRST_INSPECTION = 10.0
-LONGEST_INSPECTION_PAUSE = 300.0
+MAX_INSPECTION_PAUSE = 300.0
 OUTPUT_LAG = 10.0  # a file that a node wrote takes a moment to show on NFS
-REMOVAL_PATIENCE = 20.0
+REMOVAL_TIMEOUT = 20.0
 
 
 class Watcher:
@@ -32,36 +32,36 @@ class Watcher:
 
     @property
     def idle(self) -> bool:
-        """Whether no submitted job can still bring news."""
+        """Whether no submitted job can still change."""
         return not self._live() and not self._just_ended()
 
-    async def look(self) -> bool:
+    async def poll(self) -> bool:
         """Say whether any job changed its phase."""
         changed = await self._poll()
-        await self._close_ended(patient=True)
+        await self._close_ended(wait_for_output=True)
         if trio.current_time() >= self._next_inspection:
-            self._inspection_pause = min(1.5 * self._inspection_pause, LONGEST_INSPECTION_PAUSE)
+            self._inspection_pause = min(1.5 * self._inspection_pause, MAX_INSPECTION_PAUSE)
             self._next_inspection = trio.current_time() + self._inspection_pause
             await self._inspect(
-                [job for job in self._silent() if time.time() - job.tried > FIRST_INSPECTION / 2]
+                [job for job in self._without_result() if time.time() - job.tried > FIRST_INSPECTION / 2]
             )
-        hopeless = [job for job in self._live() if self._is_hopeless(job)]
-        await self._remove(hopeless)
-        return changed or bool(hopeless)
+        stuck = [job for job in self._live() if self._will_never_run(job)]
+        await self._remove(stuck)
+        return changed or bool(stuck)
 
     def until_inspection(self) -> float:
         return max(0.0, self._next_inspection - trio.current_time())
 
-    async def last_look(self) -> None:
+    async def final_poll(self) -> None:
         """The scheduler's reasons are gone once a job is removed, so they are saved first."""
         await self._poll()
-        await self._close_ended(patient=False)
-        await self._inspect(self._silent())
+        await self._close_ended(wait_for_output=False)
+        await self._inspect(self._without_result())
 
     async def remove_all(self) -> list[str]:
         """Remove the jobs that remain, wait until they have gone, and return the ids of any that stay."""
         left = [job for job in self._history.jobs.values() if job.id and job.phase != ENDED]
-        with trio.move_on_after(REMOVAL_PATIENCE):
+        with trio.move_on_after(REMOVAL_TIMEOUT):
             asked, pause = False, 0.1
             while left:
                 try:
@@ -79,10 +79,10 @@ class Watcher:
     def _live(self) -> list[JobHistory]:
         return [job for job in self._history.jobs.values() if job.live]
 
-    def _silent(self) -> list[JobHistory]:
+    def _without_result(self) -> list[JobHistory]:
         return [job for job in self._live() if not self._recorder.results_by_job[job.job.name]]
 
-    def _is_hopeless(self, job: JobHistory) -> bool:
+    def _will_never_run(self, job: JobHistory) -> bool:
         if self._recorder.results_by_job[job.job.name]:
             return job.phase == HELD  # its output could not be copied
         return no_result.is_hopeless(self._recorder.run, self._history, job)
@@ -108,14 +108,18 @@ class Watcher:
         )
         return moved
 
-    async def _close_ended(self, patient: bool) -> None:
+    async def _close_ended(self, wait_for_output: bool) -> None:
         ended = self._just_ended()
         await self._recorder.harvest({job.job.name for job in ended})
-        ripe = [job for job in ended if job.outputs or not patient or time.time() - job.since > OUTPUT_LAG]
-        puzzling = [job for job in ripe if not (job.outputs and self._recorder.results_by_job[job.job.name])]
-        await self._inspect(puzzling)
-        await returns.collect(self._recorder, {job.job.name for job in ripe})
-        self._closed.update(job.job.name for job in ripe)
+        ready = [
+            job for job in ended if job.outputs or not wait_for_output or time.time() - job.since > OUTPUT_LAG
+        ]
+        incomplete = [
+            job for job in ready if not (job.outputs and self._recorder.results_by_job[job.job.name])
+        ]
+        await self._inspect(incomplete)
+        await returned_files.collect(self._recorder, {job.job.name for job in ready})
+        self._closed.update(job.job.name for job in ready)
 
     async def _inspect(self, jobs: Sequence[JobHistory]) -> None:
         if not jobs:

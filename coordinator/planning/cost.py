@@ -22,13 +22,13 @@ def statement(run: Run) -> str:
     jobs = f"{count(len(run.jobs), 'job')} for {adapter(run.scheduler).title}"
     if not node_hours(run):
         return f"{jobs}."
-    return f"{jobs}, each at most {duration(run.walltime)}: at worst {node_hours(run):,.2f} node-hours."
+    return f"{jobs}, each limited to {duration(run.walltime)}: at most {node_hours(run):,.2f} node-hours."
 
 
 def require_consent(run: Run) -> None:
     if run.approved or node_hours(run) <= ASK_ABOVE:
         return
-    cost = f"this run can cost {node_hours(run):,.1f} node-hours"
+    cost = f"this run can cost up to {node_hours(run):,.1f} node-hours"
     if not sys.stdin.isatty():
         raise BadInput(f"{cost}, which is over {ASK_ABOVE:.0f}; pass --yes to accept, or choose fewer nodes")
     if not click.confirm("Submit?", err=True):

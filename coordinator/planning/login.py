@@ -15,7 +15,7 @@ from coordinator.runs.records import Login
 from probes.network.local import as_address, is_loopback
 from probes.plan import Address
 
-LOOKUP_PATIENCE = 3.0
+LOOKUP_TIMEOUT = 3.0
 LOOPBACK = Address("127.0.0.1", "lo")
 _HOST_NAME = re.compile(r"(?![\d.]*$)\w[\w-]{0,62}(\.\w[\w-]{0,62})*\.?", re.ASCII)
 
@@ -78,7 +78,7 @@ def _interfaces() -> dict[str, str]:
 
 
 async def _own_name(hostname: str) -> tuple[str, list[str]]:
-    with trio.move_on_after(LOOKUP_PATIENCE), contextlib.suppress(OSError, UnicodeError):
+    with trio.move_on_after(LOOKUP_TIMEOUT), contextlib.suppress(OSError, UnicodeError):
         found = await trio.socket.getaddrinfo(
             hostname, None, type=socket.SOCK_STREAM, flags=socket.AI_CANONNAME
         )

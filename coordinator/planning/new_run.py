@@ -134,6 +134,8 @@ async def _choice(
 
 def _whole_allocation(options: Options, names: Sequence[str] | None, allocated: list[str]) -> Choice:
     if names or options.count:
-        raise BadInput("inside an allocation --one-job probes all its nodes, so it takes no nodes or count")
+        raise BadInput(
+            "inside an allocation --one-job probes all its nodes, so it takes no --nodes or --count"
+        )
     nodes = [Node(name, name) for name in allocated]
     return Choice(nodes, [Job("", allocated, size=len(allocated))], note="Probed from inside the allocation.")

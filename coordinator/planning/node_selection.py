@@ -14,7 +14,7 @@ from probes.text import clip, count
 ALL = "all"
 SAMPLE_SIZE = 8
 UNPLACED_JOBS = 4
-JOBS_A_GROUP = 3
+JOBS_PER_GROUP = 3
 
 
 class Choice(NamedTuple):
@@ -28,12 +28,12 @@ def choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node]
     """`names` is None when the user named no node, and `listed` when the scheduler does not tell."""
     if options.group_by:
         return _by_group(options, listed or ())
-    odd = [node.host for node in listed or () if not nodesets.is_node_name(node.host)]
+    unsafe = [node.host for node in listed or () if not nodesets.is_node_name(node.host)]
     choice = _choose(options, names, [node for node in listed or () if nodesets.is_node_name(node.host)])
-    if odd and names is None:
+    if unsafe and names is None:
         left_out = (
-            f"Left out {count(len(odd), 'node')} whose name cannot be put in a job, such as "
-            f"{clip(odd[0], 60)!r}."
+            f"Left out {count(len(unsafe), 'node')} whose name cannot be put in a job, such as "
+            f"{clip(unsafe[0], 60)!r}."
         )
         return choice._replace(note=f"{choice.note} {left_out}".strip())
     return choice
@@ -48,9 +48,11 @@ def _choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node
         return _placed(options, nodes)
     offered = [node for node in listed if node.offered]
     if not offered or (options.one_job and options.count):
-        return _unplaced(options, "" if offered else "The scheduler lists no nodes, so it chose them itself.")
+        return _unplaced(
+            options, "" if offered else "The scheduler lists no nodes, so it decided where the jobs ran."
+        )
     offered.sort(key=lambda node: nodesets.natural_order(node.name))
-    # A sample that avoided busy and offline nodes would flatter the coverage.
+    # A sample that avoided busy and offline nodes would overstate the coverage.
     fair = options.min_coverage is not None
     usable = offered if fair else list(filter(_usable, offered))
     if (options.nodes and not options.count) or not usable:
@@ -60,7 +62,7 @@ def _choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node
     covered = len({node.kind for node in chosen})
     note = (
         f"Sampled {len(chosen):,} of {count(len(offered), 'node')}, covering {covered} of "
-        f"{count(kinds, 'kind')}. `--nodes all` probes every one."
+        f"{count(kinds, 'kind')} of node. `--nodes all` probes every one."
     )
     return _placed(options, chosen, sampled=True, note=note if len(chosen) < len(offered) else "")
 
@@ -91,9 +93,9 @@ def _sample(nodes: Sequence[Node], size: int, free_first: bool = True) -> list[N
     for node in nodes:
         by_kind[node.kind].append(node)
     turns = {}
-    for position, alike in enumerate(sorted(by_kind.values(), key=len, reverse=True)):
+    for position, same_kind in enumerate(sorted(by_kind.values(), key=len, reverse=True)):
         for turn, node in enumerate(
-            sorted(_spread(alike), key=lambda node: free_first and node.state != FREE)
+            sorted(_spread(same_kind), key=lambda node: free_first and node.state != FREE)
         ):
             turns[node.name] = (turn, position)
     chosen = set(sorted(turns, key=turns.__getitem__)[:size])
@@ -125,6 +127,6 @@ def _by_group(options: Options, listed: Sequence[Node]) -> Choice:
             sizes[node.group] += 1
     if not sizes:
         raise BadInput(f"--group-by {options.group_by}: no slot in the pool has that attribute")
-    most = options.count or JOBS_A_GROUP
+    most = options.count or JOBS_PER_GROUP
     jobs = [Job("", group=group) for turn in range(most) for group in sorted(sizes) if turn < sizes[group]]
     return Choice((), jobs, True, f"Nodes are grouped by {options.group_by}, with up to {most} jobs a group.")

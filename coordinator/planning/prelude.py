@@ -15,7 +15,7 @@ _ASSIGNMENT = re.compile(
 _REFERENCE = re.compile(r"\$\{?[#!]?(\w+)")
 _HARMLESS_VALUE = re.compile(r"true|false|yes|no|on|off|trace|debug|info|warn|error|\d{1,4}", re.IGNORECASE)
 # The shell itself reads these, exported or not.
-_SHELLS_OWN = {"IFS", "PS1", "PS2", "PS4", "OPTIND", "CDPATH", "TIMEFORMAT", "PROMPT_COMMAND", "TMOUT"}
+_READ_BY_SHELL = {"IFS", "PS1", "PS2", "PS4", "OPTIND", "CDPATH", "TIMEFORMAT", "PROMPT_COMMAND", "TMOUT"}
 _BOURNE_SHELLS = {"sh", "bash", "dash", "ash", "ksh", "ksh93", "mksh", "zsh"}
 
 
@@ -31,7 +31,7 @@ class Prelude(NamedTuple):
 
     def unused_assignments(self, also_used_in: str) -> list[str]:
         """Names that can only be meant for a worker, as the script itself never reads them."""
-        used = self.reads(also_used_in) | _SHELLS_OWN
+        used = self.reads(also_used_in) | _READ_BY_SHELL
         bare = (found[2] for found in _ASSIGNMENT.finditer(self._code) if not found[1])
         return [
             name

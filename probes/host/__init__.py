@@ -12,13 +12,13 @@ PROBES = (
     ),
     Probe(
         "folders",
-        "Checks scratch, /tmp, home, and the working and run folders: room, writing, noexec, sharing.",
+        "Checks scratch, /tmp, home, and the working and run folders: space, writing, noexec, sharing.",
         "One 8 KiB file in scratch, /tmp and the run folder, removed at once.",
         light=True,
     ),
     Probe(
         "mounts",
-        "Lists the mounts, and asks each network or FUSE filesystem for an answer.",
+        "Lists the mounts, and checks that each network or FUSE filesystem responds.",
         "One statfs for each; one dial timeout (5 s at least) if any hangs.",
         light=True,
     ),

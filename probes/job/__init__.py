@@ -5,9 +5,9 @@ from probes.probe import Probe
 PROBES = (
     Probe(
         "environment",
-        "Sends awkward values by each of the scheduler's routes, and checks --env, --prelude, --wrap and "
-        "--import as a child of the job sees them.",
-        "Nothing to speak of; one more start of Python with --import or --prelude.",
+        "Checks that variables reach the job unchanged, by each way that the scheduler passes them. Also "
+        "checks --env, --prelude, --wrap and --import.",
+        "Almost nothing; one more start of Python with --import or --prelude.",
     ),
     Probe(
         "transfer",

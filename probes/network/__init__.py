@@ -5,7 +5,7 @@ from probes.probe import Probe
 PROBES = (
     Probe(
         "addresses",
-        "Dials every advertised address and name, and checks who answers. Always runs.",
+        "Connects to every address and name of the login node, and checks who answers. Always runs.",
         "One TLS handshake for each address and port; one dial timeout if any is dropped.",
         light=True,
     ),
@@ -36,7 +36,7 @@ PROBES = (
     Probe("proxy", "Reads http_proxy, no_proxy and the like.", "No traffic.", light=True),
     Probe(
         "targets",
-        "Dials each --target, and on HTCondor the pool's collector and schedd.",
+        "Connects to each --target, and on HTCondor the pool's collector and schedd.",
         "One connection for each, on which nothing is sent.",
         light=True,
     ),

@@ -1,4 +1,4 @@
-"""What probes ask of the collector, and its answers."""
+"""What probes ask of the collector, and its answers. Their class and field names are fixed."""
 
 from typing import NamedTuple, Optional, Sequence
 
@@ -30,7 +30,7 @@ class Echo(NamedTuple):
 
 
 class Door(NamedTuple):
-    """Where an agent listens. It is dialled only if the request came from that very address."""
+    """The endpoint at which an agent listens. It is dialled only if the request came from that address."""
 
     address: str
     port: int
@@ -41,11 +41,15 @@ class DialBack(NamedTuple):
 
 
 class Guest(NamedTuple):
+    """An agent's request to join a peer group."""
+
     job: str
     door: Optional[Door] = None  # None from an agent that cannot be dialled, so that nobody waits for it
     site: str = ""  # of a glidein
 
 
 class Company(NamedTuple):
+    """The other members of its peer group."""
+
     doors: Sequence[Door] = ()
     waited: float = 0.0

@@ -23,7 +23,7 @@ from probes.context import Endpoint
 from probes.network import channel
 from probes.result import Result
 
-PATIENCE = 60
+TIMEOUT = 60
 FORKS = multiprocessing.get_context("forkserver")
 FORKS.set_forkserver_preload(
     [
@@ -58,9 +58,9 @@ class Served:
         self.kill()
 
     def serve(self, files=1024, **limits):
-        """Lower a limit as in `routes={"MOST_RESULTS": 3}`."""
+        """Lower a limit as in `routes={"MAX_RESULTS": 3}`."""
         self.process = self._start(["serve", "run"], files, limits)
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while not ((owner := live_owner(self.folder)) and owner.ports):
             assert self.process.is_alive(), Path(self._home, "printed").read_text()
             assert time.monotonic() < deadline
@@ -77,11 +77,11 @@ class Served:
 
     def post(self, body, path=RESULTS_PATH, token=None):
         plan = self.plan if token is None else self.plan._replace(token=token)
-        return channel.call(plan, self.endpoint, path, body, PATIENCE)
+        return channel.call(plan, self.endpoint, path, body, TIMEOUT)
 
     def connect(self):
-        with channel.open_port(self.endpoint, PATIENCE, 0) as sock:
-            return channel.verified(sock, self.plan, PATIENCE)
+        with channel.open_port(self.endpoint, TIMEOUT, 0) as sock:
+            return channel.verified(sock, self.plan, TIMEOUT)
 
     def head(self, *headers, path=RESULTS_PATH):
         lines = (f"POST {path} HTTP/1.1", "Host: x", f"Authorization: Bearer {self.plan.token}", *headers)

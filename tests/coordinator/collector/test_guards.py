@@ -14,7 +14,7 @@ from coordinator.collector.routes import CANCEL_PATH, STATUS_PATH
 from coordinator.runs.keys import new_keys
 from probes.context import CollectorEndpoints
 from probes.network import channel, protocol
-from tests.coordinator.collector.serving import PATIENCE, Served, peak_megabytes
+from tests.coordinator.collector.serving import TIMEOUT, Served, peak_megabytes
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +33,7 @@ def fresh(tmp_path):
 def delivers(served):
     home, result = CollectorEndpoints(), served.result()
     home.add(served.endpoint)
-    outcome = delivery.to_collector(result, served.plan, home, PATIENCE)
+    outcome = delivery.to_collector(result, served.plan, home, TIMEOUT)
     return outcome.startswith(delivery.ACKNOWLEDGED) and served.stored()[result["id"]] == result
 
 
@@ -62,7 +62,7 @@ def test_only_this_run_s_token_adds_a_result(served):
 def test_another_run_s_token_is_refused(served, fresh):
     assert served.post(served.result(), token=fresh.plan.token).status == 401
     with pytest.raises(OSError, match="another certificate"):  # and its agents would not even send it
-        channel.call(fresh.plan, served.endpoint, delivery.RESULTS_PATH, None, PATIENCE)
+        channel.call(fresh.plan, served.endpoint, delivery.RESULTS_PATH, None, TIMEOUT)
 
 
 def test_an_agent_s_token_neither_controls_nor_reads_nor_replaces(served):
@@ -89,7 +89,7 @@ class FarFuture:
 
 def test_plain_http_gets_no_answer(served):
     result = served.result()
-    with socket.create_connection(served.endpoint, PATIENCE) as plain, contextlib.suppress(ConnectionError):
+    with socket.create_connection(served.endpoint, TIMEOUT) as plain, contextlib.suppress(ConnectionError):
         plain.sendall(with_body(served, json.dumps(result).encode()))
         assert b"HTTP" not in plain.recv(4096)
     assert delivers(served)
@@ -149,19 +149,19 @@ def test_agents_get_through_a_flood_of_idle_connections(served):
     with contextlib.ExitStack() as flood:
         for _ in range(3):  # to three times the collector's room
             for _ in range(200):
-                flood.enter_context(socket.create_connection(served.endpoint, PATIENCE))
+                flood.enter_context(socket.create_connection(served.endpoint, TIMEOUT))
             assert delivers(served)
 
 
 def test_agents_get_through_idle_connections_that_began_a_handshake(fresh):
-    fresh.serve(files=64, server={"HEAD_DEADLINE": 600}, **{"admission:Standing.STRANGER": {"_value_": 0.2}})
+    fresh.serve(files=64, server={"HEAD_DEADLINE": 600}, **{"admission:PeerState.NO_TOKEN": {"_value_": 0.2}})
     with contextlib.ExitStack() as flood:
         for _ in range(100):
-            flood.enter_context(socket.create_connection(fresh.endpoint, PATIENCE)).sendall(b"\x16")
+            flood.enter_context(socket.create_connection(fresh.endpoint, TIMEOUT)).sendall(b"\x16")
         assert delivers(fresh)
 
 
-@pytest.mark.parametrize("limit", [{"MOST_RESULTS": 2}, {"MOST_RESULT_BYTES": 3000}])
+@pytest.mark.parametrize("limit", [{"MAX_RESULTS": 2}, {"MAX_RESULT_BYTES": 3000}])
 def test_the_quota_holds_across_a_restart(fresh, limit):
     def statuses():
         return [fresh.post(fresh.result(log=[1500 * "x"])).status for _ in range(3)]

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import pytest
 import trio
 
-from coordinator.collector.peer_groups import Meetings
+from coordinator.collector.peer_groups import PeerGroups
 from coordinator.runs import events
 from coordinator.runs.history import History
 from coordinator.runs.records import Job, Node
@@ -19,38 +19,38 @@ class Cluster:
     def __init__(self, jobs, nodes=()):
         run = SimpleNamespace(jobs=jobs, nodes=nodes, created=0)
         self.history = History(run)
-        self._meetings = Meetings(
+        self._peer_groups = PeerGroups(
             SimpleNamespace(run=run, history=self.history, results_by_job=Counter()), WAIT
         )
 
     async def meet(self, *arrivals):
-        """Each arrival is (job, second[, login address[, site]]). Returns their companies."""
-        companies = {}
+        """Each arrival is (job, second[, login address[, site]]). Returns their groups."""
+        groups = {}
 
         async def arrive(number, job, second, login="10.1.0.1", site=""):
             await trio.sleep(second)
             door = Door(f"10.3.{number // 250}.{number % 250}", 40000)
-            companies[number] = await self._meetings.join(Guest(job, door, site), door.address, login)
+            groups[number] = await self._peer_groups.join(Guest(job, door, site), door.address, login)
 
         async with trio.open_nursery() as nursery:
             for number, arrival in enumerate(arrivals):
                 nursery.start_soon(arrive, number, *arrival)
-        return [companies[number] for number in sorted(companies)]
+        return [groups[number] for number in sorted(groups)]
 
 
 def cluster(size):
     return Cluster([Job(f"j{number}") for number in range(size)])
 
 
-def sizes(companies):
-    return [len(company.doors) for company in companies]
+def sizes(groups):
+    return [len(group.doors) for group in groups]
 
 
 @pytest.mark.parametrize("size", [2, 4, 5, 6, 9, 401])
 async def test_everyone_gets_a_few_peers_and_nobody_waits(autojump_clock, size):
-    companies = await cluster(size).meet(*((f"j{number}", 0) for number in range(size)))
-    assert set(sizes(companies)) <= {1, 2, 3, 4}
-    assert {company.waited for company in companies} == {0}
+    groups = await cluster(size).meet(*((f"j{number}", 0) for number in range(size)))
+    assert set(sizes(groups)) <= {1, 2, 3, 4}
+    assert {group.waited for group in groups} == {0}
 
 
 async def test_a_lone_agent_does_not_wait(autojump_clock):
@@ -62,8 +62,8 @@ async def test_the_wait_is_bounded_and_the_last_does_not_wait(autojump_clock):
 
 
 async def test_those_who_came_meet_though_another_never_does(autojump_clock):
-    companies = await cluster(3).meet(("j0", 0), ("j1", 2))
-    assert (sizes(companies), [company.waited for company in companies]) == ([1, 1], [WAIT, WAIT - 2])
+    groups = await cluster(3).meet(("j0", 0), ("j1", 2))
+    assert (sizes(groups), [group.waited for group in groups]) == ([1, 1], [WAIT, WAIT - 2])
 
 
 @pytest.mark.parametrize(
@@ -95,8 +95,8 @@ async def test_no_agent_is_sent_to_another_site_or_network(autojump_clock):
         Job("f", ["g2"]),
     ]
     pool = Cluster(jobs, [Node(name, name, pilot=True) for name in ("g1", "g2")])
-    companies = await pool.meet(("a", 0), ("b", 0), ("c", 0), ("d", 0, "10.2.0.1"), ("e", 0), ("f", 0))
-    assert sizes(companies) == 6 * [0]
+    groups = await pool.meet(("a", 0), ("b", 0), ("c", 0), ("d", 0, "10.2.0.1"), ("e", 0), ("f", 0))
+    assert sizes(groups) == 6 * [0]
 
 
 async def test_glideins_meet_within_their_site(autojump_clock):

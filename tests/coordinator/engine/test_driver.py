@@ -140,7 +140,7 @@ async def test_polls_back_off_to_minutes_and_winding_down_removes_the_jobs(new_r
     with trio.move_on_after(1800):
         await driver.drive()
     pauses = [later - earlier for earlier, later in itertools.pairwise(scheduler.polls)]
-    await driver.wind_down("deadline")
+    await driver.clean_up("deadline")
 
     assert max(pauses) >= 120
     assert len(pauses) < 45
@@ -167,9 +167,9 @@ async def test_a_job_whose_fate_is_unknown_at_the_end_is_named_and_removed_later
 
     with monkeypatch.context() as outage:
         outage.setattr(scheduler, "find", no_answer)
-        await driver.wind_down("interrupted")
+        await driver.clean_up("interrupted")
     assert recorder.history.finished.left_behind == ["job-n0"]
 
-    await Driver(reopen(), scheduler, may_submit=False).wind_down("cancelled")
+    await Driver(reopen(), scheduler, may_submit=False).clean_up("cancelled")
 
     assert (scheduler.queue, reopen().history.finished.left_behind) == (set(), ())

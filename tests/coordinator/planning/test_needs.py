@@ -10,7 +10,7 @@ import trio
 
 from agent.framing import unframe
 from coordinator import packing
-from coordinator.collector.probing import ProbeRoutes
+from coordinator.collector.probe_routes import ProbeRoutes
 from coordinator.options import Options
 from coordinator.planning.needs.base import Needs, Planner
 from coordinator.planning.new_run import plan_run

@@ -201,7 +201,7 @@ def test_status_resume_and_cancel_from_another_login_node(slurm):
     assert "on login," in status.stdout
     assert (cancelled.returncode, cancelled.stdout) == (0, "No job of live remains.\n")
     assert resumed.returncode == 3
-    assert "The collector cannot move, as agents dial login" in resumed.stderr
+    assert "The jobs still connect back to login" in resumed.stderr
     assert slurm.jobs() == [hog]
 
 

@@ -1,4 +1,4 @@
-"""Any one way home is enough, and every ending leaves a correct report and nothing behind."""
+"""Any one means of delivery is enough, and every ending leaves a correct report and nothing behind."""
 
 import pytest
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from coordinator.collector.retry_after import Bookings
+from coordinator.collector.retry_after import RetrySchedule
 from probes.network import busy
 from tests.lab import pythons, wait_until
 from tests.support import alarms, events
@@ -14,7 +14,7 @@ from tests.support import alarms, events
 PORT = 40000
 FILES = 64
 # It takes every place, with handshakes that never end, until its input does.
-CROWD = f"""
+FLOOD = f"""
 import select, socket, sys
 held = []
 for _ in range(900):
@@ -28,20 +28,20 @@ sys.stdin.read()
 """
 
 
-def test_a_crowd_is_spread_out_at_the_pace_at_which_it_is_served():
-    def wait_after_a_crowd(served_a_second):
-        bookings = Bookings()
+def test_a_burst_is_spread_out_at_the_pace_at_which_it_is_served():
+    def wait_after_a_burst(served_a_second):
+        retries = RetrySchedule()
         for second in range(1, 9):
             for _ in range(served_a_second):
-                bookings.served()
-            bookings.book(second)
+                retries.served()
+            retries.reserve(second)
         for _ in range(1000):
-            bookings.book(8)
-        return bookings.wait(8)
+            retries.reserve(8)
+        return retries.wait(8)
 
-    assert wait_after_a_crowd(1000) == pytest.approx(1.2, abs=0.1)
-    assert wait_after_a_crowd(100) == pytest.approx(10.2, abs=0.1)
-    assert wait_after_a_crowd(0) == pytest.approx(busy.LONGEST_WAIT, abs=0.1)
+    assert wait_after_a_burst(1000) == pytest.approx(1.2, abs=0.1)
+    assert wait_after_a_burst(100) == pytest.approx(10.2, abs=0.1)
+    assert wait_after_a_burst(0) == pytest.approx(busy.LONGEST_WAIT, abs=0.1)
 
 
 def test_a_notice_counts_only_from_the_run_s_collector_and_for_a_bounded_time():
@@ -72,24 +72,24 @@ def report_with_output_of(login, server, agents):
     return login.report("report", "run")
 
 
-def test_an_agent_outwaits_a_crowd_that_hides_no_firewall(lab, hosts):
+def test_an_agent_outwaits_a_flood_that_hides_no_firewall(lab, hosts):
     login, n1, n2, _ = hosts
     n1.use_python(pythons.oldest())
     login.block(source=n2)
     for_good = (
-        "from coordinator.collector import admission, server; admission.Standing.STRANGER._value_ = 600"
+        "from coordinator.collector import admission, server; admission.PeerState.NO_TOKEN._value_ = 600"
     )
     lasting = f"{for_good}; server.HEAD_DEADLINE = 600; from coordinator.cli import main; main()"
     server = serve(lab, login, [n1, n2], "prlimit", f"--nofile={FILES}", sys.executable, "-c", lasting)
 
-    crowd = login.start("python3", "-c", CROWD, stdin=subprocess.PIPE)
-    crowd.stdout.readline()
+    flood = login.start("python3", "-c", FLOOD, stdin=subprocess.PIPE)
+    flood.stdout.readline()
     agents = [start_agent(login, n1)]
-    wait_until(lambda: len(events(login, "run", "Crowded")) >= 6, "more crowding than a dial's timeout")
+    wait_until(lambda: len(events(login, "run", "Crowded")) >= 6, "overload for longer than a dial's timeout")
     agents.append(start_agent(login, n2))
     wait_until(lambda: agents[1].poll() == 0, "the firewalled agent")
     assert login.read("run/results.jsonl") == ""
-    crowd.communicate()
+    flood.communicate()
     report = report_with_output_of(login, server, agents)
 
     assert (report.states["n1"], report.nodes["n1"]["via"]) == ("ok", ["network", "output"]), report

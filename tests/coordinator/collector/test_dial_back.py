@@ -5,7 +5,7 @@ import socket
 import pytest
 import trio
 
-from coordinator.collector import dialling
+from coordinator.collector import dial_back
 from coordinator.collector.http import Refusal
 from probes.network.protocol import Door
 
@@ -19,7 +19,7 @@ async def outcome(dial_backs, port, nursery):
 
 
 async def test_a_dial_sends_nothing_and_keeps_its_true_error(nursery):
-    dial_backs = dialling.DialBacks(30)
+    dial_backs = dial_back.DialBacks(30)
     with socket.create_server((HERE, 0)) as listener, socket.socket() as closed:
         closed.bind((HERE, 0))
         assert (await outcome(dial_backs, listener.getsockname()[1], nursery)).error == ""
@@ -29,8 +29,8 @@ async def test_a_dial_sends_nothing_and_keeps_its_true_error(nursery):
 
 
 async def test_a_collector_with_its_hands_full_declines_and_recovers(nursery, autojump_clock, monkeypatch):
-    monkeypatch.setattr(dialling, "MOST_AT_ONCE", 1)
-    dial_backs = dialling.DialBacks(5)
+    monkeypatch.setattr(dial_back, "MAX_AT_ONCE", 1)
+    dial_backs = dial_back.DialBacks(5)
     with socket.create_server((HERE, 0), backlog=0) as full, socket.create_server((HERE, 0)) as free:
         with socket.create_connection(full.getsockname()):  # fills the queue, so the next SYN is dropped
             door = Door(*full.getsockname())

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import trio
 
-from coordinator.engine import commands, detaching
+from coordinator.engine import background, commands
 from coordinator.engine.progress import say
 from coordinator.errors import BadInput
 from coordinator.options import Options
@@ -41,12 +41,12 @@ def reopen(path: Path, yes: bool, *, must_be_new: bool) -> RunFolder:
     return folder
 
 
-def carry_on(folder: RunFolder, timeout: float | None, detach: bool) -> bool:
+def start(folder: RunFolder, timeout: float | None, detach: bool) -> bool:
     """Say whether the run goes on in the background; if not, it is ready to be reported."""
     run = folder.read_run()
     if not detach:
-        trio.run(commands.conduct, folder, run, timeout)
-    elif detaching.detach(folder, run, timeout):
+        trio.run(commands.execute, folder, run, timeout)
+    elif background.detach(folder, run, timeout):
         say(f"Running in the background. Follow it with: coordinator status {folder}")
         print(folder)
         return True

@@ -7,15 +7,15 @@ from typing import Any
 import trio
 
 from coordinator.collector.calls import Call, Route
-from coordinator.collector.dialling import DialBacks
+from coordinator.collector.dial_back import DialBacks
 from coordinator.collector.http import Refusal
-from coordinator.collector.peer_groups import Meetings
+from coordinator.collector.peer_groups import PeerGroups
 from coordinator.runs.recorder import Recorder
 from probes.catalog import PROBES
 from probes.codec import encode
 from probes.network import idle, peers, protocol
 
-MOST_HELD = 256  # quiet connections; the rest of the collector's room is for results
+MAX_HELD = 256  # idle connections; the rest of the collector's capacity is for results
 
 
 class ProbeRoutes:
@@ -24,17 +24,17 @@ class ProbeRoutes:
         self._identity = secrets.token_hex(4)
         self._dial_backs = DialBacks(protocol.node_dial_timeout(plan.dial_timeout))
         self._peer_wait = plan.settings_of(peers.Settings).wait
-        self._meetings = Meetings(recorder, self._peer_wait)
-        self._quiet = plan.settings_of(idle.Settings).seconds
+        self._peer_groups = PeerGroups(recorder, self._peer_wait)
+        self._idle_seconds = plan.settings_of(idle.Settings).seconds
         self._held = 0
 
     def table(self) -> dict[str, Route]:
         routes = {
             protocol.HELLO_PATH: Route(self._hello),
-            protocol.ECHO_PATH: Route(self._echo, largest_body=protocol.LARGEST_ECHO + 100),
+            protocol.ECHO_PATH: Route(self._echo, max_body=protocol.LARGEST_ECHO + 100),
             protocol.DIAL_BACK_PATH: Route(self._dial_back),
-            protocol.MEET_PATH: Route(self._meet, waits=self._peer_wait),
-            protocol.HOLD_PATH: Route(self._hold, waits=self._quiet),
+            protocol.MEET_PATH: Route(self._join_group, waits=self._peer_wait),
+            protocol.HOLD_PATH: Route(self._hold, waits=self._idle_seconds),
         }
         needed = [path for name in self._plan.probes if name in PROBES for path in PROBES[name].routes]
         return {path: routes[path] for path in (protocol.HELLO_PATH, *needed)}
@@ -48,15 +48,15 @@ class ProbeRoutes:
     async def _dial_back(self, call: Call) -> Any:
         return encode(await self._dial_backs.outcome(call.read(protocol.Door), call.source, call.nursery))
 
-    async def _meet(self, call: Call) -> Any:
-        return encode(await self._meetings.join(call.read(protocol.Guest), call.source, call.destination))
+    async def _join_group(self, call: Call) -> Any:
+        return encode(await self._peer_groups.join(call.read(protocol.Guest), call.source, call.destination))
 
     async def _hold(self, call: Call) -> Any:
-        if self._held >= MOST_HELD:
-            raise Refusal(503, f"it holds at most {MOST_HELD} quiet connections at once")
+        if self._held >= MAX_HELD:
+            raise Refusal(503, f"it holds at most {MAX_HELD} idle connections at once")
         self._held += 1
         try:
-            await trio.sleep(self._quiet)
+            await trio.sleep(self._idle_seconds)
         finally:
             self._held -= 1
         return await self._hello(call)

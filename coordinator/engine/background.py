@@ -40,6 +40,6 @@ def _await_first_answer(child: "subprocess.Popen[bytes]", folder: RunFolder, run
             return True
         time.sleep(0.1)
     if child.returncode not in (0, 1, 3):
-        last_words = folder.log.read_text(errors="replace").strip().rpartition("\n")[2]
-        raise BadInput(last_words.removeprefix("coordinator: ") or f"the coordinator died; see {folder.log}")
+        last_line = folder.log.read_text(errors="replace").strip().rpartition("\n")[2]
+        raise BadInput(last_line.removeprefix("coordinator: ") or f"the coordinator died; see {folder.log}")
     return False

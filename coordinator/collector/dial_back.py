@@ -13,15 +13,15 @@ from probes.network.local import needs_scope
 from probes.network.protocol import DialBack, Door
 from probes.network.records import Attempt
 
-MOST_AT_ONCE = 100  # within the files that admission keeps spare
-MOST_A_SOURCE = 16  # so that a leaked token cannot scan the ports of a NAT gateway
-PROMPT = 0.2  # how long a request waits for the outcome; after that the agent must ask again
+MAX_AT_ONCE = 100  # within the files that admission keeps spare
+MAX_PER_SOURCE = 16  # so that a leaked token cannot scan the ports of a NAT gateway
+REPLY_WAIT = 0.2  # how long a request waits for the outcome; after that the agent must ask again
 
 
-def check_door(door: Door, source: str) -> None:
-    if door.address != source or needs_scope(source):
+def check_endpoint(endpoint: Door, source: str) -> None:
+    if endpoint.address != source or needs_scope(source):
         raise Refusal(403, "only the address from which a request comes can be dialled")
-    if not FIRST_USER_PORT <= door.port <= 65535:
+    if not FIRST_USER_PORT <= endpoint.port <= 65535:
         raise Refusal(403, f"only ports from {FIRST_USER_PORT} to 65535 can be dialled")
 
 
@@ -38,30 +38,30 @@ class DialBacks:
         self._by_source: Counter[str] = Counter()
         self._running = 0
 
-    async def outcome(self, door: Door, source: str, nursery: trio.Nursery) -> DialBack:
+    async def outcome(self, endpoint: Door, source: str, nursery: trio.Nursery) -> DialBack:
         """Start a dial, or tell how the one that was started has ended."""
-        check_door(door, source)
-        dial = self._unclaimed.get(door) or self._start(door, nursery)
-        with trio.move_on_after(PROMPT):
+        check_endpoint(endpoint, source)
+        dial = self._unclaimed.get(endpoint) or self._start(endpoint, nursery)
+        with trio.move_on_after(REPLY_WAIT):
             await dial.ended.wait()
         if dial.attempt:
-            self._unclaimed.pop(door, None)
+            self._unclaimed.pop(endpoint, None)
         return DialBack(dial.attempt)
 
-    def _start(self, door: Door, nursery: trio.Nursery) -> _Dial:
-        if self._by_source[door.address] >= MOST_A_SOURCE:
-            raise Refusal(429, "this address has been dialled often enough", closing=False)
-        if self._running >= MOST_AT_ONCE:
+    def _start(self, endpoint: Door, nursery: trio.Nursery) -> _Dial:
+        if self._by_source[endpoint.address] >= MAX_PER_SOURCE:
+            raise Refusal(429, "this address has reached its limit of dials", closing=False)
+        if self._running >= MAX_AT_ONCE:
             raise Refusal(503, "too many dials are under way", closing=False)
-        self._by_source[door.address] += 1
+        self._by_source[endpoint.address] += 1
         self._running += 1
-        dial = self._unclaimed[door] = _Dial()
-        nursery.start_soon(self._dial, door, dial)
+        dial = self._unclaimed[endpoint] = _Dial()
+        nursery.start_soon(self._dial, endpoint, dial)
         return dial
 
-    async def _dial(self, door: Door, dial: _Dial) -> None:
+    async def _dial(self, endpoint: Door, dial: _Dial) -> None:
         now = time.monotonic()
-        steps = attempt(door.address, door.port, "", now, now + self._timeout)
+        steps = attempt(endpoint.address, endpoint.port, "", now, now + self._timeout)
         try:
             sock = next(steps).sock
             assert sock is not None  # with no certificate to check, its one wait is for the connection
