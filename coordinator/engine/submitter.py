@@ -8,7 +8,7 @@ import trio
 from coordinator.runs import events
 from coordinator.runs.history import JobHistory
 from coordinator.runs.recorder import Recorder
-from coordinator.schedulers import refusals
+from coordinator.schedulers import codes
 from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.commands import SchedulerRefuses
 
@@ -77,7 +77,7 @@ class Submitter:
             ids = await self._scheduler.submit(jobs, self._history.nodes)
         except SchedulerRefuses as refusal:
             # A site's wrapper, or a faulty server, can fail after the job has been queued.
-            is_odd = refusals.meaning_of(str(refusal)) is refusals.UNKNOWN
+            is_odd = codes.codes_of(self._scheduler.name).refusal(str(refusal)).vague
             known = await self._scheduler.find() if is_odd else {}
             ids = {name: known[name] for name in _names(batch) if name in known}
             if not ids:
@@ -87,11 +87,11 @@ class Submitter:
         await self._recorder.record(events.Submitted(time.time(), ids))
 
     async def _cope(self, batch: list[JobHistory], words: str, live: int) -> None:
-        kind = refusals.meaning_of(words).kind
+        kind = codes.codes_of(self._scheduler.name).refusal(words).retry
         unsent = [job for job in self._history.jobs.values() if job.unsent]
-        if self._proved and kind == refusals.LIMIT:
+        if self._proved and kind == codes.LIMIT:
             await self._shrink(len(batch), live, words)
-        elif kind == refusals.NODE:
+        elif kind == codes.NODE:
             await self._refuse(self._with_same_outcome(batch[0]), words)
         elif self._proved:
             # Jobs like it were accepted, so this may have been a passing fault.
@@ -132,9 +132,9 @@ class Submitter:
         fewer = list(dict.fromkeys([*((route,) for route in routes), *([routes] if routes else [])]))
         without_routes = [(True, dropped) for dropped in fewer]
         without_node = [(False, dropped) for dropped in [(), *fewer[-1:]]] if has_node else []
-        if kind == refusals.ROUTE:
+        if kind == codes.ROUTE:
             return without_routes + without_node[1:]
-        return without_node[:1] + without_routes + without_node[1:] if kind == refusals.PLACEMENT else []
+        return without_node[:1] + without_routes + without_node[1:] if kind == codes.PLACEMENT else []
 
     async def _refuse(self, jobs: list[JobHistory], words: str) -> None:
         if jobs:

@@ -11,15 +11,13 @@ from agent.findings.causes.node import VM_NOT_ADVERTISED, VM_PREREQUISITE
 from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name
-from coordinator.explain.expressions import NAMED_MACHINE, VM_ATTRIBUTE, clauses, references
 from coordinator.explain.pages import safe
 from coordinator.explain.readers.ads import Ad
+from coordinator.schedulers.condor.expressions import NAMED_MACHINE, VM_ATTRIBUTE, clauses, references
+from coordinator.schedulers.condor.slots import CHANGES_WITH_TIME
 from probes.text import count
 
 _RESOURCES = ("cpus", "memory", "disk", "gpus")
-_PASSING = re.compile(
-    r"KeyboardIdle|ConsoleIdle|LoadAvg|CpuBusy|ClockMin|ClockDay|time\(|GLIDEIN_ToRetire", re.I
-)
 _AT_LEAST = re.compile(r"(?:TARGET\.)?(\w+) ?>= ?(?:MY\.)?([\w.]+)", re.IGNORECASE)
 _MOST_ATTRIBUTES = 300
 
@@ -194,7 +192,7 @@ def _mismatch(job: Ad, nearest: _Trial, trials: list[_Trial]) -> Clue:
                 nearest.name,
                 node=node,
             )
-        if all(_PASSING.search(failure.clause) for failure in failures):
+        if all(CHANGES_WITH_TIME.search(failure.clause) for failure in failures):
             summary = f"{nearest.name} fits the job, and its START takes none just now"
             return Clue(SCHED_BUSY, LIKELY, summary, evidence, nearest.name, INFO, "Wait.", node=node)
     summary = f"no slot matches; the nearest is {nearest.name}, where " + " and ".join(

@@ -27,6 +27,7 @@ class Node(NamedTuple):
     loaded: bool = False  # other jobs hold part of it
     pilot: bool = False  # it comes and goes
     aliases: Sequence[str] = ()
+    relayed: bool = False  # the scheduler reaches it through a broker, and dials no port of its own
 
 
 class Job(NamedTuple):

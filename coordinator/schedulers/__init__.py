@@ -1,7 +1,7 @@
 """The registry of schedulers. All that is known of one is in its folder, which is imported on first use."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from coordinator.errors import BadInput
 
@@ -29,8 +29,13 @@ def adapter(name: str) -> type["Scheduler"]:
     if name not in ADAPTERS:
         raise BadInput(f"this release knows no scheduler {name!r}")
     folder, class_name = ADAPTERS[name]
-    found: type[Scheduler] = getattr(import_module(f"{__name__}.{folder}.adapter"), class_name)
+    found: type[Scheduler] = getattr(part(folder, "adapter"), class_name)
     return found
+
+
+def part(folder: str, module: str) -> Any:
+    """A module that a scheduler's folder has: `adapter`, `no_result` or `explain`."""
+    return import_module(f"{__name__}.{folder}.{module}")
 
 
 def adapter_or_plain(name: str) -> type["Scheduler"]:

@@ -173,13 +173,13 @@ class Scheduler(ABC):
     async def _ask(self, *words: str) -> Reply:
         disturbing = variables_like(self.disturbing_variables)
         env = {name: value for name, value in os.environ.items() if name not in disturbing}
-        return await run_command(words, self.spec.command_timeout, env=env)
+        return (await run_command(words, self.spec.command_timeout, env=env))._replace(scheduler=self.name)
 
     async def _offer(
         self, words: Sequence[str], env: Mapping[str, str], stdin: str = "", cwd: Path | None = None
     ) -> str:
         reply = await run_command(words, self.spec.command_timeout, stdin=stdin, cwd=cwd, env=env)
-        return reply.checked()
+        return reply._replace(scheduler=self.name).checked()
 
 
 def job_prefix(run: str) -> str:

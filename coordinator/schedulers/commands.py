@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from coordinator.errors import BadInput
 from coordinator.processes import signal_group
-from coordinator.schedulers import refusals
+from coordinator.schedulers.codes import DOWN, codes_of
 from probes.text import clip, duration
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ class Reply(NamedTuple):
     status: int
     out: str
     err: str
+    scheduler: str = ""  # whose table of refusals applies
 
     @property
     def words(self) -> str:
@@ -39,15 +40,17 @@ class Reply(NamedTuple):
 
     def raise_if_down(self) -> "Reply":
         # Whatever the status, as some commands fail with 0.
-        if self.err.strip() and not self.out.strip() and refusals.meaning_of(self.err).kind == refusals.DOWN:
+        if self.err.strip() and not self.out.strip() and self._is_down(self.err):
             raise SchedulerDown(self.words)
         return self
 
     def checked(self) -> str:
         if self.raise_if_down().status:
-            is_down = refusals.meaning_of(self.words).kind == refusals.DOWN
-            raise (SchedulerDown if is_down else SchedulerRefuses)(self.words)
+            raise (SchedulerDown if self._is_down(self.words) else SchedulerRefuses)(self.words)
         return self.out
+
+    def _is_down(self, complaint: str) -> bool:
+        return codes_of(self.scheduler).refusal(complaint).retry == DOWN
 
 
 async def run_command(

@@ -8,24 +8,21 @@ from agent.findings.causes.jobs import (
     SCHED_START_FAILED,
     SCHED_UNREACHABLE,
 )
-from agent.findings.finding import ERROR, INFO, Finding
-from coordinator.diagnosis.no_result import condor, nodes, output, pbs, shell, slurm, waiting
+from agent.findings.finding import ERROR, INFO, Finding, walk
+from coordinator.diagnosis.no_result import nodes, output, waiting
 from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import History, JobHistory
-from coordinator.runs.records import Run
-from coordinator.schedulers.refusals import NODE, meaning_of
-
-# Each module has `explain(case)`, for a silent job, and `aftermath(case)`, for one that reported.
-_DIALECTS = {"condor": condor, "pbs": pbs, "torque": pbs, "slurm": slurm}
+from coordinator.runs.records import OFFLINE, Run
+from coordinator.schedulers.codes import NODE, codes_of
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
     reached = {surveyed.label for surveyed in survey.nodes.values() if surveyed.observed}
     for name, surveyed in survey.nodes.items():
         finding = _finding_for(survey, surveyed)
-        if finding and survey.run.sampled and reached and _is_ruled_out(finding, surveyed):
+        if finding and survey.run.sampled and reached and _is_ruled_out(survey, finding, surveyed):
             finding = _as_bad_sample(finding)
         # One pilot of a group that answers is enough; the others may stay busy.
         if finding and not (finding.untested and not surveyed.observed and surveyed.label in reached):
@@ -36,19 +33,22 @@ def is_hopeless(run: Run, history: History, job: JobHistory) -> bool:
     """Whether waiting longer for this job is pointless."""
     node = history.nodes[job.job.nodes[0]] if len(job.job.nodes) == 1 else None
     finding = _explain(Case(run, history, job, node))
-    is_fault = finding.severity == ERROR and finding.cause != SCHED_UNREACHABLE
-    return is_fault or finding.cause == SCHED_NODE_OFFLINE or nodes.has_left(node)
+    is_fault = finding.severity == ERROR and all(f.cause != SCHED_UNREACHABLE for f in walk([finding]))
+    is_out = finding.cause == SCHED_NODE_OFFLINE and node is not None and node.state == OFFLINE
+    return is_fault or is_out or nodes.has_left(node)
 
 
-def _is_ruled_out(finding: Finding, surveyed: SurveyedNode) -> bool:
+def _is_ruled_out(survey: Survey, finding: Finding, surveyed: SurveyedNode) -> bool:
     refusal = surveyed.job.refusal if surveyed.job else ""
-    return finding.cause == SCHED_NEVER_MATCHES or (bool(refusal) and meaning_of(refusal).kind == NODE)
+    if refusal and codes_of(survey.run.scheduler).refusal(refusal).retry == NODE:
+        return True
+    return finding.cause == SCHED_NEVER_MATCHES
 
 
 def _as_bad_sample(finding: Finding) -> Finding:
     summary = "was sampled, but is not a node that this job can use"
     fix = "Nothing, unless your job should run there."
-    return finding._replace(severity=INFO, summary=summary, fix=fix, untested=False)
+    return finding._replace(severity=INFO, summary=summary, fix=fix, untested=False, children=())
 
 
 def _finding_for(survey: Survey, surveyed: SurveyedNode) -> Finding | None:
@@ -58,18 +58,17 @@ def _finding_for(survey: Survey, surveyed: SurveyedNode) -> Finding | None:
         return nodes.never_sent(survey.history, surveyed.node, survey.run.scheduler)
     case = Case(survey.run, survey.history, surveyed.job, surveyed.node)
     if surveyed.observed:
-        finding: Finding | None = _DIALECTS.get(survey.run.scheduler, shell).aftermath(case)
-        return finding
+        return case.rules.aftermath(case)
     return nodes.misplaced(case, surveyed.ran_on) if surveyed.ran_on else _explain(case)
 
 
 def _explain(case: Case) -> Finding:
-    """The most direct witness speaks first."""
+    """The most direct evidence counts first."""
     never_ran = case.job.phase != ENDED and not case.started
     finding = (
         waiting.refused(case)
         or output.explain(case)
-        or _DIALECTS.get(case.run.scheduler, shell).explain(case)
+        or case.rules.explain(case)
         or (nodes.unavailable(case.node, case.run.scheduler) if never_ran else None)
         or waiting.explain(case)
     )

@@ -1,13 +1,19 @@
-"""One node's job, as the rules about silence read it."""
+"""One node's job, as the rules about a missing result read it."""
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Protocol
 
-from agent.findings.finding import CONFIRMED, ERROR, POSSIBLE, WARNING, Cause, Finding, evidence
+from agent.findings.causes.jobs import JOB_KILLED, SCHED_BUSY
+from agent.findings.causes.own import RUN_NO_RESULT
+from agent.findings.finding import CONFIRMED, ERROR, INFO, POSSIBLE, WARNING, Cause, Finding, evidence
 from coordinator.runs.events import OutputRead
 from coordinator.runs.history import History, JobHistory
 from coordinator.runs.hostnames import same_host
-from coordinator.runs.records import Node, Run
+from coordinator.runs.records import ABSENT, OFFLINE, Node, Run
+from coordinator.schedulers import ADAPTERS, adapter_or_plain, part
+from coordinator.schedulers.base import Scheduler
+from coordinator.schedulers.codes import PERMANENT, TEMPORARY, Codes, Row, codes_of
 
 LAST_LINES = 3
 
@@ -26,7 +32,30 @@ class Case:
         return int(text) if (text := self.fact(name)).lstrip("-").isdecimal() else 0
 
     def said(self, *names: str) -> list[str]:
-        return [f"{name}: {self.fact(name)}" for name in names if self.fact(name)]
+        """These facts as sentences, in the scheduler's own wording."""
+        wording = {name: text for group in self.codes.facts.values() for name, text in group.items()}
+        return [wording[name].format(self.fact(name)) for name in names if self.fact(name)]
+
+    def said_of(self, group: str) -> list[str]:
+        """All that is known of why the job is `waiting`, or of its `ending`."""
+        return self.said(*self.codes.facts.get(group, ()))
+
+    @property
+    def scheduler(self) -> type[Scheduler]:
+        return adapter_or_plain(self.run.scheduler)
+
+    @property
+    def codes(self) -> Codes:
+        return codes_of(self.run.scheduler)
+
+    @property
+    def rules(self) -> "Rules":
+        rules: Rules = part(ADAPTERS[self.scheduler.name][0], "no_result")
+        return rules
+
+    @property
+    def node_is_out(self) -> bool:
+        return self.node is not None and self.node.state in (ABSENT, OFFLINE)
 
     @property
     def age(self) -> float:
@@ -64,6 +93,19 @@ class Case:
         return [f"the job printed: {line}" for line in self.printed[-LAST_LINES:]]
 
 
+class Rules(Protocol):
+    """The module `no_result` in a scheduler's folder. None leaves the case to the general rules."""
+
+    def explain(self, case: Case) -> Finding | None:
+        """Why the job left no result."""
+
+    def aftermath(self, case: Case) -> Finding | None:
+        """What went wrong with a job that did report."""
+
+    def was_removed(self, case: Case) -> bool:
+        """Whether someone ended the job."""
+
+
 def fault(cause: Cause, summary: str, *texts: str, certainty: str = CONFIRMED, fix: str = "") -> Finding:
     """A failed node; or, where the cause is only possible, an untested one."""
     doubtful = certainty == POSSIBLE
@@ -82,3 +124,35 @@ def fault(cause: Cause, summary: str, *texts: str, certainty: str = CONFIRMED, f
 
 def untested(cause: Cause, severity: str, summary: str, *texts: str, fix: str = "") -> Finding:
     return Finding(cause, severity, summary, evidence=evidence(*texts), fix=fix, untested=True)
+
+
+def killed_at(limit: str, *texts: str) -> Finding:
+    if limit == "walltime":
+        fix = "Raise --walltime. If it was minutes already, look for a slow start-up file or a hung mount."
+    else:
+        fix = f"Ask for more {limit} with --directive."
+    return fault(JOB_KILLED, f"the job was killed at its {limit} limit", *texts, fix=fix)._replace(
+        subject=limit
+    )
+
+
+def from_row(row: Row, *texts: str, code: object = "") -> Finding:
+    """What a row of the scheduler's tables means for the node. Only a permanent fault fails it."""
+    summary = row.summary.format(code)
+    if row.limit:
+        return killed_at(row.limit, *texts)
+    if row.kind == PERMANENT:
+        return fault(row.cause, summary, *texts, certainty=row.certainty, fix=fix_of(row))
+    cause = row.cause if row.kind == TEMPORARY and row.cause != JOB_KILLED else RUN_NO_RESULT
+    return untested(cause, INFO if row.cause == SCHED_BUSY else WARNING, summary, *texts, fix=fix_of(row))
+
+
+def fix_of(row: Row) -> str:
+    return f"{row.fix} For `coordinator run`, use {row.options}." if row.options else row.fix
+
+
+def with_symptom(finding: Finding, cause: Cause, summary: str) -> Finding:
+    """Programs watch for the code of the symptom, so it stays, under its cause."""
+    if finding.cause == cause:
+        return finding
+    return finding._replace(children=(finding._replace(cause=cause, summary=summary, evidence=()),))

@@ -1,4 +1,4 @@
-"""What the state of a node says about its silence."""
+"""What the state of a node says about its missing result."""
 
 from agent.findings.causes import jobs as causes
 from agent.findings.causes.own import RUN_NO_RESULT
@@ -6,9 +6,10 @@ from agent.findings.finding import INFO, WARNING, Finding
 from coordinator.diagnosis.no_result.case import Case, fault, untested
 from coordinator.runs.history import History
 from coordinator.runs.records import ABSENT, OFFLINE, Node
+from coordinator.schedulers import adapter_or_plain
+from coordinator.schedulers.codes import codes_of
 
 _START_A_PILOT = "Start a pilot there that calls `probe-agent check --run` with this run's pilot.json."
-_MASTER_LOG = " Ask for its MasterLog: a master that cannot start its ProcD exits, and the node vanishes."
 
 
 def has_left(node: Node | None) -> bool:
@@ -27,11 +28,15 @@ def unavailable(node: Node | None, scheduler: str) -> Finding | None:
                 "vanished from the scheduler during the run",
                 "Ask the site why its daemons stopped.",
             )
-        return fault(causes.SCHED_NODE_ABSENT, summary, fix=fix + _MASTER_LOG * (scheduler == "condor"))
-    if node.state == OFFLINE:
-        return untested(
-            causes.SCHED_NODE_OFFLINE, WARNING, "out of service", f"the scheduler says: {node.words}"
+        return fault(
+            causes.SCHED_NODE_ABSENT,
+            summary,
+            fix=f"{fix} {adapter_or_plain(scheduler).absent_node_advice}".strip(),
         )
+    if node.state == OFFLINE:
+        row = codes_of(scheduler).node_state(node.words)
+        summary = row.summary.format("the node") if row else "out of service"
+        return untested(causes.SCHED_NODE_OFFLINE, WARNING, summary, f"the scheduler says: {node.words}")
     return None
 
 

@@ -1,25 +1,19 @@
-"""What a job's own output says about its silence, on any scheduler."""
-
-import re
+"""What a job's own output says about its missing result, on any scheduler."""
 
 from agent.findings.causes.environment import ENV_PRELUDE_FAILED
 from agent.findings.causes.jobs import JOB_KILLED
-from agent.findings.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
-from agent.findings.finding import LIKELY, Finding
+from agent.findings.causes.node import NODE_NO_PYTHON
+from agent.findings.finding import Finding
 from coordinator.diagnosis.no_result.case import LAST_LINES, Case, fault
 from coordinator.runs.events import RUNNING
 from coordinator.runs.harvest import PRELUDE
-from coordinator.runs.hostnames import same_host
 from probes.text import duration
-
-_KILLED = re.compile(r"PBS: job killed: (\w+)")
-_NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job\.sh: No such file")
 
 
 def explain(case: Case) -> Finding | None:
     if (why := case.note("no-python")) is not None:
         return fault(NODE_NO_PYTHON, "has no usable Python", why, *_prelude_lines(case))
-    return killed(case) or _script_out_of_reach(case)
+    return None
 
 
 def stuck_in_prelude(case: Case, otherwise: Finding) -> Finding | None:
@@ -39,42 +33,3 @@ def stuck_in_prelude(case: Case, otherwise: Finding) -> Finding | None:
 
 def _prelude_lines(case: Case) -> list[str]:
     return [f"the prelude printed: {line}" for line in case.notes(PRELUDE)[-LAST_LINES:]]
-
-
-def killed(case: Case) -> Finding | None:
-    for line in case.printed:
-        if found := _KILLED.search(line):
-            return killed_at(found[1], line.strip("=> "))
-    return None
-
-
-def killed_at(limit: str, *texts: str) -> Finding:
-    if limit == "walltime":
-        fix = "Raise --walltime. If it was minutes already, look for a slow start-up file or a hung mount."
-    else:
-        fix = f"Ask for more {limit} with --directive."
-    return fault(JOB_KILLED, f"the job was killed at its {limit} limit", *texts, fix=fix)._replace(
-        subject=limit
-    )
-
-
-def _script_out_of_reach(case: Case) -> Finding | None:
-    """One job on PBS: the other nodes read the script from the run folder."""
-    if case.node is None or case.job.job.size == 1 or case.started:
-        return None
-    outputs = case.job.outputs.values()
-    tasks = [
-        note[-1].partition(" ")[0] for output in outputs for note in output.notes if note[:1] == ("task",)
-    ]
-    complaints = [line for output in outputs for line in output.other if _NO_SCRIPT.search(line)]
-    if complaints and any(
-        same_host(task, name) for task in tasks for name in (case.node.host, *case.node.aliases)
-    ):
-        return fault(
-            FS_NOT_SHARED,
-            "cannot read the run folder, which --one-job needs on PBS",
-            complaints[0],
-            certainty=LIKELY,
-            fix="Put the run folder on a shared filesystem with --dir, or leave --one-job out.",
-        )
-    return None

@@ -1,31 +1,29 @@
 """Jobs that were refused, never sent, still waiting, or that ended with nothing to say why."""
 
-import re
-
 from agent.findings.causes import jobs as causes
 from agent.findings.causes.own import RUN_NO_RESULT
 from agent.findings.finding import ERROR, INFO, LIKELY, POSSIBLE, WARNING, Finding
-from coordinator.diagnosis.no_result.case import Case, fault, untested
+from coordinator.diagnosis.no_result.case import Case, fault, fix_of, untested, with_symptom
 from coordinator.runs.events import ENDED, HELD, QUEUED
-from coordinator.runs.records import BUSY, FREE
-from coordinator.schedulers import refusals
+from coordinator.runs.records import BUSY
+from coordinator.schedulers.codes import DOWN, TEMPORARY, Row
 from probes.text import duration
 
-_REMOVED = re.compile(r"state: (CANCELLED|PREEMPTED)|exit_status: 271|terminated by|aborted: ")
-_IDLE = (
-    "The node is idle, so either it is being kept for a larger job, or it has less than this job asks for."
-)
 _WAIT_LONGER = "Wait longer: raise --timeout, and add --detach for a long queue."
 
 
 def refused(case: Case) -> Finding | None:
     if not case.job.refusal:
         return None
-    meaning = refusals.meaning_of(case.job.refusal)
-    words = f"the scheduler says: {case.job.refusal}"
-    if meaning.kind == refusals.AUTH:
-        return untested(causes.SCHED_AUTH, ERROR, "the scheduler does not accept your credentials", words)
-    return untested(causes.SCHED_REJECTED, ERROR, "the scheduler refuses the job", words, fix=meaning.fix)
+    finding = _complaint(case.codes.refusal(case.job.refusal), case.job.refusal)
+    if finding.cause == causes.SCHED_AUTH:
+        return finding
+    return with_symptom(finding, causes.SCHED_REJECTED, "the scheduler refuses the job")
+
+
+def _complaint(row: Row, words: str) -> Finding:
+    finding = untested(row.cause, ERROR, row.summary, f"the scheduler says: {words}", fix=fix_of(row))
+    return finding._replace(certainty=POSSIBLE) if row.rivals else finding
 
 
 def explain(case: Case) -> Finding:
@@ -34,7 +32,9 @@ def explain(case: Case) -> Finding:
         return _ended(case)
     if history.outage:
         summary = "the scheduler's server does not answer"
-        return untested(causes.SCHED_UNREACHABLE, ERROR, summary, f"the scheduler says: {history.outage}")
+        row = case.codes.refusal(history.outage)
+        row = row if row.retry == DOWN else Row(TEMPORARY, causes.SCHED_UNREACHABLE, summary)
+        return with_symptom(_complaint(row, history.outage), causes.SCHED_UNREACHABLE, summary)
     if job.job.name in history.in_doubt and history.finished:
         summary = "the scheduler never said whether it took the job"
         return untested(
@@ -42,7 +42,7 @@ def explain(case: Case) -> Finding:
         )
     if not job.id:
         return _unsent(case)
-    reasons = case.said("comment", "reason", "rejected")
+    reasons = case.said_of("waiting")
     if job.phase == HELD:
         return fault(
             causes.SCHED_START_FAILED,
@@ -58,9 +58,7 @@ def explain(case: Case) -> Finding:
             if case.node and case.node.state == BUSY
             else "the job is still queued"
         )
-        is_idle = case.node is not None and case.node.state == FREE and not case.node.loaded
-        fix = _IDLE if is_idle and "Insufficient" in case.fact("comment") else ""
-        return untested(causes.SCHED_BUSY, INFO, summary, *reasons, state, fix=fix)
+        return untested(causes.SCHED_BUSY, INFO, summary, *reasons, state)
     waited = f"it had been running for {duration(round(case.age))}"
     if case.age > 2 * case.run.plan.time_limit:
         return untested(
@@ -86,9 +84,9 @@ def _unsent(case: Case) -> Finding:
 
 
 def _ended(case: Case) -> Finding:
-    ending = case.said("state", "exit", "exit_status", "signal", "aborted", "comment", "tracejob")
+    ending = case.said_of("ending")
     status = case.note("exit")
-    if _REMOVED.search(" ".join(ending)):
+    if case.rules.was_removed(case):
         return untested(RUN_NO_RESULT, WARNING, "someone else ended the job", *ending, fix="Run it again.")
     if any(output.cut for output in case.outputs):
         summary = "the job's output is cut short, and its result came no other way"

@@ -1,8 +1,7 @@
 """The output of `condor_q -analyze` and `-better-analyze`, in the layouts of HTCondor 6 to 25."""
 
 import re
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
 
 from agent.findings.causes.addresses import DNS_LOOPBACK, NET_DROPPED
 from agent.findings.causes.jobs import (
@@ -18,57 +17,23 @@ from agent.findings.causes.paths import NET_INBOUND_BLOCKED
 from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name, job_id
-from coordinator.explain.expressions import NAMED_MACHINE, VM_ATTRIBUTE, references
 from coordinator.explain.pages import Page, safe
+from coordinator.schedulers.condor.analysis import Analysis, Step, parse
+from coordinator.schedulers.condor.expressions import NAMED_MACHINE, VM_ATTRIBUTE
 from probes.text import count
 
 _JOB = re.compile(
     r"Requirements expression for job (\d{1,9}\.\d{1,9})|^ {0,8}(\d{1,9}\.\d{1,9}): ", re.MULTILINE
 )
-_STEP = re.compile(r"\s{0,12}\[\d{1,4}\]\s+(?P<matched>\d{1,9})\s+(?P<clause>\S.*)")
-_OLD_STEP = re.compile(
-    r"\s{0,12}\d{1,3}\s+(?P<clause>\(.*\)|[A-Za-z]\S*)\s*(?P<matched>\d{1,9})"
-    r"(?:\s+(?P<advice>REMOVE|MODIFY TO .*))?\s*"
-)
-_TOTAL = re.compile(r"Of (\d{1,9}) (?:slots|machines|resource)")
-_COUNTS = {
-    "rejected": re.compile(r"(\d{1,9}) (?:slots )?are rejected by your job's"),
-    "refusing": re.compile(r"(\d{1,9}) (?:slots )?(?:reject your job because|do not meet the request)"),
-    "busy": re.compile(
-        r"(\d{1,9}) (?:slots )?(?:match,? (?:but (?:are serving|will not|current|prefer)|and are already)"
-        r"|would match if drained)"
-    ),
-    "unknown": re.compile(r"(\d{1,9}) match,? but reject the job for unknown reasons"),
-    "offline": re.compile(r"(\d{1,9}) (?:slots )?match but are currently offline"),
-    "willing": re.compile(r"(\d{1,9}) (?:slots )?(?:are (?:able|available) to run|match and are willing)"),
-}
 _NOT_IDLE = re.compile(r"(?:Job|Request) is (?:held|running|removed|completed|being serviced)")
-_NO_MATCH = re.compile(r"No (?:machines|resources|slots) matched (?:the |request's)")
-_SLOT_ATTRIBUTE = re.compile(r"\s{0,12}TARGET\.(\w{1,80}) = (.{1,200})")
-
-
-class _Step(NamedTuple):
-    clause: str
-    matched: int
-    advice: str
-    evidence: Evidence
-
-
-class _Analysis(NamedTuple):
-    job: str
-    steps: list[_Step]
-    counts: dict[str, int]
-    lines: dict[str, Evidence]  # where each count is
-    slot: dict[str, str]  # the one slot's attributes, which newer versions list
-    text: str
 
 
 def read(page: Page) -> Iterator[Clue]:
     if not page.mentions("condition", "reject", "matched", "target.", "run analysis"):
         return
     for job, start, end in _sections(page):
-        analysis = _parse(page, job, start, end)
-        if not _NOT_IDLE.search(analysis.text) and (clue := _judge(analysis)):
+        text = "\n".join(page.lines[start:end])
+        if not _NOT_IDLE.search(text) and (clue := _judge(parse(page.lines, start, end), text, page.quote)):
             yield clue._replace(job=job)
 
 
@@ -83,44 +48,14 @@ def _sections(page: Page) -> Iterator[tuple[str, int, int]]:
     yield job, start, len(page.lines)
 
 
-def _parse(page: Page, job: str, start: int, end: int) -> _Analysis:
-    analysis = _Analysis(job, [], {}, {}, {}, "\n".join(page.lines[start:end]))
-    has_heading, old_layout = "Matched" in analysis.text, "Machines Matched" in analysis.text
-    for index in range(start, end):
-        line = page.lines[index][:400]
-        if step := _STEP.fullmatch(line) or (old_layout and _old_step(page, index)):
-            advice = step.groupdict().get("advice") or ""
-            clause = step["clause"].strip()
-            if references(clause) and (has_heading or re.search("TARGET|target", clause)):
-                analysis.steps.append(_Step(clause, int(step["matched"]), advice, page.quote(index)))
-        elif attribute := _SLOT_ATTRIBUTE.fullmatch(line):
-            analysis.slot[attribute[1].lower()] = attribute[2].strip()
-        elif "match" in line or "job" in line or "Of " in line:
-            for name, pattern in (*_COUNTS.items(), ("total", _TOTAL)):
-                if number := pattern.search(line):
-                    analysis.counts[name] = max(analysis.counts.get(name, 0), int(number[1]))
-                    analysis.lines[name] = page.quote(index)
-            if _NO_MATCH.search(line):
-                analysis.lines["none"] = page.quote(index)
-    return analysis
-
-
-def _old_step(page: Page, index: int) -> re.Match[str] | None:
-    """A long condition has its count on the next line."""
-    line, following = (text[:400] for text in (*page.lines[index : index + 2], "")[:2])
-    return _OLD_STEP.fullmatch(" ".join(line.split())) or _OLD_STEP.fullmatch(
-        " ".join(f"{line} {following}".split())
-    )
-
-
-def _judge(analysis: _Analysis) -> Clue | None:
-    counts, lines = analysis.counts, analysis.lines
+def _judge(analysis: Analysis, text: str, quote: Callable[[int], Evidence]) -> Clue | None:
+    counts, lines = analysis.counts, {name: quote(index) for name, index in analysis.lines.items()}
     failing = [step for step in analysis.steps if not step.matched]
     elsewhere = sum(counts.get(name, 0) for name in ("refusing", "busy", "offline", "willing", "unknown"))
     if failing and not elsewhere:
-        return _failing_clauses(analysis, failing)
+        return _failing_clauses(analysis, failing, quote)
     if counts.get("willing"):
-        if "no match found" not in analysis.text:
+        if "no match found" not in text:
             return None
         summary = "slots could run the job and the negotiator found none free, so they seem to be full"
         return Clue(SCHED_BUSY, POSSIBLE, summary, (lines["willing"],), severity=INFO)
@@ -157,13 +92,18 @@ def _judge(analysis: _Analysis) -> Clue | None:
     return None
 
 
-def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
-    evidence = tuple(step.evidence for step in failing[:8])
+def _failing_clauses(analysis: Analysis, failing: list[Step], quote: Callable[[int], Evidence]) -> Clue:
+    evidence = tuple(quote(step.line) for step in failing[:8])
     for step in failing:
         if named := NAMED_MACHINE.fullmatch(step.clause):
             summary = f"the job asks for {safe(named[1])}, and the pool has no slot there"
             return Clue(
-                SCHED_NODE_ABSENT, LIKELY, summary, (step.evidence,), safe(named[1]), node=host_name(named[1])
+                SCHED_NODE_ABSENT,
+                LIKELY,
+                summary,
+                (quote(step.line),),
+                safe(named[1]),
+                node=host_name(named[1]),
             )
     if any("hasvm" in step.clause.lower() for step in failing):
         return Clue(VM_PREREQUISITE, LIKELY, "no slot offers the VM universe (HasVM is not true)", evidence)
@@ -202,15 +142,15 @@ def _failing_clauses(analysis: _Analysis, failing: list[_Step]) -> Clue:
     return Clue(SCHED_NEVER_MATCHES, LIKELY, summary, evidence, fix=fix)
 
 
-def _slot_names(step: _Step) -> list[str]:
+def _slot_names(step: Step) -> list[str]:
     return re.findall(r"(?i)\bTARGET\.(\w+)", step.clause)
 
 
-def _lacks(analysis: _Analysis, step: _Step) -> bool:
+def _lacks(analysis: Analysis, step: Step) -> bool:
     return bool(analysis.slot) and any(name.lower() not in analysis.slot for name in _slot_names(step))
 
 
-def _described(analysis: _Analysis, step: _Step, lacking: bool) -> str:
+def _described(analysis: Analysis, step: Step, lacking: bool) -> str:
     values = [
         f"{name} = {analysis.slot[name.lower()]}"
         for name in _slot_names(step)

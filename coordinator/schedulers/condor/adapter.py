@@ -7,13 +7,14 @@ from itertools import islice
 from typing import ClassVar
 
 from coordinator.errors import BadInput
-from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED, RUNNING
+from coordinator.runs.events import ENDED, HELD, QUEUED
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import BUSY, Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
 from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
-from coordinator.schedulers.condor import capacity, dialect, slots
+from coordinator.schedulers.condor import analysis, dialect, slots
+from coordinator.schedulers.condor.capacity import Capacity
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE
 from coordinator.schedulers.condor.services import of_pool
 from coordinator.schedulers.condor.userlog import UserLog
@@ -28,7 +29,6 @@ LONGEST_QUEUE_WAIT = 7 * 86400  # after which HTCondor itself removes a job that
 MOST_ANALYSES = 20  # in one inspection; each reads slot ads from the collector
 
 _QUEUE = "queue job, place from ("
-_PHASES = {1: QUEUED, 2: RUNNING, 3: ENDED, 4: ENDED, 5: HELD, 6: EXITING, 7: RUNNING}
 _FACTS = {
     "NumShadowStarts": "shadow_starts",
     "NumJobStarts": "starts",
@@ -62,9 +62,7 @@ class Condor(Scheduler):
         self._log = UserLog(folder.output / "condor.log")
         self._unreported: set[str] = set()
         self._ours = f'DialbackRun == "{run}"'
-        self._resources = capacity.resources(spec.directives)
-        self._slots: list[slots.Ad] = []  # from the latest listing, until an inspection has used them
-        self._amounts: dict[str, float | None] = {}  # the values of requests, by expression
+        self._capacity = Capacity(spec, self._evaluate)
 
     @classmethod
     def check(cls, spec: JobSpec) -> None:
@@ -112,13 +110,14 @@ class Condor(Scheduler):
         return "".join(f"your {option} replaces its own" for option in islice(own, 1))
 
     async def list_nodes(self) -> list[Node] | None:
-        wanted = (*slots.ATTRIBUTES, *capacity.slot_attributes(self._resources), self.spec.group_by)
+        wanted = (*slots.ATTRIBUTES, *self._capacity.slot_attributes, self.spec.group_by)
         attributes = ",".join(filter(None, dict.fromkeys(wanted)))
         reply = await self._ask("condor_status", "-json", "-attributes", attributes)
         if reply.raise_if_down().status:
             return None
-        self._slots = slots.read_ads(reply.out)
-        return slots.nodes_of(self._slots, self.spec.group_by)
+        ads = slots.read_ads(reply.out)
+        self._capacity.use(ads)
+        return slots.nodes_of(ads, self.spec.group_by)
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         directives, queue = self._directives(), self._queue(jobs, nodes)
@@ -158,26 +157,23 @@ class Condor(Scheduler):
         """Only the job ad shows failed matches, or a job that is Running and never starts."""
         waiting = [job for job in jobs if job.phase != ENDED]
         ads = {_id(ad): ad for ad in await self._job_ads()} if waiting else {}
-        if not self._slots and any(_PHASES.get(ad.get("jobstatus", 0)) == QUEUED for ad in ads.values()):
+        is_idle = (slots.CODES.phase(ad.get("jobstatus"), "") == QUEUED for ad in ads.values())
+        if not self._capacity.has_slots and any(is_idle):
             await self.list_nodes()
-        machines, self._slots = slots.by_machine(self._slots), []
-        excesses: dict[tuple[str, str], str] = {}  # the jobs of a group share one
         states = {}
         analyses = 0
         for job in sorted(waiting, key=lambda job: "analysis" in job.facts):
             ad = ads.get(job.id, {"jobstatus": 4})
             facts = _facts(ad, _FACTS)
-            phase = _PHASES.get(ad.get("jobstatus", 0), job.phase)
+            phase = slots.CODES.phase(ad.get("jobstatus"), job.phase)
             node = nodes[job.job.nodes[0]] if job.job.nodes else None
             if phase == QUEUED:
-                place = (node.host if node else "", job.job.group)
-                if place not in excesses:
-                    excesses[place] = await self._excess(ad, self._within_reach(machines, *place))
-                facts["excess"] = excesses[place]
+                facts |= await self._capacity.shortfall(ad, node.host if node else "", job.job.group)
             if phase == QUEUED and analyses < MOST_ANALYSES and not (node and node.state == BUSY):
                 analyses += 1
                 facts["analysis"] = await self._analyse(job.id, node)
             states[job.job.name] = JobState(phase, facts=facts)
+        self._capacity.use([])  # the next inspection needs a fresh listing
         return states | await self.poll([job for job in waiting if job.id not in ads])
 
     async def cancel(self, jobs: Sequence[JobHistory]) -> None:
@@ -253,9 +249,16 @@ class Condor(Scheduler):
         return ["-name", self._log.schedd] if self._log.schedd else []
 
     async def _job_ads(self) -> list[slots.Ad]:
-        requests = ("Requirements", *(f"Request{name}" for name in self._resources))
         attributes = ",".join(
-            ("ClusterId", "ProcId", "DialbackJob", "JobStatus", *_FACTS, *_ENDING, *requests)
+            (
+                "ClusterId",
+                "ProcId",
+                "DialbackJob",
+                "JobStatus",
+                *_FACTS,
+                *_ENDING,
+                *self._capacity.job_attributes,
+            )
         )
         words = ["condor_q", *self._schedd(), "-constraint", self._ours, "-json", "-attributes", attributes]
         try:
@@ -276,39 +279,13 @@ class Condor(Scheduler):
             for identifier, state in held.items()
         }
 
-    def _within_reach(
-        self, machines: Mapping[str, list[slots.Ad]], host: str, group: str
-    ) -> list[list[slots.Ad]]:
-        if host:
-            return [machines.get(host, [])]
-        key = self.spec.group_by.lower()
-        return [
-            ads
-            for ads in machines.values()
-            if not group or any(slots.as_text(ad.get(key)) == group for ad in ads)
-        ]
-
-    async def _excess(self, job: slots.Ad, machines: Sequence[Sequence[slots.Ad]]) -> str:
-        amounts = {}
-        for name, expression in capacity.requests(job, self._resources).items():
-            if expression not in self._amounts:
-                self._amounts[expression] = await self._evaluate(job, name, expression)
-            if amount := self._amounts[expression]:
-                amounts[name] = amount
-        return "\n".join(capacity.excess(amounts, machines))
-
-    async def _evaluate(self, job: slots.Ad, name: str, text: str) -> float | None:
-        if not text.isdecimal():
-            text = (
-                await self._ask("condor_q", *self._schedd(), _id(job), "-af", f"Request{name}")
-            ).out.strip()
-        return float(text) if re.fullmatch(r"[0-9]+(\.[0-9]+)?", text) else None
+    async def _evaluate(self, job: slots.Ad, attribute: str) -> str:
+        return (await self._ask("condor_q", *self._schedd(), _id(job), "-af", attribute)).out.strip()
 
     async def _analyse(self, identifier: str, node: Node | None) -> str:
         only = ["-mconstraint", f'Machine == "{node.host}"'] if node else []
         reply = await self._ask("condor_q", *self._schedd(), "-better-analyze", identifier, *only)
-        telling = re.findall(r"^\s*(\[\d+\]\s+\d+\s+\S.*|\d+ +[a-z].*)$", reply.out, re.MULTILINE)
-        return clip("\n".join(" ".join(line.split()) for line in telling), 3000)
+        return clip(analysis.condensed(reply.out), 3000)
 
 
 def _facts(ad: slots.Ad, names: Mapping[str, str]) -> dict[str, str]:

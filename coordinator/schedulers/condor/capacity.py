@@ -1,10 +1,10 @@
 """Compares what a job requests with what slots would offer if they ran nothing else."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 
-from coordinator.schedulers.condor.slots import Ad, as_text
-from coordinator.schedulers.job_spec import Directive
+from coordinator.schedulers.condor.slots import Ad, as_text, by_machine
+from coordinator.schedulers.job_spec import JobSpec
 
 _USUAL = {"cpus": "Cpus", "memory": "Memory", "disk": "Disk", "gpus": "GPUs"}
 _UNITS = {"Memory": " MB", "Disk": " KB"}
@@ -12,13 +12,47 @@ _ATTRIBUTE = re.compile(r"(?<![\w.])[A-Za-z_][\w.]*+(?!\s*\()")
 _OWN = re.compile(r"(?i)(my\.)?(MemoryUsage|DiskUsage|ImageSize|NumJobStarts)|undefined|true|false|is|isnt")
 
 
-def resources(directives: Iterable[Directive]) -> list[str]:
-    requested = (re.fullmatch(r"(?:request_|my\.request)(\w+)", directive.kind) for directive in directives)
-    return [*_USUAL.values(), *sorted({found[1] for found in requested if found} - set(_USUAL))]
+class Capacity:
+    """`evaluate(job, attribute)` asks HTCondor for the value of a request that is an expression."""
 
+    def __init__(self, spec: JobSpec, evaluate: Callable[[Ad, str], Awaitable[str]]) -> None:
+        requested = (re.fullmatch(r"(?:request_|my\.request)(\w+)", d.kind) for d in spec.directives)
+        self._names = [*_USUAL.values(), *sorted({found[1] for found in requested if found} - set(_USUAL))]
+        totals = (f"TotalSlot{name}" for name in self._names)
+        self.slot_attributes = ["DynamicSlot", "PartitionableSlot", "DiskUsage", *self._names, *totals]
+        self.job_attributes = ["Requirements", *(f"Request{name}" for name in self._names)]
+        self._group_by, self._evaluate = spec.group_by.lower(), evaluate
+        self._values: dict[str, str] = {}  # of requests, by expression
+        self.use([])
 
-def slot_attributes(names: Sequence[str]) -> list[str]:
-    return ["DynamicSlot", "PartitionableSlot", "DiskUsage", *names, *(f"TotalSlot{name}" for name in names)]
+    def use(self, slots: Sequence[Ad]) -> None:
+        self.has_slots = bool(slots)
+        self._machines = by_machine(slots)
+        self._known: dict[tuple[str, str], dict[str, str]] = {}  # the jobs of a group share one answer
+
+    async def shortfall(self, job: Ad, host: str, group: str) -> dict[str, str]:
+        """Facts on a job that is bound to this host or group, or to neither."""
+        if (host, group) not in self._known:
+            self._known[host, group] = excess(await self._amounts(job), self._within_reach(host, group))
+        return {"excess": "", "largest_disk": ""} | self._known[host, group]
+
+    def _within_reach(self, host: str, group: str) -> list[list[Ad]]:
+        if host:
+            return [self._machines.get(host, [])]
+        return [
+            ads
+            for ads in self._machines.values()
+            if not group or any(as_text(ad.get(self._group_by)) == group for ad in ads)
+        ]
+
+    async def _amounts(self, job: Ad) -> dict[str, float]:
+        amounts = {}
+        for name, text in requests(job, self._names).items():
+            if text not in self._values:
+                self._values[text] = text if text.isdecimal() else await self._evaluate(job, f"Request{name}")
+            if re.fullmatch(r"[0-9]+(\.[0-9]+)?", self._values[text]) and float(self._values[text]):
+                amounts[name] = float(self._values[text])
+        return amounts
 
 
 def requests(job: Ad, names: Sequence[str]) -> dict[str, str]:
@@ -34,7 +68,7 @@ def requests(job: Ad, names: Sequence[str]) -> dict[str, str]:
     }
 
 
-def excess(amounts: Mapping[str, float], machines: Iterable[Sequence[Ad]]) -> list[str]:
+def excess(amounts: Mapping[str, float], machines: Iterable[Sequence[Ad]]) -> dict[str, str]:
     """Why none of these machines' slots could ever hold the job; empty if one could, or none is known."""
     offers = [
         {name: _total(slot, name, slots) for name in amounts}
@@ -44,16 +78,17 @@ def excess(amounts: Mapping[str, float], machines: Iterable[Sequence[Ad]]) -> li
     ]
     short = [[name for name in amounts if offer[name] < amounts[name]] for offer in offers]
     if not short or not all(short):
-        return []
+        return {}
     everywhere = [name for name in amounts if all(name in lacking for lacking in short)]
     asked = {name: f"Request{name} is {_figure(name, amount)}" for name, amount in amounts.items()}
     if not everywhere:
         scarce = (asked[name] for name in amounts if any(name in lacking for lacking in short))
-        return [f"{' and '.join(scarce)}, and no one slot has all that"]
-    return [
-        f"{asked[name]}, and the largest slot has {_figure(name, max(o[name] for o in offers))} in all"
-        for name in everywhere
-    ]
+        return {"excess": f"{' and '.join(scarce)}, and no one slot has all that"}
+    largest = {name: max(offer[name] for offer in offers) for name in everywhere}
+    lines = (
+        f"{asked[name]}, and the largest slot has {_figure(name, largest[name])} in all" for name in largest
+    )
+    return {"excess": "\n".join(lines), "largest_disk": f"{largest['Disk']:.0f}" if "Disk" in largest else ""}
 
 
 def _total(slot: Ad, name: str, neighbours: Sequence[Ad]) -> float:

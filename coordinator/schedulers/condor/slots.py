@@ -1,11 +1,13 @@
 """Turns the slot ads of `condor_status -json` into nodes."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from coordinator.runs.records import BUSY, FREE, OFFLINE, Node
+from coordinator.schedulers.codes import codes_of
 from coordinator.schedulers.commands import SchedulerDown
 from probes.text import clip
 
@@ -14,6 +16,13 @@ _KIND = ("OpSysAndVer", "Arch", "TotalCpus", "TotalGPUs", "GLIDEIN_Site")
 ATTRIBUTES = (
     *("Machine", "State", "Activity", "Cpus", "Memory", "OpSys", "Start", "Offline", "DrainReason"),
     *("IS_GLIDEIN", "MyAddress", *_KIND),
+)
+
+CODES = codes_of("condor")
+# A START expression that names one of these may take the job later.
+CHANGES_WITH_TIME = re.compile(
+    r"KeyboardIdle|ConsoleIdle|LoadAvg|CpuBusy|Clock(Min|Day)|time\(|CurrentTime|GLIDEIN_ToRetire",
+    re.IGNORECASE,
 )
 
 Ad = Mapping[str, Any]
@@ -49,12 +58,12 @@ def _node(machine: str, slots: Sequence[Ad], group_by: str) -> Node:
     first = slots[0]
     states = sorted({f"{slot.get('state')}/{slot.get('activity')}" for slot in slots})
     words = [f"slots {', '.join(states)}", f"START = {clip(as_text(first.get('start')), 200)}"]
-    if all(slot.get("state") == "Drained" or slot.get("offline") is True for slot in slots):
+    if all(CODES.node_state(str(slot.get("state"))) or slot.get("offline") is True for slot in slots):
         state = OFFLINE
         words[1:] = [as_text(first["drainreason"])] if "drainreason" in first else []
     else:
         state = FREE if any(map(_has_room, slots)) else BUSY
-    if "CCBID" in str(first.get("myaddress")):
+    if relayed := "CCBID" in str(first.get("myaddress")):
         words.append("behind CCB")
     return Node(
         machine,
@@ -66,6 +75,7 @@ def _node(machine: str, slots: Sequence[Ad], group_by: str) -> Node:
         offered=first.get("opsys", "LINUX") == "LINUX",
         loaded=any(slot.get("state") not in ("Unclaimed", "Owner") for slot in slots),
         pilot="glidein_site" in first or first.get("is_glidein") is True,
+        relayed=relayed,
     )
 
 

@@ -7,19 +7,19 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED, RUNNING
+from coordinator.runs.events import ENDED, EXITING, QUEUED
 from coordinator.runs.records import BUSY, FREE, OFFLINE, Node
 from coordinator.schedulers.base import JobState
+from coordinator.schedulers.codes import codes_of
 from probes.text import clip
 
 Attributes = Mapping[str, str]
 
+CODES = codes_of("pbs")  # states are the same on Torque
+
 _ATTRIBUTE = re.compile(r" {4,5}([\w.]+) = ?(.*)")
-_PHASES = {"R": RUNNING, "B": RUNNING, "S": RUNNING, "U": RUNNING, "H": HELD, "E": EXITING}
-_PHASES |= dict.fromkeys("FCX", ENDED)
 _FACTS = ("job_state", "comment", "exit_status", "stageout_status", "run_count", "hold_types", "sched_hint")
 _FINAL_FACTS = ("resources_used.walltime", "resources_used.mem", "resource_list.mem")
-_OUT_OF_SERVICE = re.compile(r"offline|down|unknown|stale|unresolvable|maintenance", re.IGNORECASE)
 _OWN_TO_A_NODE = {"host", "vnode", "mem", "vmem", "hpmem"}
 MOST_VALUES_OF_A_KIND = 12  # a resource with more values, such as a switch, tells places apart and not kinds
 
@@ -45,7 +45,7 @@ def job_states(text: str) -> dict[str, JobState]:
     states = {}
     for identifier, attributes in blocks(text, "Job Id:").items():
         if "job_state" in attributes:
-            phase = _PHASES.get(attributes["job_state"], QUEUED)
+            phase = CODES.phase(attributes["job_state"], QUEUED)
             names = _FACTS + _FINAL_FACTS if phase in (EXITING, ENDED) else _FACTS
             facts = {name: clip(attributes[name], 600) for name in names if name in attributes}
             if "start_count" in attributes:  # Torque's name for it
@@ -119,7 +119,7 @@ def _cpus(vnode: Attributes, kind: str = "available") -> int:
 
 def _state(vnodes: Sequence[Attributes]) -> str:
     working = [vnode for vnode in vnodes if _cpus(vnode)] or vnodes
-    if all(_OUT_OF_SERVICE.search(vnode["state"]) for vnode in working):
+    if all(CODES.node_state(vnode["state"]) for vnode in working):
         return OFFLINE
     has_room = any(v["state"] == "free" and _cpus(v, "assigned") < max(1, _cpus(v)) for v in working)
     return FREE if has_room else BUSY

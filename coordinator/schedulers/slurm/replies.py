@@ -4,9 +4,10 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED, RUNNING
+from coordinator.runs.events import ENDED, HELD, QUEUED
 from coordinator.runs.records import BUSY, FREE, OFFLINE, Node
 from coordinator.schedulers.base import JobState
+from coordinator.schedulers.codes import codes_of
 from probes.text import clip
 
 # The free text comes last in each, so that a `|` in it does no harm.
@@ -14,10 +15,7 @@ NODE_FORMAT = "%N|%P|%T|%C|%c|%G|%f|%E"
 JOB_FORMAT = "%i|%T|%N|%r|%j"
 ACCOUNTING_FORMAT = "JobIDRaw,State,ExitCode,Elapsed,Timelimit"
 
-_OUT_OF_SERVICE = re.compile(r"down|drain|fail|maint|inval|future|unk|reboot|\*")
-_PHASES = {"COMPLETING": EXITING, "STAGE_OUT": EXITING, "REQUEUE_HOLD": HELD, "SPECIAL_EXIT": HELD}
-_PHASES |= dict.fromkeys(("PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_FED", "RESV_DEL_HOLD"), QUEUED)
-_PHASES |= dict.fromkeys(("RUNNING", "SUSPENDED", "STOPPED", "RESIZING", "SIGNALING"), RUNNING)
+CODES = codes_of("slurm")
 
 
 class Listed(NamedTuple):
@@ -39,7 +37,7 @@ def nodes_of(listing: str, asked: str) -> list[Node]:
         allocated, _, idle = usage.partition("/")
         # With no such partition, sbatch should get to say so.
         offered = not wanted or any(row[1] in wanted for row in lines)
-        if _OUT_OF_SERVICE.search(state):
+        if CODES.node_state(state):
             condition = OFFLINE
         else:
             condition = FREE if state.startswith(("idle", "mix")) and not idle.startswith("0/") else BUSY
@@ -63,7 +61,7 @@ def jobs_of(listing: str) -> dict[str, Listed]:
     for line in listing.splitlines():
         if len(row := line.split("|", 4)) == 5:
             identifier, state, hosts, reason, name = row
-            phase = _PHASES.get(state, ENDED)
+            phase = CODES.phase(state, ENDED)
             if phase == QUEUED and re.search(r"held", reason, re.IGNORECASE):
                 phase = HELD
             facts = {"state": state, "reason": clip(reason, 400)}

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from coordinator.explain.expressions import clauses
+from coordinator.schedulers.condor.expressions import clauses
 from tests.coordinator.explain.texts import explain_texts
 
 pytest.importorskip("classad2")

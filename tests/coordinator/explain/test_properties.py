@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from agent.findings.finding import walk
 from agent.findings.report import to_json
 from coordinator.explain import explain_sources
-from coordinator.explain.expressions import clauses
 from coordinator.explain.sources import Source
+from coordinator.schedulers.condor.expressions import clauses
 from tests.coordinator.explain.texts import explain_text, explain_texts
 
 HERE = Path(__file__).parent

@@ -117,7 +117,7 @@ def test_what_stops_a_job_on_the_node_is_named_and_not_its_symptom(open_lab):
         assert report.states["n1"] == "ok", report
         assert "cvmfs is down" in evidence_of(report.finding("sched.start-failed", node="n2"))
         assert "USER_JOB_WRAPPER" in report.finding("sched.start-failed", node="n2")["fix"]
-        assert "signal: 9" in evidence_of(report.finding("sched.start-failed", node="n3"))
+        assert "signal 9" in evidence_of(report.finding("sched.start-failed", node="n3"))
         assert report.finding("job.exited-early")["nodes"] == ["n4"]
         assert report.finding("transfer.stageout-failed")["nodes"] == ["n5"]
         assert "quota" not in report.finding("transfer.stageout-failed")["fix"]

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from coordinator.schedulers import refusals
+from coordinator.schedulers.codes import codes_of
 from coordinator.schedulers.commands import SchedulerDown
 from coordinator.schedulers.condor import slots
 from coordinator.schedulers.condor.userlog import UserLog
@@ -122,23 +122,23 @@ def test_shadow_exceptions_are_counted():
             "limit",
             "",
         ),
-        ("qsub: Unknown queue", "other", "--queue"),
-        ("qsub: Queue is not enabled", "other", "--queue"),
-        ("qsub: Job violates queue and/or server resource limits", "other", "--walltime"),
-        ("qsub: Unknown resource: bogus", "other", "--directive"),
-        ("sbatch: error: Invalid account or account/partition combination specified", "other", "--account"),
-        ("qsub: Account_Name is required to be set.", "other", "--account"),
-        ("sbatch: error: Node count specification invalid", "other", "--one-job"),
-        ("sbatch: error: Munge encode failed", "auth", ""),
+        ("qsub: Unknown queue", "", "--queue"),
+        ("qsub: Queue is not enabled", "", "--queue"),
+        ("qsub: Job violates queue and/or server resource limits", "", "--walltime"),
+        ("qsub: Unknown resource: bogus", "", "--directive"),
+        ("sbatch: error: Invalid account or account/partition combination specified", "", "--account"),
+        ("qsub: Account_Name is required to be set.", "", "--account"),
+        ("sbatch: error: Node count specification invalid", "", "--one-job"),
+        ("sbatch: error: Munge encode failed", "", ""),
         ("qsub: cannot send environment with the job", "route", ""),
         ("qsub: jobs may not request a host", "placement", "--like"),
     ],
 )
 def test_what_a_refusal_means(words, kind, option):
-    meaning = refusals.meaning_of(words)
+    row = codes_of("pbs" if "qsub" in words else "slurm").refusal(words)
 
-    assert meaning.kind == kind
-    assert option in meaning.fix
+    assert row.retry == kind
+    assert option in row.options
 
 
 PIECES = [

@@ -1,9 +1,8 @@
-"""Silence behind a launcher."""
+"""Why a job that a launcher started left no result."""
 
 from agent.findings.causes.jobs import SCHED_START_FAILED
 from agent.findings.finding import Finding
-from coordinator.diagnosis.no_result.case import Case, fault
-from coordinator.diagnosis.no_result.output import killed_at
+from coordinator.diagnosis.no_result.case import Case, fault, killed_at
 from probes.text import duration
 
 
@@ -16,7 +15,7 @@ def explain(case: Case) -> Finding | None:
         "the launcher could not start a shell there",
         *case.last_lines(),
         ending,
-        fix="Run the launcher by hand, with `true` as its command, and mend what it says. It must "
+        fix="Run the launcher by hand, with `true` as its command, and fix the error that it prints. It must "
         "not prompt.",
     )
 
@@ -25,3 +24,7 @@ def aftermath(case: Case) -> Finding | None:
     if case.fact("walltime"):
         return killed_at("walltime", f"the limit was {duration(case.number('walltime'))}")
     return None
+
+
+def was_removed(case: Case) -> bool:
+    return False  # nothing records who ends a process

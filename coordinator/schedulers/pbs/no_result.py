@@ -1,42 +1,89 @@
-"""Silence on OpenPBS, PBS Pro and Torque, whose exit statuses differ."""
+"""Why a job of OpenPBS, PBS Pro or Torque left no result."""
+
+import re
 
 from agent.findings.causes import jobs as causes
-from agent.findings.causes.node import NODE_USER_UNKNOWN
+from agent.findings.causes.node import FS_NOT_SHARED, NODE_USER_UNKNOWN
 from agent.findings.causes.transfer import TRANSFER_STAGEOUT_FAILED
 from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, Finding
-from coordinator.diagnosis.no_result import output
-from coordinator.diagnosis.no_result.case import Case, fault
+from coordinator.diagnosis.no_result import waiting
+from coordinator.diagnosis.no_result.case import Case, fault, from_row, killed_at, with_symptom
 from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED
-from coordinator.runs.records import ABSENT, OFFLINE
+from coordinator.runs.hostnames import same_host
+from coordinator.runs.records import FREE
+from coordinator.schedulers.codes import PERMANENT, Row
 
 SLOW_COPY = 30.0
 FALSE_STARTS = 3
 
-_LIMITS = {
-    "pbs": {-24: "ncpus", -25: "ncpus", -26: "vmem", -27: "memory", -28: "cput", -29: "walltime"},
-    "torque": {-10: "memory", -11: "walltime", -12: "cput"},
-}
-_BAD_USER = -10  # OpenPBS and PBS Pro only
+_KILLED = re.compile(r"PBS: job killed: (\w+)")
+_NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job\.sh: No such file")
 _FAILED_AFTER_FILES = -2
+_IDLE = (
+    "The node is idle, so either it is being kept for a larger job, or it has less than this job asks for."
+)
 _MOM_LOG = "Ask the site for the node's mom log, or keep jobs off the node."
 
 
 def explain(case: Case) -> Finding | None:
-    rules = (_killed, _turned_away, _not_started, _never_runs, _not_staged, _stranded, _script_not_reached)
-    return next(filter(None, (rule(case) for rule in rules)), None)
+    rules = (_killed, _script_out_of_reach, _turned_away, _not_started, _waits, _not_staged, _stranded)
+    return next(filter(None, (rule(case) for rule in (*rules, _script_not_reached, _ended))), None)
 
 
 def aftermath(case: Case) -> Finding | None:
-    return output.killed(case) or _killed(case) or _stranded(case)
+    return _killed(case) or _stranded(case)
+
+
+def was_removed(case: Case) -> bool:
+    return "terminated by" in case.fact("comment") + case.fact("tracejob")
+
+
+def _ending(case: Case) -> Row | None:
+    return case.codes.get("exit", case.fact("exit_status"))
 
 
 def _killed(case: Case) -> Finding | None:
-    limit = _LIMITS[case.run.scheduler].get(case.number("exit_status"))
-    figures = (
-        ("resources_used.walltime",) if limit == "walltime" else ("resources_used.mem", "resource_list.mem")
+    for line in case.printed:
+        if found := _KILLED.search(line):
+            return killed_at(found[1], line.strip("=> "))
+    row = _ending(case)
+    if row is None or not row.limit:
+        return None
+    if row.limit == "walltime":
+        asked = f"the limit was {case.run.walltime} s"
+        return from_row(row, *case.said("exit_status", "resources_used.walltime"), asked)
+    return from_row(row, *case.said("exit_status", "resources_used.mem", "resource_list.mem"))
+
+
+def _ended(case: Case) -> Finding | None:
+    row = _ending(case) if case.job.phase == ENDED and case.note("exit") is None else None
+    return (
+        from_row(row, *case.said_of("ending"), *case.last_lines(), code=case.fact("exit_status"))
+        if row
+        else None
     )
-    asked = f"the limit was {case.run.walltime} s" if limit == "walltime" else ""
-    return output.killed_at(limit, *case.said("exit_status", *figures), asked) if limit else None
+
+
+def _script_out_of_reach(case: Case) -> Finding | None:
+    """One job on PBS: the other nodes read the script from the run folder."""
+    if case.node is None or case.job.job.size == 1 or case.started:
+        return None
+    outputs = case.job.outputs.values()
+    tasks = [
+        note[-1].partition(" ")[0] for output in outputs for note in output.notes if note[:1] == ("task",)
+    ]
+    complaints = [line for output in outputs for line in output.other if _NO_SCRIPT.search(line)]
+    if complaints and any(
+        same_host(task, name) for task in tasks for name in (case.node.host, *case.node.aliases)
+    ):
+        return fault(
+            FS_NOT_SHARED,
+            "cannot read the run folder, which --one-job needs on PBS",
+            complaints[0],
+            certainty=LIKELY,
+            fix="Put the run folder on a shared filesystem with --dir, or leave --one-job out.",
+        )
+    return None
 
 
 def _turned_away(case: Case) -> Finding | None:
@@ -61,8 +108,6 @@ def _not_started(case: Case) -> Finding | None:
     if case.job.job.size > 1:
         fix = "One node can hold up the whole job. Run again without --one-job to learn which."
         return fault(causes.SCHED_START_FAILED, "the one job does not start", *words, fix=fix)
-    if status == _BAD_USER:
-        return fault(NODE_USER_UNKNOWN, f"has no user {case.run.login.user}", *words)
     if any("chdir to home" in line.lower() for line in case.printed):
         return fault(NODE_USER_UNKNOWN, "has no home folder for you", *case.last_lines(), *words)
     if status == _FAILED_AFTER_FILES and not case.outputs:
@@ -73,17 +118,24 @@ def _not_started(case: Case) -> Finding | None:
             certainty=LIKELY,
             fix="Ask the site to check the home mount on the node. Its mom log gives the exact reason.",
         )
-    return fault(
-        causes.SCHED_START_FAILED, "the job fails to start", *case.last_lines(), *words, fix=_MOM_LOG
-    )
+    summary = "the job fails to start"
+    if row := _ending(case):
+        finding = from_row(row._replace(certainty=CONFIRMED), *case.last_lines(), *words, code=status)
+        is_symptom = row.kind == PERMANENT and row.cause != NODE_USER_UNKNOWN
+        return with_symptom(finding, causes.SCHED_START_FAILED, summary) if is_symptom else finding
+    return fault(causes.SCHED_START_FAILED, summary, *case.last_lines(), *words, fix=_MOM_LOG)
 
 
-def _never_runs(case: Case) -> Finding | None:
-    unavailable = case.node is not None and case.node.state in (ABSENT, OFFLINE)
-    if case.job.phase != QUEUED or not case.fact("comment").startswith("Can Never Run") or unavailable:
+def _waits(case: Case) -> Finding | None:
+    if case.job.phase != QUEUED or case.node_is_out:
         return None
-    fix = "Ask for what the node has, with --directive, or name the node's queue with --queue."
-    return fault(causes.SCHED_NEVER_MATCHES, "the job can never run there", *case.said("comment"), fix=fix)
+    row = case.codes.reason(case.fact("comment"))
+    if row and (row.kind == PERMANENT or not case.history.outage):
+        return from_row(row, *case.said("comment"))
+    is_idle = case.node is not None and case.node.state == FREE and not case.node.loaded
+    if is_idle and "Insufficient" in case.fact("comment") and not case.history.outage:
+        return waiting.explain(case)._replace(fix=_IDLE)
+    return None
 
 
 def _not_staged(case: Case) -> Finding | None:
@@ -91,7 +143,7 @@ def _not_staged(case: Case) -> Finding | None:
     if case.fact("job_state") != "W" or "transfer" not in case.run.plan.probes:
         return None
     fix = (
-        "Ask the site to mend scp from this host to the node. To run the other probes, "
+        "Ask the site to fix scp from this host to the node. To run the other probes, "
         "leave out the transfer probe."
     )
     summary = "the job's input cannot be staged in"
@@ -119,7 +171,7 @@ def _stranded(case: Case) -> Finding | None:
         *case.said("stageout_status", "sched_hint", "tracejob"),
         f"look for it in {where}",
         certainty=certainty,
-        fix="Use a folder that the nodes share and that the site lists under $usecp, or ask the site to mend "
+        fix="Use a folder that the nodes share and that the site lists under $usecp, or ask the site to fix "
         "scp from the node to this host. The node's mom log gives the reason.",
     )
 

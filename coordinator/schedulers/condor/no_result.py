@@ -1,17 +1,18 @@
-"""Silence on HTCondor."""
+"""Why an HTCondor job left no result."""
 
 import re
 
 from agent.findings.causes import jobs as causes
 from agent.findings.causes.node import FS_FULL, NODE_USER_UNKNOWN
-from agent.findings.causes.own import RUN_NO_RESULT
 from agent.findings.causes.transfer import TRANSFER_LIMIT, TRANSFER_STAGEOUT_FAILED
 from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.no_result import waiting
-from coordinator.diagnosis.no_result.case import Case, fault, untested
-from coordinator.diagnosis.no_result.output import killed_at
+from coordinator.diagnosis.no_result.case import Case, fault, from_row, killed_at, untested
 from coordinator.runs.events import ENDED, HELD, QUEUED, RUNNING
 from coordinator.runs.records import BUSY, FREE, Node
+from coordinator.schedulers.codes import PERMANENT, Row
+from coordinator.schedulers.condor.analysis import Analysis, parse
+from coordinator.schedulers.condor.slots import CHANGES_WITH_TIME
 from probes.text import count, duration
 
 FALSE_STARTS = 2  # one can be bad luck, such as a pre-emption
@@ -19,27 +20,19 @@ SUSPICIOUS_WAIT = 20.0
 STUCK_WAIT = 180.0
 LEAST_DISK_KB = 10240  # a slot with less cannot take even a probe
 
-_HOLD_CREATE_PROCESS, _HOLD_OUTPUT_TRANSFER, _HOLD_INPUT_TRANSFER, _HOLD_USER = 6, 12, 13, 23
-_HOLD_BY_REQUEST = 1
-_HOLD_TRANSFER_LIMITS = (32, 33)
-_FAILING_CLAUSE = re.compile(r"^\[\d+\] 0 (.*)$", re.MULTILINE)
 # It fails only when a pilot has left.
 _OUR_CLAUSE = re.compile(r'TARGET\.Machine ==|regexp\("\^.*string\(TARGET')
-_EITHER = re.compile(r"\[\d+\] \|\| \[\d+\]")  # of two steps that are listed themselves
 _CONSUMABLE = re.compile(r"\b((VM_)?Memory|Cpus|Disk|GPUs)\b|>= Request\w+", re.IGNORECASE)
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded")
 _SUBMIT_SIDE = re.compile(r"failure at (the )?access point|SHADOW (at \S+ )?failed to write")
 _OUR_FILE_MISSING = re.compile(r"\.\d+\.back: \(errno 2\)")
-_TOTAL_DISK = re.compile(r"^RequestDisk .* has ([\d,]+) KB", re.MULTILINE)
-_PASSING_MOOD = re.compile(
-    r"KeyboardIdle|ConsoleIdle|LoadAvg|time\(\)|Clock(Min|Day)|CurrentTime", re.IGNORECASE
-)
+# The first release stored no `largest_disk`, only this sentence.
+_FORMAT_1_DISK = re.compile(r"^RequestDisk .* has ([\d,]+) KB", re.MULTILINE)
 
 
 def explain(case: Case) -> Finding | None:
-    if case.job.phase == HELD and case.number("hold_code") == _HOLD_BY_REQUEST:
-        summary, fix = "someone put the job on hold", "Release it, or run again."
-        return untested(RUN_NO_RESULT, INFO, summary, *case.said("hold"), fix=fix)
+    if (row := _hold(case)) and row.kind != PERMANENT:
+        return from_row(row, *case.said("hold"))
     return (
         _ended_early(case)
         or aftermath(case)
@@ -53,8 +46,18 @@ def explain(case: Case) -> Finding | None:
 def aftermath(case: Case) -> Finding | None:
     if "EnteredCurrentStatus" in case.fact("aborted") and case.number("starts"):
         return killed_at("walltime", f"the limit was {duration(case.run.walltime)}")
-    is_by_request = case.number("hold_code") == _HOLD_BY_REQUEST
-    return _held(case) if case.job.phase == HELD and not is_by_request else None
+    row = _hold(case)
+    return _held(case, row) if row and row.kind == PERMANENT else None
+
+
+def was_removed(case: Case) -> bool:
+    return bool(case.fact("aborted"))
+
+
+def _hold(case: Case) -> Row | None:
+    if case.job.phase != HELD:
+        return None
+    return case.codes.get("hold", case.number("hold_code")) or case.codes.get("hold", 0)
 
 
 def _ended_early(case: Case) -> Finding | None:
@@ -108,31 +111,21 @@ def _is_full_on_node(reason: str) -> bool:
     return bool(_NO_SPACE.search(reason)) and not _SUBMIT_SIDE.search(reason)
 
 
-def _held(case: Case) -> Finding:
+def _held(case: Case, row: Row) -> Finding:
     reason = _folded(case.fact("hold"))
     words = f"HTCondor held it: {reason}"
-    code = case.number("hold_code")
     if re.search(r"(?i)memory (usage|limit)|over memory|out of memory", reason):
         return killed_at("memory", words)
     if re.search(r"(?i)exceeded allowed (job|execute) duration", reason):
         return killed_at("walltime", words)
-    if code == _HOLD_USER or re.search(r"(?i)passwd|user_ids|unknown user|no such user", reason):
+    if re.search(r"(?i)passwd|user_ids|unknown user|no such user", reason):
         return fault(NODE_USER_UNKNOWN, "cannot run a job as you", words, certainty=LIKELY)
-    if code in _HOLD_TRANSFER_LIMITS:
-        return fault(TRANSFER_LIMIT, "a limit on size stops the transfer", words)
-    if code == _HOLD_OUTPUT_TRANSFER:
-        fix = "The reason says on which side the copy failed. On the submit side, check your quota."
-        if _OUR_FILE_MISSING.search(reason):
-            fix = "Ask the site whether a USER_JOB_WRAPPER removes the job's files, or changes its folder."
-        return fault(TRANSFER_STAGEOUT_FAILED, "the job's output could not be copied back", words, fix=fix)
-    if _is_full_on_node(reason):
+    if row.cause == TRANSFER_STAGEOUT_FAILED and _OUR_FILE_MISSING.search(reason):
+        fix = "Ask the site whether a USER_JOB_WRAPPER removes the job's files, or changes its folder."
+        return from_row(row._replace(fix=fix), words)
+    if _is_full_on_node(reason) and row.cause not in (TRANSFER_STAGEOUT_FAILED, TRANSFER_LIMIT):
         return _execute_is_full(words)
-    if code == _HOLD_CREATE_PROCESS:
-        fix = "Ask the site to check /bin/sh on the node, and that EXECUTE is not mounted noexec."
-        return fault(causes.JOB_CANNOT_EXEC, "the job script cannot be executed there", words, fix=fix)
-    certainty = CONFIRMED if code == _HOLD_INPUT_TRANSFER or case.number("evictions") else POSSIBLE
-    fix = "Mend what the hold reason names, or ask the site for the node's StarterLog."
-    return fault(causes.SCHED_START_FAILED, "the job was held", words, certainty=certainty, fix=fix)
+    return from_row(row._replace(certainty=CONFIRMED) if case.number("evictions") else row, words)
 
 
 def _false_starts(case: Case) -> Finding | None:
@@ -178,9 +171,10 @@ def _too_large(case: Case) -> Finding | None:
     node, excess = case.node, case.fact("excess")
     if case.job.phase != QUEUED or not excess or (node and node.state not in (FREE, BUSY)):
         return None
-    disk = _TOTAL_DISK.search(excess)
-    if node and disk and int(disk[1].replace(",", "")) < LEAST_DISK_KB:
-        return _execute_is_full(f"its largest slot offers {disk[1]} KB of disk")
+    stored = _FORMAT_1_DISK.search(excess) if "largest_disk" not in case.job.facts else None
+    disk = stored[1].replace(",", "") if stored else case.fact("largest_disk")
+    if node and disk.isdecimal() and int(disk) < LEAST_DISK_KB:
+        return _execute_is_full(f"its largest slot offers {int(disk):,} KB of disk")
     others = [clause for clause in _failing_clauses(case) if not _CONSUMABLE.search(clause)]
     return fault(
         causes.SCHED_NEVER_MATCHES,
@@ -192,11 +186,15 @@ def _too_large(case: Case) -> Finding | None:
     )
 
 
+def _analysis(case: Case) -> Analysis:
+    return parse(case.fact("analysis").splitlines(), whole=True)
+
+
 def _failing_clauses(case: Case) -> list[str]:
-    if re.search(r"(?m)^0 (slots )?are rejected by your job", case.fact("analysis")):
+    analysis = _analysis(case)
+    if analysis.counts.get("rejected") == 0:
         return []  # a clause that none meets is then only one side of an "or"
-    failing = _FAILING_CLAUSE.findall(case.fact("analysis"))
-    return [clause for clause in failing if not _OUR_CLAUSE.match(clause) and not _EITHER.fullmatch(clause)]
+    return [step.clause for step in analysis.steps if not step.matched and not _OUR_CLAUSE.match(step.clause)]
 
 
 def _unmatched(case: Case) -> Finding | None:
@@ -220,13 +218,14 @@ def _unmatched(case: Case) -> Finding | None:
             certainty=certainty,
             fix=fix,
         )
-    return None if node is None or clauses else _unwilling(case, node, analysis)
+    return None if node is None or clauses else _unwilling(case, node)
 
 
-def _unwilling(case: Case, node: Node, analysis: str) -> Finding | None:
+def _unwilling(case: Case, node: Node) -> Finding | None:
     """The node has all that the job asks for."""
-    if _counted(analysis, r"reject your job") and not _counted(analysis, r"(are able|match and)"):
-        if node.loaded or _PASSING_MOOD.search(node.words):
+    counts = _analysis(case).counts
+    if counts.get("refusing") and not (counts.get("willing") or counts.get("busy")):
+        if node.loaded or CHANGES_WITH_TIME.search(node.words):
             return untested(causes.SCHED_BUSY, INFO, "takes no job at present", node.words)
         fix = "Give the job what the START expression asks for, with --directive or --like, or ask the site."
         return fault(
@@ -236,12 +235,7 @@ def _unwilling(case: Case, node: Node, analysis: str) -> Finding | None:
             certainty=LIKELY,
             fix=fix,
         )
-    if (
-        case.age >= 2 * SUSPICIOUS_WAIT
-        and not node.loaded
-        and not case.fact("rejected")
-        and "CCB" not in node.words
-    ):
+    if case.age >= 2 * SUSPICIOUS_WAIT and not node.loaded and not case.fact("rejected") and not node.relayed:
         return fault(
             causes.SCHED_START_FAILED,
             "is free and willing, yet the job stays idle",
@@ -251,7 +245,3 @@ def _unwilling(case: Case, node: Node, analysis: str) -> Finding | None:
             "Run again with a longer --timeout; if it stays so, ask the site for SchedLog.",
         )
     return None
-
-
-def _counted(analysis: str, phrase: str) -> int:
-    return sum(int(found[1]) for found in re.finditer(rf"^(\d+) (?:slots )?{phrase}", analysis, re.MULTILINE))
