@@ -1,6 +1,6 @@
 """One node's result, as the rules read it."""
 
-from typing import AbstractSet, Any, Callable, Dict, Optional, Type, TypeVar
+from typing import AbstractSet, Any, Callable, Dict, NamedTuple, Optional, Type, TypeVar
 
 from probes.codec import CodecError, decode
 from probes.plan import Plan, probe_of
@@ -9,12 +9,28 @@ from probes.result import Result
 T = TypeVar("T")
 
 
+class SchedulerTraits(NamedTuple):
+    """What the rules need to know of the scheduler. A lone agent knows none."""
+
+    expects_shared_folders: bool = False
+    owns_its_nodes: bool = False
+
+
+NO_SCHEDULER = SchedulerTraits()
+
+
 class Observed:
     def __init__(
-        self, plan: Plan, result: Result, ports_down: AbstractSet[int] = frozenset(), overloaded: bool = False
+        self,
+        plan: Plan,
+        result: Result,
+        ports_down: AbstractSet[int] = frozenset(),
+        overloaded: bool = False,
+        scheduler: SchedulerTraits = NO_SCHEDULER,
     ) -> None:
         self.plan = plan
         self.result = result
+        self.scheduler = scheduler
         self.ports_down = ports_down  # ports on which the collector may have been down while the agent ran
         self.overloaded = overloaded  # the collector may have been too busy to answer
         self.unreadable: Dict[str, str] = {}  # by probe, why its observation could not be decoded

@@ -5,13 +5,16 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from agent.diagnosis.observed import Observed
+from agent.diagnosis.observed import Observed, SchedulerTraits
 from coordinator.diagnosis.collector_uptime import CollectorUptime
 from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.history import JobHistory
 from coordinator.runs.hostnames import Directory
 from coordinator.runs.records import Node
+from coordinator.schedulers import adapter_or_plain
+from probes.host import folders, procd
 from probes.job import environment
+from probes.plan import Plan
 from probes.result import Result
 
 T = TypeVar("T")
@@ -76,12 +79,12 @@ class Survey:
         surveyed.arrival = arrival
 
     def _observe_latest_results(self) -> None:
-        uptime = CollectorUptime(self.contents)
+        uptime, traits = CollectorUptime(self.contents), scheduler_traits(self.run.plan)
         for surveyed in self.nodes.values():
             if arrival := surveyed.arrival:
                 job = self.history.jobs.get(arrival.result.job)
                 ports_down, overloaded = uptime.during(arrival, (job and job.tried) or self.run.created)
-                surveyed.observed = Observed(self.run.plan, arrival.result, ports_down, overloaded)
+                surveyed.observed = Observed(self.run.plan, arrival.result, ports_down, overloaded, traits)
 
     def _name_of(self, result: Result, job: JobHistory | None) -> str:
         asked = job.job.nodes[0] if job and len(job.job.nodes) == 1 else None
@@ -111,3 +114,10 @@ class Survey:
                 if job.job.size == 1 and job.host and not job.job.group and job.host not in self.nodes:
                     stand_in = job.host
                 self.nodes[stand_in] = SurveyedNode(stand_in, job=job)
+
+
+def scheduler_traits(plan: Plan) -> SchedulerTraits:
+    """From the name in the plan: for a run inside an allocation, only that says whose allocation it is."""
+    name = plan.settings_of(folders.Settings).scheduler or plan.settings_of(procd.Settings).scheduler
+    scheduler = adapter_or_plain(name)
+    return SchedulerTraits(scheduler.expects_shared_folders, scheduler.owns_its_nodes)

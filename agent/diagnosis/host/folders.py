@@ -34,7 +34,6 @@ _ABSENT = ("ENOENT", "ENOTDIR")
 _DENIED = ("EACCES", "EPERM")
 _PROBLEMS = {"EROFS": "is read-only", **dict.fromkeys(_ABSENT, "does not exist")}
 _UNRESPONSIVE = (HUNG, *mounts.DEAD)
-_SHARING_SCHEDULERS = ("pbs", "slurm")
 _WRITE_ELSEWHERE = (
     "Keep your workers' logs and output in a folder that the nodes can write to, and give --dir one too."
 )
@@ -82,7 +81,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
                 yield _no_home(folder, seen, settings)
         elif folder.role in (HOME, WORK, OUTPUT) and (folder.other or folder.error in _ABSENT):
             lost.append(folder.path)
-            yield _not_shared(folder, settings)
+            yield _not_shared(folder, observed)
         elif not _covered_by_run_folder(folder, seen.folders):
             finding = _unusable(folder, seen, settings)
             if finding:
@@ -106,8 +105,8 @@ def _no_home(folder: Folder, seen: folders.Observation, settings: folders.Settin
     return Finding(causes.NODE_USER_UNKNOWN, severity, summary, folder.path, fix=fix)
 
 
-def _not_shared(folder: Folder, settings: folders.Settings) -> Finding:
-    expected = settings.scheduler in _SHARING_SCHEDULERS and folder.role != OUTPUT
+def _not_shared(folder: Folder, observed: Observed) -> Finding:
+    expected = observed.scheduler.expects_shared_folders and folder.role != OUTPUT
     if folder.other:
         what = "is not the one on the login node"
         proof = (

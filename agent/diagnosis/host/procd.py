@@ -38,8 +38,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
 
 def _is_execute_node(observed: Observed, seen: procd.Observation) -> bool:
     """Under Slurm or PBS, an HTCondor in sight is a leftover, or part of a container's image."""
-    scheduler = observed.plan.settings_of(procd.Settings).scheduler
-    return seen.execute_node and not seen.in_other_job and scheduler not in ("pbs", "slurm")
+    return seen.execute_node and not seen.in_other_job and not observed.scheduler.owns_its_nodes
 
 
 def _for_any_procd(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from agent.diagnosis.observed import Observed
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey
+from coordinator.schedulers import adapter_or_plain
 from probes.host import folders, procd, system, vm
 from probes.text import clip, count, listing
 
@@ -22,7 +23,10 @@ def procd_coverage(survey: Survey) -> Iterator[str]:
             nodes["A test copy of condor_procd started and was stopped again on {}."].append(name)
         elif seen.unread:
             nodes["HTCondor's ProcD settings are untested on {}: " + seen.unread + "."].append(name)
-        elif not (seen.in_job or seen.execute_node or any(seen.checks)) and survey.run.scheduler != "local":
+        elif (
+            not (seen.in_job or seen.execute_node or any(seen.checks))
+            and not adapter_or_plain(survey.run.scheduler).is_local
+        ):
             for sentence in _about_glideins(observed):
                 nodes[sentence].append(name)
     for sentence, names in sorted(nodes.items(), key=lambda pair: -len(pair[1]))[:MOST_SHOWN]:

@@ -8,6 +8,7 @@ from agent.findings.causes.environment import ENV_MANGLED, ENV_MISSING
 from agent.findings.finding import INFO, Finding, evidence
 from agent.findings.report import Table
 from coordinator.diagnosis.survey import Survey
+from coordinator.schedulers import adapter_or_plain
 from coordinator.schedulers.job_spec import EXPORT
 from probes.job.environment import CANARIES, Observation, Settings, canary_name
 from probes.text import clip, listing
@@ -70,7 +71,11 @@ def _sent(survey: Survey) -> set[str]:
 def _routes(survey: Survey) -> list[str]:
     """A job that was submitted by hand passes variables only by its script."""
     sent = _sent(survey)
-    routes = _ROUTES if survey.history.began and survey.run.scheduler != "allocation" else (EXPORT,)
+    routes = (
+        _ROUTES
+        if survey.history.began and adapter_or_plain(survey.run.scheduler).sends_variables
+        else (EXPORT,)
+    )
     return [route for route in routes if canary_name(route, "space") in sent]
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from agent.diagnosis.host import RULES
 from agent.diagnosis.observed import Observed
+from coordinator.diagnosis.survey import scheduler_traits
 from probes.codec import encode
 from probes.host import cgroups, folders, procd, system, vm
 from probes.host.account import Account
@@ -23,7 +24,8 @@ def by_probe(records):
 
 def diagnose(observation, *settings):
     plan = Plan("run", (), (), "", (), 10, 30, settings=by_probe(settings))
-    observed = Observed(plan, Result("run", "id", "", "n1", "n1", 0, 0, by_probe([observation])))
+    result = Result("run", "id", "", "n1", "n1", 0, 0, by_probe([observation]))
+    observed = Observed(plan, result, scheduler=scheduler_traits(plan))
     return [finding for rule in RULES for finding in rule(observed)]
 
 
@@ -55,7 +57,9 @@ def test_a_full_run_folder_is_reported_once_and_not_again_for_the_home_around_it
     assert (finding.cause.code, finding.severity, finding.subject) == ("fs.full", "error", "/home/a/run")
 
 
-@pytest.mark.parametrize(("scheduler", "severity"), [("pbs", "warning"), ("shell", "info")])
+@pytest.mark.parametrize(
+    ("scheduler", "severity"), [("pbs", "warning"), ("torque", "warning"), ("shell", "info")]
+)
 def test_an_unshared_home_matters_where_the_scheduler_expects_it(scheduler, severity):
     seen = folders.Observation([Folder(folders.HOME, "/home/a", other=True)])
 
