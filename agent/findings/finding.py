@@ -34,7 +34,7 @@ class Finding(NamedTuple):
 
     cause: Cause
     severity: str
-    summary: str  # reads on after "n[1-4]: ", so it starts in lower case and has no full stop
+    summary: str  # follows "n[1-4]: ", so it starts in lower case and has no full stop
     subject: str = ""
     certainty: str = CONFIRMED
     evidence: Tuple[Evidence, ...] = ()
@@ -42,7 +42,7 @@ class Finding(NamedTuple):
     nodes: Tuple[str, ...] = ()
     children: Tuple["Finding", ...] = ()  # details and symptoms
     untested: bool = False  # something asked for was not checked, so the verdict cannot be "ok"
-    request: str = ""  # what only the site can do; reads on after "Ask the site to "
+    request: str = ""  # what only the site can do; follows "Ask the site to "
     prelude: str = ""  # shell lines that correct the fault from inside the job
 
     @property

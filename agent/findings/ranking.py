@@ -9,7 +9,7 @@ _STAGE = {code: position for position, code in enumerate(BY_CODE)}
 
 
 def rank(findings: Iterable[Finding]) -> List[Finding]:
-    """Order findings as their verdicts rank, then by how early in a job's life their cause strikes."""
+    """Order findings as their verdicts rank, then by how early in a job's life their cause occurs."""
     return sorted(findings, key=_urgency)
 
 

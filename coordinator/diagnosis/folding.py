@@ -55,20 +55,20 @@ class _Fold:
         )
 
     def _merged_evidence(self) -> tuple[Evidence, ...]:
-        """What holds for only some of the nodes says for which. The commonest is kept."""
-        commonest = sorted(self._evidence.items(), key=lambda pair: -len(pair[1]))
+        """The most common lines. One that holds for only some of the nodes names them."""
+        most_common = sorted(self._evidence.items(), key=lambda pair: -len(pair[1]))
         shown = [
             item
             if len(nodes) == len(self._nodes)
             else item._replace(text=f"{clip(nodesets.fold(nodes), 60)}: {item.text}")
-            for item, nodes in commonest[:MOST_EVIDENCE]
+            for item, nodes in most_common[:MOST_EVIDENCE]
         ]
-        if len(commonest) > MOST_EVIDENCE:
-            shown.append(Evidence(f"and {len(commonest) - MOST_EVIDENCE:,} more like these"))
+        if len(most_common) > MOST_EVIDENCE:
+            shown.append(Evidence(f"and {len(most_common) - MOST_EVIDENCE:,} more like these"))
         return tuple(shown)
 
     def _merged_fix(self) -> str:
         if len(self._fixes) == 1:
             return self._first.fix
-        commonest = sorted(self._fixes.items(), key=lambda pair: -len(pair[1]))[:MOST_FIXES]
-        return "\n".join(f"For {clip(nodesets.fold(nodes), 60)}: {fix}" for fix, nodes in commonest)
+        most_common = sorted(self._fixes.items(), key=lambda pair: -len(pair[1]))[:MOST_FIXES]
+        return "\n".join(f"For {clip(nodesets.fold(nodes), 60)}: {fix}" for fix, nodes in most_common)

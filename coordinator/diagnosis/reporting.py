@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from agent.diagnosis.outcomes import outcomes_of
 from agent.diagnosis.rules import diagnose_node
 from agent.findings.causes.jobs import SCHED_BUSY, SCHED_NODE_OFFLINE, SCHED_UNREACHABLE
+from agent.findings.explains import nest
 from agent.findings.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
 from agent.findings.ranking import rank
 from agent.findings.report import (
@@ -37,6 +38,7 @@ def report_of(survey: Survey) -> Report:
     findings = folds.findings()
     for refine in REFINERS:
         findings = refine(survey, findings)
+    findings = nest(findings)
     nodes = _node_reports(survey, findings)
     if survey.run.group_by:
         findings = [_by_group(survey, finding) for finding in findings]

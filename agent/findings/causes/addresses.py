@@ -4,7 +4,7 @@ from agent.findings.finding import Cause
 
 NET_NO_WORKING_ADDRESS = Cause(
     "net.no-working-address",
-    "No advertised address works",
+    "None of the login node's addresses works",
     "Ask the site which address and ports of the login node are open to compute nodes, then test them "
     "with --address and --port.",
 )
@@ -48,7 +48,7 @@ NET_NO_ROUTE = Cause(
 )
 NET_HOST_DOWN = Cause(
     "net.host-down",
-    "No host holds the address on the node's network",
+    "No host has this address on the node's network",
     "Use another address: this one belongs to a network that only looks like the node's.",
 )
 NET_OWN_ADDRESS = Cause(

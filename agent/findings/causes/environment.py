@@ -5,7 +5,7 @@ from agent.findings.finding import Cause
 ENV_PRELUDE_FAILED = Cause(
     "env.prelude-failed",
     "The job's set-up lines fail",
-    "Mend the failing line. If it is `module` or `conda`, first source the file that defines it.",
+    "Fix the failing line. If it is `module` or `conda`, first source the file that defines it.",
 )
 ENV_NOT_EXPORTED = Cause(
     "env.not-exported",
@@ -19,12 +19,12 @@ ENV_MISSING = Cause(
 )
 ENV_MANGLED = Cause(
     "env.mangled",
-    "A variable reaches the job changed",
+    "A variable's value changes on its way to the job",
     "Export it in the job script, after any start-up files, instead of passing it through the scheduler.",
 )
 ENV_LEAKED = Cause(
     "env.leaked",
-    "An inherited value names a path that exists only on the login node",
+    "A variable passed to the job names a path that exists only on the login node",
     "Unset or reset the variable in the job script, or stop passing the whole environment to jobs.",
 )
 ENV_VERSION_MISMATCH = Cause(
@@ -35,5 +35,5 @@ ENV_VERSION_MISMATCH = Cause(
 ENV_STARTUP_NOISE = Cause(
     "env.startup-noise",
     "Shell start-up files print or fail inside the job",
-    "Keep interactive commands in your start-up files behind a test for a terminal, such as `[ -t 0 ]`.",
+    "In files such as ~/.bashrc, put interactive commands inside `if [ -t 0 ]; then ... fi`.",
 )

@@ -21,7 +21,7 @@ SCRIPT_CRLF = Cause(
 SCHED_REJECTED = Cause(
     "sched.rejected",
     "The scheduler refuses the job",
-    "Mend what the scheduler's message names, with --queue, --account, --walltime or --directive.",
+    "Correct what the scheduler's message names, with --queue, --account, --walltime or --directive.",
 )
 SCHED_NODE_ABSENT = Cause(
     "sched.node-absent",
@@ -35,18 +35,18 @@ SCHED_NODE_OFFLINE = Cause(
 )
 SCHED_NEVER_MATCHES = Cause(
     "sched.never-matches",
-    "The job can never match a node",
-    "Change the request that no node meets.",
+    "No node can ever run the job",
+    "Change the part of the request, such as memory, cores or time, that no node can meet.",
 )
 SCHED_START_FAILED = Cause(
     "sched.start-failed",
-    "The job was matched and never started",
-    "Keep jobs off the node, and ask the site for the log of its execute daemon.",
+    "The job was given a node but never started",
+    "Keep jobs off the node, and ask the site for the scheduler's log on that node.",
 )
 SCHED_MISPLACED = Cause(
     "sched.misplaced",
-    "The job ran on another node than the one that it named",
-    "Ask the site how a job can name its node, and pass that with --directive.",
+    "The job ran on a different node from the one it asked for",
+    "Ask the site how to ask for a particular node, and pass that with --directive.",
 )
 SCHED_BUSY = Cause(
     "sched.busy",
@@ -62,7 +62,7 @@ JOB_CANNOT_EXEC = Cause(
 JOB_KILLED = Cause(
     "job.killed",
     "The job was killed at a limit",
-    "Ask for more of what ran out.",
+    "Ask the scheduler for more of the resource that ran out, such as time or memory.",
 )
 JOB_EXITED_EARLY = Cause(
     "job.exited-early",

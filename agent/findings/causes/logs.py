@@ -5,5 +5,5 @@ from agent.findings.finding import Cause
 CONFIG_UNSAFE = Cause(
     "config.unsafe",
     "A setting lets anybody administer or reconfigure the daemons",
-    "Name the identities or hosts that need this right in place of `*`.",
+    "Replace `*` by the users or hosts that need this permission.",
 )

@@ -20,13 +20,13 @@ PROCD_PROCESS_INFO = Cause(
 )
 PROCD_ADDRESS = Cause(
     "procd.address",
-    "The ProcD cannot make its pipe",
+    "HTCondor's process tracker (ProcD) cannot create its pipe",
     "Ask the site to make the folders of PROCD_ADDRESS and LOCK exist on a local disk, writable by HTCondor.",
 )
 PROCD_FORK_LIMIT = Cause(
     "procd.fork-limit",
     "No more processes can be started",
-    "End stray processes of this user on the node, or ask the site to raise the process limit.",
+    "End your leftover processes on the node, or ask the site to raise the process limit.",
 )
 CGROUP_UNUSABLE = Cause(
     "cgroup.unusable",
@@ -46,16 +46,16 @@ FS_FULL = Cause(
 FS_NOT_WRITABLE = Cause(
     "fs.not-writable",
     "A folder cannot be written",
-    "Point TMPDIR and the job's output at a writable folder, or ask the site to mend this one.",
+    "Point TMPDIR and the job's output at a writable folder, or ask the site to fix this one.",
 )
 FS_NOEXEC = Cause(
     "fs.noexec",
-    "Nothing can be executed from scratch",
+    "Programs cannot be run from the temporary folder",
     "Point TMPDIR at a filesystem that is mounted without noexec.",
 )
 FS_NOT_SHARED = Cause(
     "fs.not-shared",
-    "A folder of the login node is absent or another one on the node",
+    "A folder of the login node is not shared with the node",
     "Work in a folder on a shared filesystem, or have the scheduler transfer the files.",
 )
 FS_TMPDIR_TOO_LONG = Cause(
@@ -71,12 +71,12 @@ NODE_NO_PYTHON = Cause(
 NODE_LIMIT = Cause(
     "node.limit",
     "A resource limit is far lower than on the other nodes",
-    "Raise it with `ulimit` in the job script, or ask the site to align the limits of the scheduler's "
+    "Raise it with `ulimit` in the job script, or ask the site to raise the limits of the scheduler's "
     "daemon.",
 )
 NODE_DIFFERS = Cause(
     "node.differs",
-    "The node differs from its like",
+    "This node differs from similar nodes",
     "If jobs fail only there, keep them off the node and tell the site what differs.",
 )
 NODE_AS_ROOT = Cause(
@@ -86,7 +86,7 @@ NODE_AS_ROOT = Cause(
 )
 VM_NOT_ADVERTISED = Cause(
     "vm.not-advertised",
-    "A slot claims HasVM and lacks the VM attributes",
+    "An HTCondor slot says HasVM but lacks the VM attributes",
     "On the node, read StartLog and VMGahpLog, run `condor_vm-gahp -t -M 0 vmtype kvm`, and restart the "
     "startd.",
 )

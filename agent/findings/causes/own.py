@@ -4,12 +4,12 @@ from agent.findings.finding import Cause
 
 PROBE_FAILED = Cause(
     "probe.failed",
-    "A probe hung or crashed, so its subject is untested",
+    "A probe hung or crashed, so its check was not done",
     "Run it again. If it fails again, send the run folder, without private/, to dialback's maintainers.",
 )
 RUN_COLLECTOR_DOWN = Cause(
     "run.collector-down",
-    "The collector was down or overloaded while a node dialled",
+    "The collector was down or overloaded when a node tried to connect",
     "Run it again, and keep the collector up until the jobs end.",
 )
 RUN_NO_RESULT = Cause(
@@ -19,6 +19,6 @@ RUN_NO_RESULT = Cause(
 )
 LOG_HARMLESS = Cause(
     "log.harmless",
-    "A line looks alarming and is not the cause",
+    "A line looks alarming but is not the cause",
     "Ignore it.",
 )

@@ -9,12 +9,12 @@ PORT_CANNOT_BIND = Cause(
 )
 NET_PORT_RANGE = Cause(
     "net.port-range",
-    "Only some ports pass",
-    "Keep the service on ports that were seen to pass, or ask the site to open the rest.",
+    "Only some ports are reachable",
+    "Keep the service on the ports that worked, or ask the site to open the rest.",
 )
 NET_MTU_BLACKHOLE = Cause(
     "net.mtu-blackhole",
-    "Small packets pass and large ones vanish",
+    "Small packets arrive but large ones are lost",
     "Ask the site to make the MTU the same along the path, or to let ICMP 'fragmentation needed' through.",
 )
 NET_PROXY = Cause(
@@ -24,7 +24,7 @@ NET_PROXY = Cause(
 )
 NET_IDLE_DROPPED = Cause(
     "net.idle-dropped",
-    "A quiet connection is cut",
+    "An idle connection is dropped",
     "Turn on heartbeats or TCP keep-alive, at a shorter interval than the one that failed.",
 )
 NET_INBOUND_BLOCKED = Cause(
@@ -40,8 +40,8 @@ NET_PEER_BLOCKED = Cause(
 )
 NET_IPV6_BROKEN = Cause(
     "net.ipv6-broken",
-    "A name's IPv6 address fails and its IPv4 address works",
-    "Give workers the IPv4 address, or ask the site to mend IPv6 or remove the name's AAAA record.",
+    "A name's IPv6 address fails but its IPv4 address works",
+    "Give workers the IPv4 address, or ask the site to fix IPv6 or remove the name's AAAA record.",
 )
 DNS_SLOW = Cause(
     "dns.slow",
@@ -56,8 +56,8 @@ CLOCK_SKEW = Cause(
 )
 NET_NAT = Cause(
     "net.nat",
-    "Connections pass through address translation",
-    "Let workers open every connection; an address that a worker announces cannot be dialled from outside.",
+    "Connections pass through address translation (NAT)",
+    "Let workers open every connection; an address that a worker announces cannot be reached from outside.",
 )
 NET_INTERFACE_DIFFERS = Cause(
     "net.interface-differs",

@@ -9,13 +9,13 @@ TRANSFER_INPUT_MISSING = Cause(
 )
 TRANSFER_OUTPUT_MISSING = Cause(
     "transfer.output-missing",
-    "The job succeeded and a declared output was never written",
-    "Make the job write the file in its working folder, or stop declaring it.",
+    "The job succeeded but never wrote an expected output file",
+    "Make the job write the file in its working folder, or remove it from the list of outputs.",
 )
 TRANSFER_STAGEOUT_FAILED = Cause(
     "transfer.stageout-failed",
-    "The job's output is stranded on the node",
-    "Write output to a folder that the nodes share, or ask the site to mend copying from the node.",
+    "The job's output was not copied back from the node",
+    "Write output to a folder that the nodes share, or ask the site to fix copying from the node.",
 )
 TRANSFER_LIMIT = Cause(
     "transfer.limit",
@@ -24,7 +24,7 @@ TRANSFER_LIMIT = Cause(
 )
 TRANSFER_TRUNCATED = Cause(
     "transfer.truncated",
-    "A transfer reported success, and the size or checksum differs",
+    "A transfer reported success, but the size or checksum differs",
     "Check sizes after every transfer, and split large files or move them another way.",
 )
 TRANSFER_OUT_OF_MEMORY = Cause(
