@@ -91,7 +91,9 @@ def _merge_ambiguous(groups: list[Group]) -> list[Group]:
 def _narrows(clue: Clue, ambiguous: Clue) -> bool:
     if clue.cause not in ambiguous.rivals or clue.severity != ERROR or ambiguous.severity == INFO:
         return False
-    if clue.cause is JOB_EXITED_EARLY or (clue.subject and ambiguous.subject and clue.subject != ambiguous.subject):
+    if clue.cause is JOB_EXITED_EARLY or (
+        clue.subject and ambiguous.subject and clue.subject != ambiguous.subject
+    ):
         return False  # any of the rivals may end in a failed program; and another address is another matter
     return clue.certainty != POSSIBLE or len(clue.rivals) + 1 < len(ambiguous.rivals)
 
