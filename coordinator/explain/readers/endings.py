@@ -42,15 +42,20 @@ class _Meaning(NamedTuple):
     certainty: str
     summary: str
     rivals: tuple[Cause, ...] = ()
+    about: tuple[str, ...] = ()
 
 
 def _killed(limit: str) -> _Meaning:
-    return _Meaning(JOB_KILLED, CONFIRMED, f"the job was killed at its {limit} limit")
+    about = ("memory",) if "mem" in limit else ("time",) if "time" in limit else ()
+    return _Meaning(JOB_KILLED, CONFIRMED, f"the job was killed at its {limit} limit", about=about)
 
 
 _NOT_STARTED = _Meaning(SCHED_START_FAILED, LIKELY, "the node could not start the job")
 _SIGKILL = _Meaning(
-    JOB_KILLED, POSSIBLE, "the program was ended with SIGKILL, which usually means a memory limit"
+    JOB_KILLED,
+    POSSIBLE,
+    "the program was ended with SIGKILL, which usually means a memory limit",
+    about=("memory",),
 )
 _SIGILL = _Meaning(JOB_CANNOT_EXEC, LIKELY, "the program used an instruction that the node's CPU lacks")
 _SIGXFSZ = _Meaning(TRANSFER_LIMIT, LIKELY, "the program wrote a file larger than its size limit")
@@ -58,7 +63,9 @@ _SIGNALS = {4: _SIGILL, 9: _SIGKILL, 24: _killed("CPU time"), 25: _SIGXFSZ}
 _ASKED_TO_STOP = (1, 2, 3, 15)
 _STATUSES = {
     126: _Meaning(JOB_CANNOT_EXEC, LIKELY, "the shell found a command and could not execute it"),
-    127: _Meaning(JOB_CANNOT_EXEC, LIKELY, "a command, interpreter or library was not found"),
+    127: _Meaning(
+        JOB_CANNOT_EXEC, LIKELY, "a command, interpreter or library was not found", about=("command",)
+    ),
     **{base + signal: meaning for signal, meaning in _SIGNALS.items() for base in (128, 256)},
 }
 _EITHER_PBS = {
@@ -116,10 +123,12 @@ def read(page: Page, context: Context) -> Iterator[Ending]:
         if match["status"] and int(match["status"]) == 0:
             yield Ending(job, evidence, None)
         elif meaning := _meaning(match, _run_time(page, context, index), flavour):
-            cause, certainty, summary, rivals = meaning
+            cause, certainty, summary, rivals, about = meaning
             time = context.time(index)
             yield Ending(
-                job, evidence, Clue(cause, certainty, summary, (evidence,), rivals=rivals, job=job, time=time)
+                job,
+                evidence,
+                Clue(cause, certainty, summary, (evidence,), rivals=rivals, job=job, time=time, about=about),
             )
 
 

@@ -101,6 +101,8 @@ def test_a_late_directive_explains_only_the_failure_that_it_would_cause():
     script = "#!/bin/bash\ncd /scratch\n#SBATCH --mem=64G\n./solver\n\n"
     assert first(f"{script}slurmstepd: error: Detected 1 oom-kill event(s)")[0] == "script.late-directive"
     assert first(f"{script}slurmstepd: error: JOB 4 CANCELLED DUE TO TIME LIMIT")[0] == "job.killed"
+    assert first(f"{script}Exit_status = -27")[0] == "script.late-directive"
+    assert first(f"{script}Exit_status = -29")[0] == "job.killed"
 
 
 @pytest.mark.parametrize(
