@@ -11,8 +11,10 @@ from collections.abc import Sequence
 import trio
 
 from coordinator.errors import BadInput
+from coordinator.runs.hosts import Host
 from coordinator.runs.records import Login
-from probes.network.local import as_address, is_loopback
+from probes.network.local import as_address, is_loopback, local_addresses
+from probes.network.routing import routing_of
 from probes.plan import Address
 
 LOOKUP_TIMEOUT = 3.0
@@ -23,14 +25,17 @@ _HOST_NAME = re.compile(r"(?![\d.]*$)\w[\w-]{0,62}(\.\w[\w-]{0,62})*\.?", re.ASC
 async def describe(named: Sequence[str], loopback_only: bool) -> tuple[Login, list[Address]]:
     """The login node, and what it advertises: the `named` hosts, or else all that it has."""
     hostname = socket.gethostname()
-    login = Login(hostname, _user())
+    local = local_addresses()
+    routing = routing_of(local)
+    default_address = Host(hostname, local, routing).default_address()
+    login = Login(hostname, _user(), "", default_address, local, routing)
     if loopback_only and not named:
         return login, [LOOPBACK]
     interfaces = _interfaces()
     if named:
         hosts = dict.fromkeys(map(checked_host, named))
         return login, [Address(host, interfaces.get(host, ""), named=True) for host in hosts]
-    full_name, resolved = await _own_name(hostname)
+    full_name, resolved = await look_up(hostname)
     # The name's own address first: of equally good addresses, the earliest is recommended.
     hosts_first = sorted(
         (host for host in interfaces if not is_loopback(host)),
@@ -77,7 +82,8 @@ def _interfaces() -> dict[str, str]:
     return found
 
 
-async def _own_name(hostname: str) -> tuple[str, list[str]]:
+async def look_up(hostname: str) -> tuple[str, list[str]]:
+    """Its full name, and its addresses."""
     with trio.move_on_after(LOOKUP_TIMEOUT), contextlib.suppress(OSError, UnicodeError):
         found = await trio.socket.getaddrinfo(
             hostname, None, type=socket.SOCK_STREAM, flags=socket.AI_CANONNAME

@@ -3,10 +3,13 @@
 import re
 from collections.abc import Sequence
 
+import trio
+
 from coordinator.errors import BadInput
-from coordinator.planning.login import checked_host
+from coordinator.planning.listeners import bound_addresses
+from coordinator.planning.login import checked_host, look_up
 from coordinator.schedulers.base import Scheduler
-from probes.network.local import is_loopback
+from probes.network.local import is_loopback, is_own
 from probes.network.targets import Target
 
 MOST_TARGETS = 32
@@ -19,6 +22,21 @@ def named(texts: Sequence[str]) -> list[Target]:
     if len(targets) > MOST_TARGETS:
         raise BadInput(f"--target was given {len(targets)} services; a run takes at most {MOST_TARGETS}")
     return targets
+
+
+async def located(targets: Sequence[Target]) -> list[Target]:
+    """Those on this host say so, and what listens on their port."""
+    found = list(targets)
+
+    async def locate(position: int, target: Target) -> None:
+        _, addresses = await look_up(target.host)
+        if any(map(is_own, addresses)):
+            found[position] = target._replace(on_login=True, bound=bound_addresses(target.port))
+
+    async with trio.open_nursery() as nursery:  # side by side, as each look-up may time out
+        for position, target in enumerate(targets):
+            nursery.start_soon(locate, position, target)
+    return found
 
 
 def _parse(text: str) -> Target:

@@ -18,6 +18,7 @@ from coordinator.processes import identity
 from coordinator.runs.decoding import decode
 from coordinator.runs.folder import RunFolder, read_lines, write_record
 from probes.codec import CodecError
+from probes.network.routing import Drops, drops
 from probes.text import duration
 
 HEARTBEAT = 5.0
@@ -39,6 +40,7 @@ class Owner(NamedTuple):
     ports: Sequence[int] = ()  # on which its collector has listened since then
     released: bool = False
     overflows: Sequence[Spell] | None = None  # when those ports may have dropped connections, if it is known
+    drops: Drops | None = None  # on its host, since it took the run
 
     @property
     def is_local(self) -> bool:
@@ -82,6 +84,7 @@ class Ownership:
         check_unowned(folder)
         now = time.time()
         self._owner = Owner(socket.gethostname(), os.getpid(), identity(os.getpid()), now, now)
+        self._earlier_drops = drops()
         draft = folder.owners / f"draft-{os.urandom(4).hex()}"
         try:
             draft.mkdir(parents=True)
@@ -115,7 +118,7 @@ class Ownership:
 
     def _write(self, owner: Owner) -> None:
         try:
-            write_record(_path(self._folder, self._number), owner)
+            write_record(_path(self._folder, self._number), owner._replace(drops=drops(self._earlier_drops)))
         except OSError:
             return  # the journals report a full disk; a stale heartbeat only makes reports more careful
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from probes.network.records import LocalAddress
+from probes.network.routing import Routing
 from probes.plan import Plan
 
 FORMAT = 1
@@ -41,6 +43,9 @@ class Login(NamedTuple):
     hostname: str
     user: str
     loopback_name: str = ""  # the loopback address to which its own name resolves there, if it does
+    default_address: str = ""  # the source of its default route, which tools such as Dask and Ray advertise
+    local: Sequence[LocalAddress] = ()
+    routing: Routing | None = None
 
 
 class Run(NamedTuple):

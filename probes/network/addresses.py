@@ -11,6 +11,7 @@ from probes.network.loop import Loop
 from probes.network.records import BUSY, PORT, Dial, LocalAddress, Lookup
 from probes.network.redial import with_redials
 from probes.network.resolver import look_up
+from probes.network.routing import Drops, Routing, drops, routing_of
 from probes.text import duration
 
 OWN_NAME_TIMEOUT = 0.5  # /etc/hosts, the only place that maps a name to 127.x, answers at once
@@ -23,6 +24,8 @@ class Observation(NamedTuple):
     lookups: Sequence[Lookup] = ()
     local: Sequence[LocalAddress] = ()
     own_name: Optional[Lookup] = None
+    routing: Optional[Routing] = None
+    drops: Optional[Drops] = None  # during the dials
 
 
 def observe(context: Context) -> Observation:
@@ -32,6 +35,7 @@ def observe(context: Context) -> Observation:
     dials: List[Dial] = []
     lookups: List[Lookup] = []
     pace = PORT_PACE if len(plan.ports) > PORTS_AT_ONCE else 0.0
+    before = drops()
     try:
         for outcome in dial_all(targets, plan.dial_timeout, plan.certificate, pace, context.postpone):
             if isinstance(outcome, Lookup):
@@ -42,7 +46,9 @@ def observe(context: Context) -> Observation:
                 _announce(context, outcome)
     finally:
         context.collector.close()
-    return Observation(with_redials(dials, plan.certificate), lookups, local.local_addresses(), _own_name())
+    dials = with_redials(dials, plan.certificate)
+    own = local.local_addresses()
+    return Observation(dials, lookups, own, _own_name(), routing_of(own), drops(before))
 
 
 def _announce(context: Context, dial: Dial) -> None:

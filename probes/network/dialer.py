@@ -108,8 +108,9 @@ class _Dialer:
         attempts = yield from self._retry_while_busy(host, port)
         interface = scope or next((own.interface for own in self._local if own.address == source), "")
         own = source == address or local.is_loopback(address)
-        no_neighbour = attempts[0].error == TIMEOUT and local.arp_unanswered(address)
-        return Dial(address, port, attempts, source, interface, own, no_neighbour)
+        hardware = local.neighbour(address) if attempts[-1].error else None
+        no_neighbour = attempts[0].error == TIMEOUT and hardware == ""
+        return Dial(address, port, attempts, source, interface, own, no_neighbour, neighbour=hardware or "")
 
     def _retry_while_busy(self, host: str, port: int) -> Generator[Wait, bool, List[Attempt]]:
         epoch, deadline = self._epoch + self._delays[port], self._deadline + self._delays[port]

@@ -2,20 +2,15 @@
 
 import contextlib
 import socket
-import struct
-from typing import Any, Iterator, List, Optional, Tuple
+from typing import Any, List, Optional, Tuple
 
+from probes.network import netlink
 from probes.network.records import LocalAddress
 
 # Every path carries segments of this size, so they cross an MTU black hole.
 SAFE_SEGMENT = 536
 
-_RTM_NEWADDR, _RTM_GETADDR = 20, 22
-_DUMP_REQUEST = 0x301
 _IFA_ADDRESS, _IFA_LOCAL = 1, 2
-_MESSAGE = struct.Struct("=IHHII")
-_ADDRESS = struct.Struct("=BBBBI")
-_ATTRIBUTE = struct.Struct("=HH")
 
 
 def family_of(address: str) -> socket.AddressFamily:
@@ -74,49 +69,25 @@ def source_for(host: str) -> str:
         return ""
 
 
-def arp_unanswered(address: str) -> bool:
-    try:
-        with open("/proc/net/arp", encoding="ascii", errors="replace") as table:
-            return any(row[0] == address and row[2] == "0x0" for row in map(str.split, table))
-    except OSError:
-        return False
+def neighbour(address: str) -> Optional[str]:
+    """The hardware address that answered ARP for it: empty if none did, and None if nobody was asked."""
+    with contextlib.suppress(OSError), open("/proc/net/arp", encoding="ascii", errors="replace") as table:
+        for row in map(str.split, table):
+            if row[0] == address:
+                return "" if row[2] == "0x0" else row[3]
+    return None
 
 
 def local_addresses() -> List[LocalAddress]:
-    """Asked over netlink, as the standard library has no getifaddrs and /proc may be masked."""
     try:
-        with socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, socket.NETLINK_ROUTE) as kernel:
-            kernel.settimeout(2)
-            size = _MESSAGE.size + _ADDRESS.size
-            kernel.send(_MESSAGE.pack(size, _RTM_GETADDR, _DUMP_REQUEST, 1, 0) + bytes(_ADDRESS.size))
-            return [_parse(body) for body in _replies(kernel)]
-    except (AttributeError, OSError, KeyError, ValueError):  # not Linux, or a sandbox without netlink
+        return [
+            # On a point-to-point link IFA_ADDRESS is the far end.
+            LocalAddress(
+                socket.if_indextoname(index),
+                socket.inet_ntop(family, found.get(_IFA_LOCAL) or found[_IFA_ADDRESS]),
+                prefix,
+            )
+            for (family, prefix, _, _, index), found in netlink.rows(netlink.ADDRESSES)
+        ]
+    except netlink.ERRORS:
         return []
-
-
-def _replies(kernel: socket.socket) -> Iterator[bytes]:
-    while True:
-        data = kernel.recv(65536)
-        while data:
-            length, kind = _MESSAGE.unpack_from(data)[:2]
-            if kind != _RTM_NEWADDR:
-                return
-            yield data[_MESSAGE.size : length]
-            data = data[_aligned(length) :]
-
-
-def _parse(body: bytes) -> LocalAddress:
-    family, prefix, _, _, index = _ADDRESS.unpack_from(body)
-    attributes = {}
-    rest = body[_ADDRESS.size :]
-    while rest:
-        length, kind = _ATTRIBUTE.unpack_from(rest)
-        attributes[kind] = rest[_ATTRIBUTE.size : length]
-        rest = rest[_aligned(length) :]
-    # On a point-to-point link IFA_ADDRESS is the far end.
-    packed = attributes.get(_IFA_LOCAL) or attributes[_IFA_ADDRESS]
-    return LocalAddress(socket.if_indextoname(index), socket.inet_ntop(family, packed), prefix)
-
-
-def _aligned(length: int) -> int:
-    return (length + 3) & ~3

@@ -38,6 +38,7 @@ class Dial(NamedTuple):
     own: bool = False  # the address leads to the node itself
     no_neighbour: bool = False  # nobody answered ARP for it
     redialled: bool = False  # its last attempt was made alone, after a pause
+    neighbour: str = ""  # of a dial that failed: the hardware address that answered ARP for it
 
     @property
     def worked(self) -> bool:

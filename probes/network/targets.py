@@ -1,6 +1,6 @@
 """Whether the ports of other services are open to the node. Nothing is sent to them."""
 
-from typing import NamedTuple, Sequence
+from typing import NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.network.dialer import dial_all
@@ -12,6 +12,9 @@ class Target(NamedTuple):
     host: str
     port: int
     role: str = ""  # in the HTCondor pool; empty for one that the user named
+    on_login: bool = False  # its host is the login node
+    # There, when the run was planned: the addresses that listen on its port. None if that is unknown.
+    bound: Optional[Sequence[str]] = None
 
     @property
     def name(self) -> str:

@@ -40,7 +40,7 @@ async def _proxy(facts: Facts, why: Why) -> Needs:
 
 
 async def _targets(facts: Facts, why: Why) -> Needs | None:
-    found = services.named(facts.options.target)
+    found = await services.located(services.named(facts.options.target))
     if why is not Why.IMPLIED:
         for target in await services.of_pool(facts.scheduler):
             if all(target.name != each.name for each in found):  # collector and schedd often share a port
