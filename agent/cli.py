@@ -48,11 +48,8 @@ def _run(options: argparse.Namespace) -> int:
     if request.command == PICK:
         if response.address is None:
             return NO_ADDRESS
-        return (
-            0
-            if _write(STDOUT, response.address.text)
-            else _give_up((), "cannot print the address", INTERNAL_ERROR)
-        )
+        printed = _write(STDOUT, response.address.text)
+        return 0 if printed else _give_up((), "cannot print the address", INTERNAL_ERROR)
     return _exec(response, options.worker)
 
 

@@ -10,7 +10,7 @@ T = TypeVar("T")
 Log = Callable[[str], None]
 
 WRAP_UP = 1.0  # what a probe keeps of its time, to return what it has
-CROWD_TIMEOUT = 140.0  # how much longer probes may take for a busy collector; within the default walltime
+BUSY_TIMEOUT = 140.0  # how much longer probes may take for a busy collector; within the default walltime
 
 
 class Endpoint(NamedTuple):
@@ -58,7 +58,7 @@ class Context:
         self.arguments = arguments  # what the job script passed on as NAME=VALUE words
         self.collector = CollectorEndpoints()
         self._deadline = time.monotonic() + plan.time_limit
-        self._last_deadline = self._deadline + CROWD_TIMEOUT
+        self._last_deadline = self._deadline + BUSY_TIMEOUT
         self.postponed_until = 0.0
         self._locks: Dict[Any, threading.Lock] = {}
         self._shared: Dict[Any, Any] = {}

@@ -33,9 +33,7 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _parser() -> _Parser:
-    parser = _Parser(
-        prog="probe-agent", description="Run it inside a job, to test what a worker needs there."
-    )
+    parser = _Parser(prog="probe-agent", description="Tests, from inside a job, what a worker needs there.")
     commands = parser.add_subparsers(dest="command", metavar="COMMAND")
 
     def command(name: str, does: str, usage: str) -> argparse.ArgumentParser:
@@ -50,12 +48,7 @@ def _parser() -> _Parser:
             nargs="?" if name == request.CHECK else None,
             help=_ADDRESSES,
         )
-        sub.add_argument(
-            "--run",
-            metavar="FILE",
-            default="",
-            help="also send the result to a coordinator run (FILE: its private/pilot.json)",
-        )
+        sub.add_argument("--run", metavar="FILE", default="", help="a run's private/pilot.json, to report to")
         sub.add_argument(
             "--dial-timeout",
             metavar="SECONDS",

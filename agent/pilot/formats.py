@@ -25,10 +25,8 @@ def report_of(response: Response) -> Json:
     fault = Finding(PROBE_FAILED, WARNING, summary, "agent", evidence=evidence(response.fault), untested=True)
     report = response.report or to_json(Report(INCOMPLETE, [fault], {}))
     problem = response.unreported or (response.fault if response.report else "")
-    return {
-        **report,
-        "notes": report["notes"] + [f"Could not report to the coordinator: {problem}."] * bool(problem),
-    }
+    notes = [f"Could not report to the coordinator: {problem}."] if problem else []
+    return {**report, "notes": report["notes"] + notes}
 
 
 def finding_lines(report: Json, faults_only: bool = False) -> Iterator[str]:

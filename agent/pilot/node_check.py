@@ -8,7 +8,7 @@ from typing import Any, Dict, Iterator, List, Optional
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.outcomes import outcomes_of
 from agent.diagnosis.pilot import addresses, collector
-from agent.diagnosis.pilot.notes import notes_on
+from agent.diagnosis.pilot.inheritance import notes_on
 from agent.diagnosis.rules import diagnose_node
 from agent.findings.causes.own import RUN_COLLECTOR_DOWN
 from agent.findings.finding import Finding

@@ -37,9 +37,7 @@ def read_run(path: str) -> Plan:
     except (ValueError, RecursionError):
         plan = None
     if plan is None or not (plan.token and plan.certificate):
-        raise ValueError(
-            f"{path} is not the private/pilot.json of a run; `coordinator generate --pilots` makes one"
-        )
+        raise ValueError(f"{path} is not the private/pilot.json of a run (see `coordinator generate`)")
     return plan
 
 

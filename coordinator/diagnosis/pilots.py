@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from agent.diagnosis.pilot.addresses import tried_by
-from agent.diagnosis.pilot.notes import notes_on
+from agent.diagnosis.pilot.inheritance import notes_on
 from agent.findings.report import Table
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey

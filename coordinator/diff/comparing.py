@@ -61,14 +61,11 @@ class _Side(NamedTuple):
 
 def compare(before: Contents, after: Contents) -> Comparison:
     probes = set(before.run.plan.probes) & set(after.run.plan.probes)
-    hosts = {each.host for each in before.run.plan.addresses} ^ {
-        each.host for each in after.run.plan.addresses
-    }
     surveys = [Survey(_only(contents, probes)) for contents in (before, after)]
     reports = [report_of(survey) for survey in surveys]
-    old, new = (
-        _sides(report, Coverage(survey), hosts) for report, survey in zip(reports, surveys, strict=True)
-    )
+    coverages = [Coverage(survey) for survey in surveys]
+    hosts = coverages[0].hosts ^ coverages[1].hosts
+    old, new = (_sides(report, coverage, hosts) for report, coverage in zip(reports, coverages, strict=True))
     folded: dict[object, tuple[Change, list[str]]] = {}
     for name in {**new, **old}:
         for change in _node_changes(old.get(name), new.get(name)):

@@ -72,14 +72,13 @@ def _section(comparison: Comparison, kind: str, width: int) -> Iterator[str]:
 
 
 def _summary(change: Change) -> str:
+    summary = wording.summary(change.finding) if change.finding else ""
     if change.finding and change.before == ABSENT:
-        return f"new {change.after}: {wording.summary(change.finding)}"
+        return f"new {change.after}: {summary}"
     if change.finding and change.after == ABSENT:
-        return (
-            f"{'gone' if change.kind == HEALED else 'not seen this time'}: {wording.summary(change.finding)}"
-        )
+        return f"{'gone' if change.kind == HEALED else 'not seen this time'}: {summary}"
     if change.finding:
-        return f"{change.before}, now {change.after}: {wording.summary(change.finding)}"
+        return f"{change.before}, now {change.after}: {summary}"
     was, now = ("not in the run" if side == ABSENT else side for side in (change.before, change.after))
     port = f" port {change.port}" if change.port else ""
     return f"{change.subject}{port} was {was}, now {now}".lstrip()

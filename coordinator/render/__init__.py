@@ -1,5 +1,6 @@
-"""Reports in each output format. A format is a module with `render(view) -> str`, and a line in FORMATS."""
+"""Reports in each output format. Each but JSON is a module of that name, with `render(view) -> str`."""
 
+import json
 import os
 import sys
 from importlib import import_module
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
     from agent.findings.report import Report
     from coordinator.diagnosis.survey import Survey
 
-FORMATS = {"text": "text", "json": "json_report", "html": "html", "junit": "junit"}
+FORMATS = ("text", "json", "html", "junit")
 
 _ASCII_MARKS = str.maketrans("✗·", "x-")
 
@@ -26,8 +27,15 @@ class View(NamedTuple):
 
 
 def write(view: View, format_name: str, output: Path | None) -> None:
-    render = import_module(f"{__name__}.{FORMATS[format_name]}").render
+    render = _as_json if format_name == "json" else import_module(f"{__name__}.{format_name}").render
     emit(render(view._replace(terminal=is_terminal(output))), output)
+
+
+def _as_json(view: View) -> str:
+    from agent.findings.report import to_json
+
+    # Indenting takes Python's slow encoder, so only a person at a terminal gets it.
+    return json.dumps(to_json(view.report), indent=2 if view.terminal else None) + "\n"
 
 
 def is_terminal(output: Path | None) -> bool:

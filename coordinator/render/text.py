@@ -60,6 +60,7 @@ class _Page:
         self._view = view
         self._report = view.report
         self._width = width
+        self._harmless_findings = wording.harmless_findings(view.report.findings)
         files = {item.file for found in walk(view.report.findings) for item in found.evidence if item.file}
         self._file_names = Counter(PurePath(file).name for file in files)
 
@@ -78,9 +79,7 @@ class _Page:
         # Whatever is wrong in a table is a finding already, so tables go first, and then harmless findings.
         titles = [table.title[:1].lower() + table.title[1:].rstrip(".:") for table in report.tables]
         short = [*top, harmless, *middle, [*self._left_out(titles), *closing]]
-        omitted = [count(len(wording.harmless_findings(report.findings)), "harmless finding")] * bool(
-            harmless
-        )
+        omitted = [count(len(self._harmless_findings), "harmless finding")] * bool(harmless)
         counted = [count(len(titles), "table")] * bool(titles)
         shorter = [*top, *middle, [*self._left_out([*omitted, *counted]), *closing]]
         return shorter if _fits(shorter) and not _fits(short) else short
@@ -123,7 +122,7 @@ class _Page:
     def _harmless(self) -> Iterator[str]:
         nodes = self._report.nodes
         dials = {(dial.host, dial.outcome) for node in (nodes or {}).values() for dial in node.addresses}
-        harmless = wording.harmless_findings(self._report.findings)
+        harmless = self._harmless_findings
         tabled = [finding for finding in harmless if (finding.subject, finding.cause.code) in dials]
         others = [finding for finding in harmless if (finding.subject, finding.cause.code) not in dials]
         bullet, limit = f"{wording.MARKS[INFO]} ", self._limit(MOST_HARMLESS)

@@ -62,9 +62,7 @@ class Site:
         began, cpu = time.monotonic(), _cpu(server)
         for process in processes.values():
             print(file=process.stdin, flush=True)
-        outcomes = sum(
-            (Counter(json.loads(process.communicate()[0])) for process in processes.values()), Counter()
-        )
+        outcomes = sum((Counter(json.loads(each.communicate()[0])) for each in processes.values()), Counter())
         return Usage(time.monotonic() - began, _cpu(server) - cpu, peak_megabytes(server)), outcomes
 
     def report(self) -> Report:

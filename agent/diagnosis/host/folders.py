@@ -2,14 +2,14 @@
 
 import errno
 import os
-from typing import Dict, Iterator, List, Optional, Sequence
+from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
 from agent.diagnosis.host.sizes import in_bytes
 from agent.diagnosis.observed import Observed
-from agent.diagnosis.pilot.notes import ran_as_root
+from agent.diagnosis.pilot.inheritance import ran_as_root
 from agent.findings.causes import node as causes
 from agent.findings.causes.own import PROBE_FAILED
-from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, WARNING, Finding, evidence
+from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, WARNING, Evidence, Finding, evidence
 from probes.host import folders, mounts
 from probes.host.files import within
 from probes.host.folders import HOME, HUNG, OUTPUT, OWN_HOME, SCRATCH, TMP, TMPDIR, UNTRIED, WORK, Folder
@@ -142,9 +142,7 @@ def _unusable(folder: Folder, seen: folders.Observation, settings: folders.Setti
     error = folder.error or folder.write_error
     if error in ("ENOSPC", "EDQUOT") or (not error and 0 in (folder.free_bytes, folder.free_inodes)):
         lack = "over quota" if error == "EDQUOT" else "out of inodes" if folder.free_inodes == 0 else "full"
-        return Finding(
-            causes.FS_FULL, severity, f"{name} is {lack}", subject, evidence=evidence(_free_space(folder))
-        )
+        return Finding(causes.FS_FULL, severity, f"{name} is {lack}", subject, evidence=_free_space(folder))
     if error in _DENIED and seen.root and not settings.login_is_root:  # NFS refuses root what users may do
         return None
     if error:
@@ -156,12 +154,10 @@ def _unusable(folder: Folder, seen: folders.Observation, settings: folders.Setti
         return finding
     if seen.root and not settings.login_is_root and folder.path == "/tmp" and folder.mode & 0o003 != 0o003:
         proof = evidence(f"its mode is {folder.mode:o}, not 1777")
-        return Finding(
-            causes.FS_NOT_WRITABLE, severity, "users cannot write to /tmp", subject, evidence=proof
-        )
+        return Finding(causes.FS_NOT_WRITABLE, severity, "users cannot use /tmp", subject, evidence=proof)
     if _is_nearly_full(folder):
         return Finding(
-            causes.FS_FULL, WARNING, f"{name} is nearly full", subject, evidence=evidence(_free_space(folder))
+            causes.FS_FULL, WARNING, f"{name} is nearly full", subject, evidence=_free_space(folder)
         )
     return None
 
@@ -221,12 +217,12 @@ def _title(folder: Folder) -> str:
     return subject if subject in (SCRATCH, TMPDIR, TMP) else f"{_name(folder)}, {subject},"
 
 
-def _free_space(folder: Folder) -> str:
+def _free_space(folder: Folder) -> Tuple[Evidence, ...]:
     space = "" if folder.free_bytes is None else in_bytes(folder.free_bytes)
     few = folder.free_inodes is not None and folder.free_inodes < FEW_INODES
     free = " and ".join(filter(None, (space, count(folder.free_inodes or 0, "inode") if few else "")))
     facts = (_strerror(folder.write_error) if folder.write_error else "", f"{free} free" if free else "")
-    return f"{folder.path}: {'; '.join(filter(None, facts))}"
+    return evidence(f"{folder.path}: {'; '.join(filter(None, facts))}")
 
 
 def _why_no_answer(error: str, timeout: float) -> str:

@@ -12,7 +12,7 @@ from probes.text import listing
 _STILL_RUNNING = "jobs still start, but HTCondor will not come back after its next restart"
 _NO_GLIDEIN = "a glidein (HTCondor started inside a job) could not run here"
 # What the test ProcD prints as it exits; anything else is blamed on the binary.
-_CAUSE_BY_ERROR = (
+_CAUSES = (
     ("getProcInfo", causes.PROCD_PROCESS_INFO),
     ("Resource temporarily unavailable", causes.PROCD_FORK_LIMIT),
     ("LocalServer", causes.PROCD_ADDRESS),
@@ -44,9 +44,7 @@ def _is_execute_node(observed: Observed, seen: procd.Observation) -> bool:
 def _for_any_procd(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:
     has_condor = seen.in_job or _is_execute_node(observed, seen)
     if checks.processes or checks.boot_time:
-        said = (
-            f"a test copy of condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
-        )
+        said = f"testing condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
         fatal = checks.processes or (has_condor and checks.trial != procd.STARTED)
         yield Finding(
             causes.PROCD_PROCESS_INFO,
@@ -92,12 +90,9 @@ def _for_this_htcondor(
         fix = "Ask the site to point PROCD_LOG at a file in a writable folder."
         yield fault(causes.FS_NOT_WRITABLE, "condor_procd cannot open its log", "PROCD_LOG", checks.log, fix)
     if checks.trial not in ("", procd.STARTED) and not (checks.processes or checks.boot_time):
-        cause = next(
-            (cause for words, cause in _CAUSE_BY_ERROR if words in checks.trial), causes.PROCD_BINARY
-        )
-        yield fault(cause, "a test copy of condor_procd does not start", "PROCD", checks.trial)._replace(
-            certainty=LIKELY
-        )
+        cause = next((cause for words, cause in _CAUSES if words in checks.trial), causes.PROCD_BINARY)
+        summary = "a test copy of condor_procd does not start"
+        yield fault(cause, summary, "PROCD", checks.trial)._replace(certainty=LIKELY)
 
 
 def _scratch_is_at_fault(observed: Observed) -> bool:

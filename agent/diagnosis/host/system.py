@@ -91,9 +91,7 @@ def _differences(node: system.Platform, login: system.Platform) -> Iterator[Find
         summary = f"glibc is older than the login node's {login.glibc}, so programs built there may not start"
         yield differs("glibc", summary, f"glibc {node.glibc} of {node.os or 'an unknown OS'}")
     elif node.os and login.os and node.os.partition(".")[0] != login.os.partition(".")[0]:
-        yield differs(
-            "OS", f"the OS differs from the login node's ({login.os}), so libraries may too", node.os
-        )
+        yield differs("OS", f"the login node runs another OS ({login.os}); libraries may differ", node.os)
     lacking = sorted(set(login.instructions.split()) - set(node.instructions.split()))
     if node.cpu and lacking:
         yield differs(

@@ -41,6 +41,5 @@ def rule(observed: Observed) -> Iterator[Finding]:
 
 
 def failed_prelude(*texts: str) -> Finding:
-    return Finding(
-        ENV_PRELUDE_FAILED, ERROR, "the --prelude script fails", "--prelude", evidence=evidence(*texts)
-    )
+    summary = "the --prelude script fails"
+    return Finding(ENV_PRELUDE_FAILED, ERROR, summary, "--prelude", evidence=evidence(*texts))

@@ -1,5 +1,5 @@
 """Rules about what a pilot's command line asked for."""
 
-from agent.diagnosis.pilot import addresses, variables
+from agent.diagnosis.pilot import addresses, inheritance
 
-RULES = (addresses.rule, variables.rule)
+RULES = (addresses.rule, inheritance.rule)

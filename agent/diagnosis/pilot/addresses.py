@@ -58,9 +58,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
         if working[0].own and not all(each.own for each in failing):
             yield _only_itself(working[0], failing)
         else:
-            yield from (
-                _failure(each, INFO, "No fix is needed while another address works.") for each in failing
-            )
+            yield from (_failure(each, INFO, "None needed: another address works.") for each in failing)
         yield from _misleading_names(working)
     elif len(failing) < len(tried):
         reasons = (f"{each.typed.text}: {each.outcome.detail}" for each in tried)

@@ -12,7 +12,7 @@ from agent.diagnosis.job import startup
 from agent.diagnosis.observed import Observed
 from agent.findings.finding import INFO, LIKELY, WARNING, Finding
 from coordinator import nodesets
-from coordinator.diagnosis.job.error_lines import SERIOUS, is_error, quoted
+from coordinator.diagnosis.job.job_output import SERIOUS, is_error, quoted
 from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.harvest import PRELUDE
@@ -31,7 +31,7 @@ _PLACE = re.compile(r"^(main|(?:\S*/)?[a-z]{0,2}sh): (?:eval: )?(?:line )?\d+: (
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
-    for name, case, observed, seen in _nodes_with_prelude(survey):
+    for name, case, observed, seen in _cases(survey):
         printed = case.notes(PRELUDE)
         errors = list(filter(is_error, printed))
         # These fold with the findings of the agent's own observations, which have no output to quote.
@@ -44,9 +44,7 @@ def rule(survey: Survey) -> Iterator[Finding]:
 
 def notes(survey: Survey) -> Iterator[str]:
     without_output = defaultdict(list)
-    for name, case, _, seen in (
-        _nodes_with_prelude(survey) if survey.run.plan.settings_of(Settings).prelude else ()
-    ):
+    for name, case, _, seen in _cases(survey) if survey.run.plan.settings_of(Settings).prelude else ():
         if seen.failure is None and (why := _why_no_output(case)):
             without_output[why].append(name)
     for why, names in without_output.items():
@@ -62,7 +60,7 @@ def _why_no_output(case: Case) -> str:
     return ""
 
 
-def _nodes_with_prelude(survey: Survey) -> Iterator[tuple[str, Case, Observed, Observation]]:
+def _cases(survey: Survey) -> Iterator[tuple[str, Case, Observed, Observation]]:
     settings = survey.run.plan.settings_of(Settings)
     for name, surveyed in survey.nodes.items() if settings.prelude or settings.wrap else ():
         if surveyed.job and surveyed.observed and (seen := surveyed.observed.get(Observation)):
@@ -87,8 +85,7 @@ def _ignored_failures(seen: Observation, errors: Sequence[str], why_no_output: s
         severity=INFO if is_ordinary else WARNING,
         summary="a command in the --prelude script fails, but the script continues",
         certainty=LIKELY,
-        fix=why_no_output
-        or "Correct that command. If the worker does not need it, add `2>/dev/null || true` to it.",
+        fix=why_no_output or "Correct that command, or add `2>/dev/null || true` if it is not needed.",
     )
     return [doubt]
 

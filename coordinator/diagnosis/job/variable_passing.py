@@ -46,14 +46,12 @@ def notes(survey: Survey) -> Iterator[str]:
 
 
 def _finding(route: str, faults: Mapping[str, str | None], all_of_them: bool) -> Finding:
-    lost = all(value is None for value in faults.values())
+    method, lost = method_name(route), all(value is None for value in faults.values())
     if lost and all_of_them:
         where = "to the worker" if route == EXPORT else "on this cluster"
-        summary = f"{method_name(route)} passes no variables {where}"
+        summary = f"{method} passes no variables {where}"
     else:
-        summary = (
-            f"{method_name(route)} {'loses' if lost else 'changes'} these kinds of value: {listing(faults)}"
-        )
+        summary = f"{method} {'loses' if lost else 'changes'} these kinds of value: {listing(faults)}"
     texts = (
         f"{CANARIES[canary]!r} " + ("is lost" if value is None else f"arrives as {value!r}")
         for canary, value in faults.items()
