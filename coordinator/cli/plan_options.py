@@ -28,9 +28,7 @@ def _option(names: str, takes: str | click.ParamType[Any] | None, help: str, **m
 GROUPS = {
     "Start with these": [
         _option("--like", FILE, "Copy the queue, account and resources of this job script or submit file."),
-        _option(
-            "--nodes", "NODESET|all", "The nodes to test, such as n[01-16],gpu3.  [default: a small sample]"
-        ),
+        _option("--nodes", "NODESET|all", "Nodes to test, such as n[01-16],gpu3.  [default: a sample]"),
         _option("--queue", "NAME", "The queue or partition."),
         _option("--account", "NAME", "The account to charge."),
         _option("--target", "HOST:PORT", "A service of yours that nodes must reach.", multiple=True),
@@ -38,9 +36,7 @@ GROUPS = {
     "Which nodes": [
         _option("--nodes-file", FILE, "A file of node names or sets."),
         _option("--count", click.IntRange(1, 200_000), "How many nodes to sample.", metavar="N"),
-        _option(
-            "--group-by", "ATTRIBUTE", "HTCondor: test a few slots for each value of, say, GLIDEIN_Site."
-        ),
+        _option("--group-by", "ATTRIBUTE", "HTCondor: test a few slots per GLIDEIN_Site, for example."),
         _option("--one-job", None, "Test all the nodes in one job, or in the allocation that you are in."),
         _option("--min-coverage", PERCENT, "Pass despite busy or offline nodes if this share was tested."),
     ],
@@ -71,9 +67,7 @@ GROUPS = {
         ),
     ],
     OTHER: [
-        _option(
-            "--probes", "LIST", "The checks to run; `coordinator probes` lists them.  [default: default]"
-        ),
+        _option("--probes", "LIST", "Which to run; see `coordinator probes`.  [default: default]"),
         _option("--dir", click.Path(path_type=Path), "The run folder.  [default: under dialback-runs/]"),
         _option(
             "--config",

@@ -1,49 +1,36 @@
-"""Types of option values. Their errors name the value."""
+"""Types of option values. Their errors name the value, and --help shows the function's name."""
 
-import math
+import contextlib
 import re
-from typing import Any
 
 import click
+from click.types import FuncParamType
 
 MAX_SECONDS = 30 * 86400
 _UNITS = {"s": 1, "m": 60, "min": 60, "h": 3600, "d": 86400}
 
 
-class Duration(click.ParamType[float]):
-    name = "time"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        text = str(value).strip().lower()
-        if clock := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)", text):
-            seconds = float(
-                sum(
-                    int(part or 0) * unit
-                    for part, unit in zip(clock.groups(), (86400, 3600, 60, 1), strict=True)
-                )
-            )
-        elif plain := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(s|m|min|h|d)?", text):
-            seconds = float(plain[1]) * _UNITS[plain[2] or "s"]
-        else:
-            self.fail(f"{value!r} is not a time such as 90, 10m, 2h or 00:10:00.", param, ctx)
-        if not 0 < seconds <= MAX_SECONDS:
-            self.fail(f"{value!r} must be more than 0 and at most 30 days.", param, ctx)
-        return seconds
+def time(value: object) -> float:
+    text = str(value).strip().lower()
+    if clock := re.fullmatch(r"(?:(?:(\d+)-)?(\d+):)?(\d+):(\d+)", text):
+        days, hours, minutes, seconds = map(float, clock.groups("0"))
+        seconds += 86400 * days + 3600 * hours + 60 * minutes
+    elif plain := re.fullmatch(r"(\d+\.?\d*|\.\d+) ?(s|m|min|h|d)?", text):
+        seconds = float(plain[1]) * _UNITS[plain[2] or "s"]
+    else:
+        raise click.BadParameter(f"{value!r} is not a time such as 90, 10m, 2h or 00:10:00.")
+    if not 0 < seconds <= MAX_SECONDS:
+        raise click.BadParameter(f"{value!r} must be more than 0 and at most 30 days.")
+    return seconds
 
 
-class Percent(click.ParamType[float]):
-    name = "percent"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
-        try:
-            percent = float(str(value).strip().removesuffix("%"))
-        except ValueError:
-            percent = math.nan
-        if not 0 <= percent <= 100:
-            self.fail(f"{value!r} is not a percentage from 0 to 100.", param, ctx)
-        return percent
+def percent(value: object) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= (share := float(str(value).strip().removesuffix("%"))) <= 100:
+            return share
+    raise click.BadParameter(f"{value!r} is not a percentage from 0 to 100.")
 
 
-DURATION = Duration()
-PERCENT = Percent()
+DURATION = FuncParamType(time)
+PERCENT = FuncParamType(percent)
 PORT = click.IntRange(1, 65535)

@@ -45,7 +45,7 @@ class Driver:
     async def clean_up(self, reason: str) -> None:
         """Remove whatever jobs remain, even if the run folder can no longer be written."""
         with contextlib.suppress(SchedulerDown, StorageFailed), trio.move_on_after(FINAL_POLL_TIMEOUT):
-            await self._submitter.settle_doubts()
+            await self._submitter.resolve_unanswered()
             await self._watcher.final_poll()
         try:
             left_behind = await self._watcher.remove_all()

@@ -13,9 +13,9 @@ from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.commands import SchedulerRefuses
 
 SETTLING_TIME = 5.0  # a submit command that outlived its coordinator, or its timeout, may still get through
-MOST_NODE_REFUSALS = 3  # for one kind of node
-MOST_UNPLACED_JOBS = 16
-LONGEST_BURST = 5.0  # of submissions, before the jobs already sent are looked at
+MAX_NODE_REFUSALS = 3  # for one kind of node
+MAX_UNPLACED_JOBS = 16
+MAX_BURST = 5.0  # of submissions, before the jobs already sent are polled
 UNKNOWN_ID = "unknown"
 UNREFUSABLE = ("export", "inherited")  # routes that need no option
 
@@ -29,28 +29,28 @@ class Submitter:
         self._batch = scheduler.pace.batch
         scheduler.refused_routes = tuple(self._history.refused_routes)
         self._refused_once: set[str] = set()
-        self._proved = any(job.id for job in self._history.jobs.values())
+        self._any_accepted = any(job.id for job in self._history.jobs.values())
 
     async def fill_window(self) -> bool:
         """Submit what there is room for, and say whether the scheduler accepted any."""
-        await self.settle_doubts()
+        await self.resolve_unanswered()
         jobs = self._history.jobs.values()
         unsent = deque(job for job in jobs if job.unsent)
         live = before = sum(job.live for job in jobs)
-        pause_at = trio.current_time() + LONGEST_BURST
+        pause_at = trio.current_time() + MAX_BURST
         while unsent and live < self._window and trio.current_time() < pause_at:
             # One job goes first, so that a bad option is refused once.
-            size = min(self._batch if self._proved else 1, self._window - live, len(unsent))
+            size = min(self._batch if self._any_accepted else 1, self._window - live, len(unsent))
             batch = [unsent.popleft() for _ in range(size)]
             try:
                 await self._submit(batch)
             except SchedulerRefuses as refusal:
-                await self._cope(batch, str(refusal), live)
+                await self._handle_refusal(batch, str(refusal), live)
                 return live > before or not batch[0].unsent
             live += size
         return live > before
 
-    async def settle_doubts(self) -> None:
+    async def resolve_unanswered(self) -> None:
         """Learn what became of a submission that got no answer."""
         if not (names := self._history.in_doubt):
             return
@@ -64,7 +64,7 @@ class Submitter:
             if name not in known and (self._history.jobs[name].outputs or self._recorder.results_by_job[name])
         ]
         ids = {name: known[name] for name in names if name in known} | dict.fromkeys(ended, UNKNOWN_ID)
-        self._proved = self._proved or bool(ids)
+        self._any_accepted = self._any_accepted or bool(ids)
         now = time.time()
         await self._recorder.record(
             events.Submitted(now, ids), *(events.JobSeen(now, name, events.ENDED, "", {}) for name in ended)
@@ -77,40 +77,40 @@ class Submitter:
             ids = await self._scheduler.submit(jobs, self._history.nodes)
         except SchedulerRefuses as refusal:
             # A site's wrapper, or a faulty server, can fail after the job has been queued.
-            is_odd = codes.codes_of(self._scheduler.name).refusal(str(refusal)).vague
-            known = await self._scheduler.find() if is_odd else {}
+            is_unknown = codes.codes_of(self._scheduler.name).refusal(str(refusal)).vague
+            known = await self._scheduler.find() if is_unknown else {}
             ids = {name: known[name] for name in _names(batch) if name in known}
             if not ids:
                 await self._recorder.record(events.Submitted(time.time(), {}))
                 raise
-        self._proved = True
+        self._any_accepted = True
         await self._recorder.record(events.Submitted(time.time(), ids))
 
-    async def _cope(self, batch: list[JobHistory], words: str, live: int) -> None:
-        kind = codes.codes_of(self._scheduler.name).refusal(words).retry
+    async def _handle_refusal(self, batch: list[JobHistory], message: str, live: int) -> None:
+        kind = codes.codes_of(self._scheduler.name).refusal(message).retry
         unsent = [job for job in self._history.jobs.values() if job.unsent]
-        if self._proved and kind == codes.LIMIT:
-            await self._shrink(len(batch), live, words)
+        if self._any_accepted and kind == codes.LIMIT:
+            await self._shrink(len(batch), live, message)
         elif kind == codes.NODE:
-            await self._refuse(self._with_same_outcome(batch[0]), words)
-        elif self._proved:
-            # Jobs like it were accepted, so this may have been a passing fault.
-            await self._refuse([job for job in batch if job.job.name in self._refused_once], words)
+            await self._refuse(self._with_same_outcome(batch[0]), message)
+        elif self._any_accepted:
+            # Jobs like it were accepted, so this may have been a temporary fault.
+            await self._refuse([job for job in batch if job.job.name in self._refused_once], message)
             self._refused_once.update(_names(batch))
-        elif not await self._concede(unsent, kind, words):
-            await self._refuse(unsent, words)
+        elif not await self._retry_simplified(unsent, kind, message):
+            await self._refuse(unsent, message)
 
-    async def _shrink(self, refused: int, live: int, words: str) -> None:
+    async def _shrink(self, refused: int, live: int, message: str) -> None:
         if refused > 1:  # the limit may be on one submission, or lie anywhere within this one
             self._batch = refused // 2
             return
         self._window, self._batch = max(1, live), self._scheduler.pace.batch
         if not self._history.limited or self._history.limited.window != self._window:
-            await self._recorder.record(events.Limited(time.time(), self._window, words))
+            await self._recorder.record(events.Limited(time.time(), self._window, message))
 
-    async def _concede(self, unsent: list[JobHistory], kind: str, words: str) -> bool:
-        """Offer the first job without what only dialback wanted: its routes for canaries, and its node."""
-        for placed, routes in self._concessions(kind, has_node=bool(unsent[0].job.nodes)):
+    async def _retry_simplified(self, unsent: list[JobHistory], kind: str, message: str) -> bool:
+        """Retry the first job without what only dialback wanted: its test variables, and its named node."""
+        for placed, routes in self._simplifications(kind, has_node=bool(unsent[0].job.nodes)):
             self._scheduler.refused_routes = routes
             try:
                 await self._submit(unsent[:1], placed)
@@ -118,13 +118,13 @@ class Submitter:
                 continue
             now = time.time()
             if routes:
-                await self._recorder.record(events.RoutesRefused(now, routes, words))
+                await self._recorder.record(events.RoutesRefused(now, routes, message))
             if not placed:
-                await self._recorder.record(events.Unplaced(now, _names(unsent[:MOST_UNPLACED_JOBS]), words))
+                await self._recorder.record(events.Unplaced(now, _names(unsent[:MAX_UNPLACED_JOBS]), message))
             return True
         return False
 
-    def _concessions(self, kind: str, has_node: bool) -> list[tuple[bool, tuple[str, ...]]]:
+    def _simplifications(self, kind: str, has_node: bool) -> list[tuple[bool, tuple[str, ...]]]:
         """The smallest first. The route that inherits everything is the likeliest to be banned."""
         routes = tuple(
             route for route in reversed(list(self._scheduler.spec.carried)) if route not in UNREFUSABLE
@@ -136,17 +136,17 @@ class Submitter:
             return without_routes + without_node[1:]
         return without_node[:1] + without_routes + without_node[1:] if kind == codes.PLACEMENT else []
 
-    async def _refuse(self, jobs: list[JobHistory], words: str) -> None:
+    async def _refuse(self, jobs: list[JobHistory], message: str) -> None:
         if jobs:
-            await self._recorder.record(events.Refused(time.time(), _names(jobs), words))
+            await self._recorder.record(events.Refused(time.time(), _names(jobs), message))
 
     def _with_same_outcome(self, refused: JobHistory) -> list[JobHistory]:
-        """The job; and the rest for its kind of node, once it is plain that no such node will do."""
-        alike = [job for job in self._history.jobs.values() if self._kind(job) == self._kind(refused)]
-        is_plain = sum(bool(job.refusal) for job in alike) + 1 >= MOST_NODE_REFUSALS and not any(
-            job.id for job in alike
+        """The job; and the rest for its kind of node, once it is clear that no such node will do."""
+        similar = [job for job in self._history.jobs.values() if self._kind(job) == self._kind(refused)]
+        is_clear = sum(bool(job.refusal) for job in similar) + 1 >= MAX_NODE_REFUSALS and not any(
+            job.id for job in similar
         )
-        return [job for job in alike if job.unsent] if is_plain else [refused]
+        return [job for job in similar if job.unsent] if is_clear else [refused]
 
     def _kind(self, job: JobHistory) -> list[tuple[str, str]]:
         return [(self._history.nodes[name].kind, self._history.nodes[name].queue) for name in job.job.nodes]
