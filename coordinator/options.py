@@ -9,6 +9,7 @@ from typing import Any
 @dataclass(frozen=True)
 class Options:
     scheduler: str = "auto"
+    workload: str = ""
     launcher: str = ""
     nodes: str | None = None
     nodes_file: Path | None = None

@@ -30,6 +30,7 @@ class Plan(NamedTuple):
     inbox: str = ""  # a folder on the login node, which the node may or may not share
     settings: Mapping[str, Any] = {}  # by probe name
     token: str = ""  # empty outside private/
+    default_ports: Sequence[int] = ()  # of `ports`, those where the workload listens unless told otherwise
 
     def settings_of(self, record: Type[T]) -> T:
         """The settings of the probe whose module defines `record`."""

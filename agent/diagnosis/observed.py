@@ -33,6 +33,7 @@ class Observed:
         self.scheduler = scheduler
         self.ports_down = ports_down  # ports on which the collector may have been down while the agent ran
         self.overloaded = overloaded  # the collector may have been too busy to answer
+        self.chosen_address = ""  # of the login node; set by a coordinator, which sees all nodes
         self.unreadable: Dict[str, str] = {}  # by probe, why its observation could not be decoded
         # A run folder is decoded as it is read, so its observations are records already.
         self._known: Dict[Any, Any] = {type(seen): seen for seen in result.observations.values()}

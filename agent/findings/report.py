@@ -34,6 +34,17 @@ class Recommendation(NamedTuple):
     ports_tested: Tuple[int, ...]
 
 
+class Remedy(NamedTuple):
+    """What makes the workload run on the most nodes. None where nothing was seen to work, or is needed."""
+
+    address: Optional[str] = None
+    port_range: Optional[Tuple[int, int]] = None
+    node_interface: Optional[str] = None
+    exclude: Tuple[str, ...] = ()
+    prelude: Optional[str] = None  # shell lines for the job
+    ask_site: Optional[str] = None  # text to send
+
+
 class Table(NamedTuple):
     """Something measured that is no fault in itself, such as what each route does to a variable."""
 
@@ -49,6 +60,7 @@ class Report(NamedTuple):
     recommended: Sequence[Recommendation] = ()
     notes: Sequence[str] = ()  # what was covered, and what was not
     tables: Sequence[Table] = ()
+    remedy: Remedy = Remedy()
 
 
 def state_of(findings: Iterable[Finding]) -> str:
@@ -76,6 +88,7 @@ def to_json(report: Report) -> Dict[str, Any]:
             for name, node in report.nodes.items()
         }
         document["recommended"] = [group._asdict() for group in report.recommended]
+        document["remedy"] = report.remedy._asdict()
     document["notes"] = list(report.notes)
     document["tables"] = [table._asdict() for table in report.tables]
     return document

@@ -107,16 +107,11 @@ def without_gc() -> Iterator[None]:
         gc.enable()
 
 
-def survey_of(folder: "RunFolder") -> "Survey":
+@without_gc()
+def show_run(folder: "RunFolder", format_name: str, output: Path | None, workload: str = "") -> int:
+    from coordinator.diagnosis.reporting import report_of
     from coordinator.diagnosis.survey import Survey
     from coordinator.runs.contents import read_contents
 
-    return Survey(read_contents(folder))
-
-
-@without_gc()
-def show_run(folder: "RunFolder", format_name: str, output: Path | None) -> int:
-    from coordinator.diagnosis.reporting import report_of
-
-    survey = survey_of(folder)
+    survey = Survey(read_contents(folder), workload)
     return show(report_of(survey), format_name, output, survey)

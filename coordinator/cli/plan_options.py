@@ -9,9 +9,11 @@ import click
 from coordinator.cli import config
 from coordinator.cli.values import DURATION, PERCENT, PORT
 from coordinator.schedulers import CHOICES
+from coordinator.workloads import WORKLOADS
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 SCHEDULERS = click.Choice(["auto", *CHOICES], case_sensitive=False)
+WORKLOAD = click.Choice(WORKLOADS, case_sensitive=False)
 
 OTHER = "The run and its report"  # also takes the options that a command adds
 
@@ -27,11 +29,11 @@ def _option(names: str, takes: str | click.ParamType[Any] | None, help: str, **m
 
 GROUPS = {
     "Start with these": [
+        _option("--workload", WORKLOAD, "Test the connections that this tool needs, and judge by them."),
         _option("--like", FILE, "Copy the queue, account and resources of this job script or submit file."),
         _option("--nodes", "NODESET|all", "Nodes to test, such as n[01-16],gpu3.  [default: a sample]"),
         _option("--queue", "NAME", "The queue or partition."),
         _option("--account", "NAME", "The account to charge."),
-        _option("--target", "HOST:PORT", "A service of yours that nodes must reach.", multiple=True),
     ],
     "Which nodes": [
         _option("--nodes-file", FILE, "A file of node names or sets."),
@@ -48,6 +50,7 @@ GROUPS = {
         _option("--python", "PATH", "The Python to use on the nodes."),
     ],
     "The network": [
+        _option("--target", "HOST:PORT", "A service of yours that nodes must reach.", multiple=True),
         _option("--address", "HOST", "Test only this address or name of the login node.", multiple=True),
         _option("--port", PORT, "Test this port instead of three free ones.", metavar="N", multiple=True),
         _option("--port-range", "LO-HI", "Test a sample of these ports, including both ends."),

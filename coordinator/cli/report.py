@@ -1,12 +1,17 @@
 """report."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from coordinator.cli.output import flag, report_options, show_run, survey_of, without_gc
+from coordinator import workloads
+from coordinator.cli.output import flag, report_options, show_run, without_gc
 from coordinator.errors import BadInput
-from coordinator.workloads import TOOLS
+from coordinator.workloads import PLAIN, TOOLS, WORKLOADS
+
+if TYPE_CHECKING:
+    from coordinator.runs.folder import RunFolder
 
 
 @click.command()
@@ -17,24 +22,44 @@ from coordinator.workloads import TOOLS
     type=click.Choice(list(TOOLS), case_sensitive=False),
     help="Print this tool's settings instead, from what was seen to work.",
 )
+@click.option(
+    "--workload",
+    type=click.Choice(WORKLOADS, case_sensitive=False),
+    help="Judge the run by what this tool needs.  [default: the run's own]",
+)
 @report_options
 @without_gc()
-def report(run_folder: Path | None, tool: str | None, format_name: str, output: Path | None) -> int:
+def report(
+    run_folder: Path | None, tool: str | None, workload: str | None, format_name: str, output: Path | None
+) -> int:
     """Report on a run (by default, the latest)."""
-    from agent.findings.report import EXIT_CODES, INCOMPLETE
-    from coordinator.diagnosis.reporting import report_of
-    from coordinator.render import emit
     from coordinator.runs.folder import RunFolder, latest
-    from coordinator.workloads.sheet import sheet_for
 
     if tool and (format_name != "text" or flag("redact")):
         other = "--redact" if flag("redact") else f"--format {format_name}"
         raise BadInput(f"--for {tool} prints settings to paste, so it cannot take {other}")
+    if workload and tool not in (None, PLAIN, workload):
+        raise BadInput(f"--for {tool} does not go with --workload {workload}")
     folder = RunFolder(run_folder) if run_folder else latest()
     if tool is None:
-        return show_run(folder, format_name, output)
-    survey = survey_of(folder)
-    diagnosis = report_of(survey)
-    sheet = sheet_for(tool, diagnosis, survey)
-    emit(sheet.text, output)
-    return EXIT_CODES[diagnosis.verdict] or (0 if sheet.has_settings else EXIT_CODES[INCOMPLETE])
+        return show_run(folder, format_name, output, workload or "")
+    return _print_settings(folder, tool, workload or "", output)
+
+
+def _print_settings(folder: "RunFolder", tool: str, named: str, output: Path | None) -> int:
+    from agent.findings.report import EXIT_CODES, INCOMPLETE
+    from coordinator.diagnosis.reporting import report_and_solution
+    from coordinator.diagnosis.survey import Survey
+    from coordinator.render import emit
+    from coordinator.render.settings import settings_for
+    from coordinator.runs.contents import read_contents
+
+    contents = read_contents(folder)
+    # The plain variables spell out the run's own remedy, where that has an address.
+    own = named or contents.run.workload
+    judged = own if tool == PLAIN and workloads.workload(own).manager else tool
+    survey = Survey(contents, judged, only_for_settings=judged != named)
+    diagnosis, solution = report_and_solution(survey)
+    settings = settings_for(tool, diagnosis, solution, survey)
+    emit(settings.text, output)
+    return EXIT_CODES[diagnosis.verdict] or (0 if settings.are_any else EXIT_CODES[INCOMPLETE])

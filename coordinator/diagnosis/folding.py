@@ -21,6 +21,7 @@ class Folds:
             finding.summary,
             finding.subject,
             finding.certainty,
+            finding.prelude,
         )
         if key not in self._folds:
             self._folds[key] = _Fold(finding)

@@ -18,7 +18,9 @@ from agent.findings.report import (
     verdict_of,
 )
 from coordinator.diagnosis.folding import Folds
-from coordinator.diagnosis.recommending import recommend
+from coordinator.diagnosis.remedy.groups import assessment_of
+from coordinator.diagnosis.remedy.severity import Weights
+from coordinator.diagnosis.remedy.solution import Solution, recommendations, solve, workloads_note
 from coordinator.diagnosis.rules import NOTES, REFINERS, RULES, TABLES
 from coordinator.diagnosis.survey import Survey
 from probes.text import clip, count
@@ -28,13 +30,15 @@ _UNAVAILABLE = (SCHED_BUSY, SCHED_NODE_OFFLINE)
 
 
 def report_of(survey: Survey) -> Report:
-    folds = Folds()
-    for name, observed in survey.answered().items():
-        for finding in diagnose_node(observed):
-            folds.add(finding, (name,))
-    for rule in RULES:
-        for finding in rule(survey):
-            folds.add(finding, finding.nodes)
+    return report_and_solution(survey)[0]
+
+
+def report_and_solution(survey: Survey) -> tuple[Report, Solution]:
+    for name, group in survey.derived(assessment_of).group_of.items():
+        survey.answered()[name].chosen_address = group.choice.address or ""
+    folds, weights = Folds(), Weights(survey)
+    for finding, names in _every_finding(survey):
+        folds.add(weights.weigh(finding, names), names)
     findings = folds.findings()
     for refine in REFINERS:
         findings = refine(survey, findings)
@@ -42,10 +46,21 @@ def report_of(survey: Survey) -> Report:
     nodes = _node_reports(survey, findings)
     if survey.run.group_by:
         findings = [_by_group(survey, finding) for finding in findings]
+    findings = rank(findings)
     verdict, coverage = _verdict(survey, findings, nodes)
     notes = [*coverage, *_notes(survey), *(note for write in NOTES for note in write(survey))]
     tables = [table for tabulate in TABLES for table in tabulate(survey)]
-    return Report(verdict, rank(findings), nodes, recommend(survey), notes, tables)
+    solution = solve(survey, findings, nodes)
+    notes[:0] = workloads_note(survey, nodes)
+    recommended = recommendations(survey, solution)
+    return Report(verdict, findings, nodes, recommended, notes, tables, solution.remedy), solution
+
+
+def _every_finding(survey: Survey) -> Iterator[tuple[Finding, Sequence[str]]]:
+    for name, observed in survey.answered().items():
+        yield from ((finding, (name,)) for finding in diagnose_node(observed))
+    for rule in RULES:
+        yield from ((finding, finding.nodes) for finding in rule(survey))
 
 
 def scheduler_down(words: str, names: Sequence[str]) -> Report:

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterable
 from agent.findings.finding import Finding
 from agent.findings.report import Table
 from coordinator.diagnosis import host, job, network, no_result, pilots
+from coordinator.diagnosis.remedy.severity import untested_needs
 from coordinator.diagnosis.survey import Survey
 
 # These name nodes by their keys in `Survey.nodes`; a finding with none is about the whole run.
 RULES: tuple[Callable[[Survey], Iterable[Finding]], ...] = (
     no_result.rule,
     *network.RULES,
+    untested_needs,
     *host.RULES,
     *job.RULES,
 )

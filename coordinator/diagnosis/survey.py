@@ -1,5 +1,6 @@
 """Joins requested nodes, jobs and results: what is known about each node."""
 
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,8 +13,12 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.hostnames import Directory
 from coordinator.runs.records import Node
 from coordinator.schedulers import adapter_or_plain
+from coordinator.workloads import workload
+from coordinator.workloads.base import Peers, Workload
 from probes.host import folders, procd
 from probes.job import environment
+from probes.network import inbound, peers, targets
+from probes.network.targets import Target
 from probes.plan import Plan
 from probes.result import Result
 
@@ -36,7 +41,12 @@ class SurveyedNode:
 
 
 class Survey:
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: Contents, workload: str = "", *, only_for_settings: bool = False) -> None:
+        """`workload` replaces the run's own."""
+        self.workload_name = workload or contents.run.workload
+        self.workload_is_asked_for = bool(self.workload_name) and (
+            not only_for_settings or self.workload_name == contents.run.workload
+        )
         self.contents = contents
         self.run = contents.run
         self.history = history = contents.history
@@ -58,6 +68,32 @@ class Survey:
 
     def answered(self) -> Mapping[str, Observed]:
         return self._answered
+
+    @functools.cached_property
+    def workload(self) -> Workload:
+        """It also needs what the user asked to have tested, by naming its probe."""
+        plan, judged, planned = self.run.plan, workload(self.workload_name), workload(self.run.workload)
+        if plan.settings_of(inbound.Settings).asked and not planned.inbound:
+            judged = judged._replace(inbound=True)
+        if plan.settings_of(peers.Settings).asked and not (planned.peers or judged.peers):
+            judged = judged._replace(peers=Peers.EVERY)
+        return judged
+
+    @functools.cached_property
+    def services(self) -> list[Target]:
+        """Those that the user named."""
+        return [each for each in self.run.plan.settings_of(targets.Settings).targets if not each.role]
+
+    @functools.cached_property
+    def service_is_on_login(self) -> bool:
+        return self.service_decides and any(each.on_login for each in self.services)
+
+    @functools.cached_property
+    def service_decides(self) -> bool:
+        """Whether workers connect to a service that the user named, and not to ports like the collector's."""
+        plan = self.run.plan
+        is_manager = not self.workload_is_asked_for or any(each.on_login for each in self.services)
+        return bool(self.services) and is_manager and not plan.ports_named and not plan.addresses[0].named
 
     def derived(self, compute: Callable[["Survey"], T]) -> T:
         """`compute(self)`, worked out once for all the rules that need it."""
@@ -105,11 +141,11 @@ class Survey:
         return hosts[0] if hosts and started_on not in hosts else ""
 
     def _add_silent_unplaced_jobs(self) -> None:
-        listening: dict[str, set[str]] = defaultdict(set)
+        reported: dict[str, set[str]] = defaultdict(set)
         for arrival in self.contents.arrivals:
-            listening[arrival.result.job].add(arrival.result.node)
+            reported[arrival.result.job].add(arrival.result.node)
         for name, job in self.history.jobs.items():
-            if self.history.began and not job.job.nodes and len(listening[name]) < job.job.size:
+            if self.history.began and not job.job.nodes and len(reported[name]) < job.job.size:
                 stand_in = f"unplaced-{name.rpartition('-')[2]}"
                 if job.job.size == 1 and job.host and not job.job.group and job.host not in self.nodes:
                     stand_in = job.host

@@ -1,7 +1,8 @@
 """Asks each selected probe what it needs, and merges the answers into the plan and the job."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import Any
 
 from coordinator.collector import sockets
@@ -10,10 +11,13 @@ from coordinator.planning.facts import Facts
 from coordinator.planning.needs.base import Needs
 from coordinator.planning.probe_selection import PLANNERS, select_probes
 from coordinator.schedulers.job_spec import JobSpec
+from coordinator.workloads import workload
 from probes.codec import encode
+from probes.network.ports import spread
 from probes.plan import Plan
 
 MAX_PORTS = 32
+DEFAULT_PORT_SAMPLES = 4
 SPARE_TIME = 20.0  # beyond the dial timeout, before a probe counts as hung
 SPARE_WALLTIME = 240  # beyond the probes' own limit: for start-up files, and for delivery to a busy collector
 
@@ -25,10 +29,13 @@ async def plan_and_job(facts: Facts) -> tuple[Plan, JobSpec]:
             needs[name] = need
     hosts = sockets.hosts_to_bind(facts.addresses)
     ports = _named_ports(facts, hosts) + [port for need in needs.values() for port in need.ports]
+    own = list(dict.fromkeys(ports)) or sockets.default_ports(hosts)
+    defaults = [port for port in _default_ports(facts, hosts) if port not in own]
     plan = Plan(
         run=facts.run,
         addresses=facts.addresses,
-        ports=list(dict.fromkeys(ports)) or sockets.default_ports(hosts),
+        ports=[*own, *defaults],
+        default_ports=defaults,
         ports_named=bool(ports),
         certificate=facts.certificate,
         token=facts.token,
@@ -48,6 +55,18 @@ def _named_ports(facts: Facts, hosts: list[str]) -> list[int]:
     for port in ports:
         sockets.close(sockets.bind(hosts, port))
     return ports
+
+
+def _default_ports(facts: Facts, hosts: list[str]) -> Iterator[int]:
+    """A few of each range in which the workload's manager listens, unless the user says where it does."""
+    if facts.options.port or facts.options.target:
+        return
+    for span in workload(facts.options.workload).manager_ports:
+        for wanted in spread(span[0], span[-1], DEFAULT_PORT_SAMPLES):
+            near = sorted(range(wanted - 20, wanted + 20), key=lambda port: abs(port - wanted))
+            yield from islice(
+                (port for port in near if port in span and not sockets.obstacle(hosts, port)), 1
+            )
 
 
 def _job(user_job: JobSpec, needs: Collection[Needs], time_limit: float) -> JobSpec:

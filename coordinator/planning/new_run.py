@@ -90,6 +90,7 @@ async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeo
         walltime=spec.walltime,
         sampled=choice.sampled,
         group_by=options.group_by,
+        workload=options.workload,
         approved=options.yes,
         min_coverage=options.min_coverage,
         notes=[note for note in (choice.note, *spec.notes) if note],

@@ -6,6 +6,7 @@ from coordinator.errors import BadInput
 from coordinator.planning.facts import Facts
 from coordinator.planning.needs import environment, host, network, transfer
 from coordinator.planning.needs.base import Why
+from coordinator.workloads import workload
 from probes.catalog import PROBES
 
 ALWAYS = "addresses"  # it finds the address at which the other probes reach the collector
@@ -13,8 +14,10 @@ PLANNERS = network.PLANNERS | host.PLANNERS | environment.PLANNERS | transfer.PL
 
 
 def asked_for(facts: Facts) -> list[str]:
-    """Everything that asks for probes by name: --probes and --like."""
-    return [*facts.options.named_probes, *facts.user_job.probes]
+    """Everything that asks for probes by name: --probes, --like and --workload."""
+    needs = workload(facts.options.workload)
+    connections = {"inbound": needs.inbound, "peers": needs.peers}
+    return [*facts.options.named_probes, *facts.user_job.probes, *filter(connections.get, connections)]
 
 
 def select_probes(facts: Facts) -> dict[str, Why]:

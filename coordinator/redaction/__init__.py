@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from agent.findings.finding import Evidence, Finding, walk
-from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Report, Table
+from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Remedy, Report, Table
 from coordinator.diagnosis import pilots
 from coordinator.diagnosis.job import variable_passing
 from coordinator.diff.comparing import Change, Comparison
@@ -48,6 +48,7 @@ class Redactor:
             [self._recommendation(group) for group in report.recommended],
             list(self._notes(report)),
             [self._table(table) for table in report.tables],
+            self._remedy(report.remedy),
         )
 
     def comparison(self, comparison: Comparison) -> Comparison:
@@ -107,6 +108,15 @@ class Redactor:
             self.aliases.interface(group.login_interface),
             self.aliases.interface(group.node_interface),
             group.ports_tested,
+        )
+
+    def _remedy(self, remedy: Remedy) -> Remedy:
+        """Without its free text."""
+        return Remedy(
+            remedy.address and self.aliases.host(remedy.address),
+            remedy.port_range,
+            remedy.node_interface and self.aliases.interface(remedy.node_interface),
+            tuple(map(self.aliases.node, remedy.exclude)),
         )
 
     def _table(self, table: Table) -> Table:

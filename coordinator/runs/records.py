@@ -63,3 +63,4 @@ class Run(NamedTuple):
     approved: bool = False  # the user accepted the cost
     min_coverage: float | None = None
     notes: Sequence[str] = ()
+    workload: str = ""

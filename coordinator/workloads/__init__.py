@@ -1,15 +1,20 @@
-"""Settings to paste into other tools, from what was seen to work.
+"""The tools that users run: the connections that each needs, and the settings to print for it. No I/O.
 
-A tool is a function from a `Route` to `Lines`, and a line in TOOLS.
+A workload is a module with a `WORKLOAD`, and its name here.
 """
 
-TOOLS = {
-    "parsl": "workers",
-    "dask": "workers",
-    "swift": "workers",
-    "openmpi": "parallel",
-    "nccl": "parallel",
-    "condor": "workers",
-    "env": "workers",
-}
-BETWEEN_NODES = ("dask", "openmpi", "nccl")  # their processes connect to one another
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from coordinator.workloads.base import Workload
+
+WORKLOADS = ("parsl", "dask", "swift", "condor", "openmpi", "nccl", "torch", "ray")
+PLAIN = "env"  # any worker that is given the login node's name and a port
+TOOLS = (*WORKLOADS, PLAIN)
+
+
+def workload(name: str) -> "Workload":
+    """One that only a later release knows is taken for a plain worker."""
+    found: Workload = import_module(f"{__name__}.{name if name in TOOLS else PLAIN}").WORKLOAD
+    return found

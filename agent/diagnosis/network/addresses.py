@@ -10,8 +10,9 @@ from agent.findings.causes import BY_CODE
 from agent.findings.causes import addresses as causes
 from agent.findings.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
 from agent.findings.causes.paths import DNS_SLOW, NET_IPV6_BROKEN
-from agent.findings.finding import CERTAINTIES, ERROR, INFO, POSSIBLE, WARNING, Finding, evidence
+from agent.findings.finding import ERROR, INFO, POSSIBLE, WARNING, Finding, evidence, walk
 from agent.findings.report import OK, UNTESTED
+from probes.plan import Plan
 
 _SUMMARIES = {
     causes.NET_DROPPED.code: "packets to {} are dropped",
@@ -33,7 +34,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
     reaches = observed.derived(reaches_of)
     best = observed.derived(best_reach)
     if best is not None:
-        yield from _some_fail(reaches, best)
+        yield from _some_fail(observed.plan, reaches, best)
     elif any(reach.outcome.code == UNTESTED for reach in reaches):
         yield _untested([reach for reach in reaches if reach.outcome.code == UNTESTED])
     elif reaches:
@@ -66,34 +67,35 @@ def _none_works(observed: Observed, reaches: Sequence[Reach]) -> Finding:
     plan = observed.plan
     listed = {reach.path.ip for reach in reaches if reach.path and not reach.lookup}
     # A name that merely leads to a listed address adds nothing.
-    distinct = [r for r in reaches if not (r.lookup and r.path and r.path.ip in listed)]
-    ports = ports_text(plan.ports)
-    blocked = [reach.label for reach in distinct if reach.outcome.code in _FIREWALLED]
-    if blocked and plan.ports_named:
-        fix = f"Ask the site to allow TCP from these nodes to {blocked[0]}, {wanted_ports(plan)}."
-    elif blocked:
-        fix = (
-            f"Ask the site to allow TCP from these nodes to {blocked[0]}, on a range of ports for your "
-            "workers. If some ports are open already, test them with --port or --port-range."
-        )
-    else:
-        fix = "Ask the site at which address these nodes can reach this host, and test it with --address."
-    where = "any address"
+    failed = [r for r in reaches if not r.works and not (r.lookup and r.path and r.path.ip in listed)]
+    link_local = [reach.label for reach in reaches if reach.works]
+    request = _request(plan, failed)
+    fix = f"Ask the site to {request}."
+    if not any(reach.outcome.code in _FIREWALLED for reach in failed):
+        fix += " Test their answer with --address."
+    elif not plan.ports_named:
+        fix += " If some ports are open already, find them with --port-range."
+    where = "any address that workers can be given" if link_local else "any address"
     if all(reach.address.named for reach in reaches):
         where = "any address that you named"
         fix = f"Leave out --address, to see whether another works. If none does: {fix}"
-    weakest = max((reach.outcome.certainty for reach in distinct), key=CERTAINTIES.index)
+    if any(reach.outcome.certainty == POSSIBLE for reach in failed):
+        fix += " They can also tell a firewall from a missing route."
     return Finding(
         causes.NET_NO_WORKING_ADDRESS,
         ERROR,
         f"cannot reach the login node at {where}",
-        evidence=evidence(f"tried TCP {ports}"),
-        fix=fix + (" They can also tell a firewall from a missing route." if weakest == POSSIBLE else ""),
-        children=tuple(_failure_of(reach, ERROR) for reach in distinct),
+        evidence=evidence(
+            f"tried TCP {ports_text(plan.ports)}",
+            *(f"{label} answers, but a link-local address cannot be pasted" for label in link_local[:1]),
+        ),
+        fix=fix,
+        children=tuple(_failure_of(reach, ERROR) for reach in failed),
+        request=request,
     )
 
 
-def _some_fail(reaches: Sequence[Reach], best: Reach) -> Iterator[Finding]:
+def _some_fail(plan: Plan, reaches: Sequence[Reach], best: Reach) -> Iterator[Finding]:
     fix = f"Give workers {best.label} instead."
     addresses = {reach.path.ip: reach for reach in reaches if reach.path and not reach.lookup}
     shown: Set[str] = set()
@@ -106,8 +108,8 @@ def _some_fail(reaches: Sequence[Reach], best: Reach) -> Iterator[Finding]:
     for alike in names.values():
         finding = _name_fault(alike, addresses, fix)
         if finding:
-            shown.update(child.subject for child in finding.children)
-            yield finding
+            shown.update(each.subject for each in walk([finding]))
+            yield _with_request(plan, finding, addresses)
     for reach in reaches:
         if reach.outcome.code == UNTESTED:
             if reach.address.named:
@@ -115,7 +117,9 @@ def _some_fail(reaches: Sequence[Reach], best: Reach) -> Iterator[Finding]:
         elif (
             not reach.lookup and not reach.works and (reach.address.named or reach.address.host not in shown)
         ):
-            yield _failure_of(reach, ERROR if reach.address.named else INFO, fix)
+            yield _with_request(
+                plan, _failure_of(reach, ERROR if reach.address.named else INFO, fix), addresses
+            )
 
 
 def _name_fault(alike: Sequence[Reach], addresses: Dict[str, Reach], fix: str) -> Optional[Finding]:
@@ -125,7 +129,31 @@ def _name_fault(alike: Sequence[Reach], addresses: Dict[str, Reach], fix: str) -
     severity = ERROR if reach.address.named and not reach.works else WARNING
     if not reach.paths or reach.outcome.code == causes.DNS_LOOPBACK.code:
         return failure(name, label, reach.outcome, severity, fix)
-    return misleading_name(reach, label, severity, fix, addresses)
+    finding = misleading_name(reach, label, severity, fix, addresses)
+    if finding is None or finding.cause is not causes.DNS_MISMATCH:
+        return finding
+    (dial,) = finding.children
+    if dial.subject not in addresses or dial.cause is causes.NET_OWN_ADDRESS:
+        return finding
+    # The name is right, as it leads to the login node: what blocks the way there is the cause.
+    return dial._replace(severity=severity, children=(finding._replace(children=()),))
+
+
+def _with_request(plan: Plan, finding: Finding, addresses: Dict[str, Reach]) -> Finding:
+    if finding.subject not in addresses:
+        return finding
+    return finding._replace(request=_request(plan, [addresses[finding.subject]]))
+
+
+def _request(plan: Plan, failed: Sequence[Reach]) -> str:
+    """A firewall is the easiest to open."""
+    for reach in failed:
+        if reach.outcome.code in _FIREWALLED:
+            return f"allow TCP from these nodes to {reach.label}, {wanted_ports(plan)}"
+    for reach in failed:
+        if reach.outcome.code == causes.NET_NO_ROUTE.code:
+            return f"give these nodes a route to {reach.label}"
+    return "say at which address these nodes can reach the login node"
 
 
 def misleading_name(

@@ -1,9 +1,9 @@
-"""Findings about a path that connects: what happens to large packets, quiet spells and source addresses."""
+"""Findings about a path that connects: large packets, idle connections and source addresses."""
 
 from typing import Iterator
 
 from agent.diagnosis.network.outcome import COLLECTOR_BUSY
-from agent.diagnosis.network.reach import best_reach, black_holes, reaches_of
+from agent.diagnosis.network.reach import best_reach, black_holes, chosen_reach, reaches_of
 from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.observed import Observed
 from agent.findings.causes import paths as causes
@@ -25,7 +25,7 @@ def large_packets(observed: Observed) -> Iterator[Finding]:
             continue
         label = through[0].label
         passes, vanishes = f"{sizes.passes} bytes", sizes.vanishes
-        mend = f"the site to set the MTU to {sizes.passes} at both ends, or to let ICMP 'too big' through."
+        request = f"set the MTU to {sizes.passes} at both ends, or to let ICMP 'too big' through"
         yield Finding(
             causes.NET_MTU_BLACKHOLE,
             ERROR if best.stalls or any(reach.address.named for reach in through) else WARNING,
@@ -34,11 +34,12 @@ def large_packets(observed: Observed) -> Iterator[Finding]:
             evidence=evidence(
                 f"{passes} pass both ways and {vanishes} do not; the node's MTU is {sizes.mtu}"
             ),
-            fix=f"Ask {mend}" if best.stalls else f"Give workers {best.label} instead, or ask {mend}",
+            fix="" if best.stalls else f"Give workers {best.label} instead, or ask the site to {request}.",
+            request=request,
         )
 
 
-def quiet_spell(observed: Observed) -> Iterator[Finding]:
+def idle_connection(observed: Observed) -> Iterator[Finding]:
     observation = observed.get(idle.Observation)
     if observation is None or observed.derived(best_reach) is None:
         return
@@ -88,7 +89,7 @@ def clock(observed: Observed) -> Iterator[Finding]:
 
 
 def interface_names(observed: Observed) -> Iterator[Finding]:
-    best = observed.derived(best_reach)
+    best = chosen_reach(observed)
     if best is None or best.path is None or best.path.dial.own:
         return
     there, here = best.address.interface, best.path.dial.interface
@@ -106,7 +107,7 @@ def proxies(observed: Observed) -> Iterator[Finding]:
     observation = observed.get(proxy.Observation)
     if not (observation and observation.proxies):
         return
-    best, typed = observed.derived(best_reach), observed.get(service.Observation)
+    best, typed = chosen_reach(observed), observed.get(service.Observation)
     hosts = [best.address.host] if best else []
     hosts += [
         target.host for target, reach in observed.derived(targets_of) if reach.works and not target.role
@@ -114,6 +115,7 @@ def proxies(observed: Observed) -> Iterator[Finding]:
     hosts += [answer.typed.host for answer in service.best_answers(typed)] if typed else []
     settings = sorted(observation.proxies.items())
     for host in sorted(set(hosts).difference(observation.exempt)):
+        line = f'export no_proxy="${{no_proxy:-${{NO_PROXY:-localhost}}}},{host}"'
         yield Finding(
             causes.NET_PROXY,
             WARNING,
@@ -125,6 +127,6 @@ def proxies(observed: Observed) -> Iterator[Finding]:
                 if observation.exempt
                 else f"no_proxy does not cover {host}",
             ),
-            fix="Add this to the job, before the worker starts:\n"
-            f'export no_proxy="${{no_proxy:-$NO_PROXY}},{host}"',
+            fix=f"Add this to the job, before the worker starts:\n{line}",
+            prelude=line,
         )

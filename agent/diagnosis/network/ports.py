@@ -1,7 +1,7 @@
 """Findings about ports: those that pass on an address that works, and those that the node can listen on."""
 
 import itertools
-from typing import Dict, Iterator, Sequence
+from typing import Dict, Iterator, List, Sequence
 
 from agent.diagnosis.network.outcome import Outcome
 from agent.diagnosis.network.reach import best_reach, reaches_of
@@ -14,6 +14,7 @@ from probes.network import ports
 from probes.plan import Plan
 from probes.text import count, listing
 
+PROPOSED_RANGE = "50000-50099"
 BIND_ERRORS = {"EADDRINUSE": "in use", "EACCES": "not allowed", "EPERM": "not allowed"}
 
 
@@ -22,55 +23,63 @@ def ports_text(numbers: Sequence[int]) -> str:
 
 
 def wanted_ports(plan: Plan) -> str:
-    """The ports as the user named them."""
+    """The ports as the user named them, or else a range to propose."""
     asked = plan.settings_of(ports.Settings)
-    if asked.low == asked.high:
-        return ports_text(plan.ports)
-    singles = [port for port in plan.ports if not asked.low <= port <= asked.high]
-    return "ports " + listing([*singles, f"{asked.low}-{asked.high}"])
+    singles: List[object] = [*_named_singly(plan)]
+    if asked.low < asked.high:
+        return "ports " + listing([*singles, f"{asked.low}-{asked.high}"])
+    named = [port for port in plan.ports if port not in plan.default_ports]
+    return ports_text(named) if plan.ports_named else f"ports {PROPOSED_RANGE} or another range for workers"
 
 
 def passing(observed: Observed) -> Iterator[Finding]:
-    best = observed.derived(best_reach)
+    """Addresses that work on some ports and not on others."""
+    best, plan = observed.derived(best_reach), observed.plan
     if best is None or best.path is None:
         return
-    plan, outcomes = observed.plan, best.path.ports
-    unsure = [port for port, outcome in outcomes.items() if outcome.code == UNTESTED]
-    if len(best.open_ports) + len(unsure) < len(outcomes):
-        wanted = f"all of {wanted_ports(plan)}" if plan.ports_named else "more"
-        yield Finding(
-            NET_PORT_RANGE,
-            ERROR if plan.ports_named else WARNING,
-            f"only some ports of {best.label} can be reached",
-            best.address.host,
-            evidence=evidence(*_stretches(plan, outcomes)),
-            fix=f"Use {_passed(plan, outcomes)}, or ask the site to open {wanted}.",
-        )
-    elif unsure and plan.ports_named:
-        summary = "failed dials prove nothing, so some of the named ports are untested"
-        reasons = evidence(*(f"port {port}: {outcomes[port].detail}" for port in sorted(unsure)))
-        yield Finding(RUN_COLLECTOR_DOWN, WARNING, summary, "ports", evidence=reasons, untested=True)
-
-
-def narrower(observed: Observed) -> Iterator[Finding]:
-    """Names, and addresses that the user named, at which fewer ports pass than at the best."""
-    best, plan = observed.derived(best_reach), observed.plan
     shown = set()
-    for reach in observed.derived(reaches_of):
-        path, named = reach.path, reach.address.named
-        if best is None or path is None or not reach.works or not (named or reach.lookup):
+    reaches = observed.derived(reaches_of)
+    behind_names = {reach.path.ip for reach in reaches if reach.path and reach.lookup}
+    for reach in reaches:
+        path = reach.path
+        if path is None or not reach.is_usable or len(path.open_ports) == len(path.ports) or path.ip in shown:
             continue
-        outcomes = (path.ports[port] for port in best.open_ports if port in path.ports)
-        if path.ip not in shown and any(outcome.code not in (OK, UNTESTED) for outcome in outcomes):
-            shown.add(path.ip)
+        shown.add(path.ip)
+        blocked = [port for port, outcome in path.ports.items() if outcome.code not in (OK, UNTESTED)]
+        is_wanted = path is best.path or reach.address.named
+        if blocked:
             yield Finding(
                 NET_PORT_RANGE,
-                ERROR if named and plan.ports_named else WARNING,
+                ERROR
+                if is_wanted and _fails_the_user(plan, path.open_ports, blocked)
+                else WARNING
+                if is_wanted or path.ip in behind_names
+                else INFO,
                 f"only some ports of {reach.label} can be reached",
                 reach.address.host,
                 evidence=evidence(*_stretches(plan, path.ports)),
-                fix=f"Give workers {best.label} instead, or use {_passed(plan, path.ports)}.",
+                fix=f"Use {_passed(plan, path.ports)}.",
+                request=f"allow TCP from these nodes to {reach.label}, {wanted_ports(plan)}",
             )
+        elif path is best.path and plan.ports_named:
+            unsure = sorted(set(path.ports).difference(path.open_ports, plan.default_ports))
+            reasons = evidence(*(f"port {port}: {path.ports[port].detail}" for port in unsure))
+            summary = "failed dials prove nothing, so some of the named ports are untested"
+            if unsure:
+                yield Finding(RUN_COLLECTOR_DOWN, WARNING, summary, "ports", evidence=reasons, untested=True)
+
+
+def _named_singly(plan: Plan) -> List[int]:
+    asked = plan.settings_of(ports.Settings)
+    named = (port for port in plan.ports if plan.ports_named and port not in plan.default_ports)
+    return [port for port in named if not asked.low <= port <= asked.high]
+
+
+def _fails_the_user(plan: Plan, passed: Sequence[int], blocked: Sequence[int]) -> bool:
+    """A range with an open part can be narrowed, and a workload can stay on its own ports."""
+    asked = plan.settings_of(ports.Settings)
+    has_a_way = any(asked.low <= port <= asked.high or port in plan.default_ports for port in passed)
+    return not set(blocked).isdisjoint(_named_singly(plan)) or (bool(asked.low) and not has_a_way)
 
 
 def _stretches(plan: Plan, outcomes: Dict[int, Outcome]) -> Iterator[str]:

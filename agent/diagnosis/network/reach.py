@@ -10,14 +10,14 @@ from agent.findings.causes.paths import DNS_SLOW
 from agent.findings.finding import CONFIRMED
 from agent.findings.report import OK, UNTESTED
 from probes.network import addresses, mtu
-from probes.network.local import as_address, awkwardness, is_loopback
+from probes.network.local import as_address, awkwardness, is_loopback, needs_scope
 from probes.network.records import TIMEOUT, Dial, Lookup
 from probes.plan import Address
 
 COLLECTOR_DOWN = "the collector was not known to be listening"
 
-# Of several outcomes of one address, the earliest here speaks for it.
-_TELLING = (
+# Of several outcomes of one address, the earliest here is reported.
+_MOST_INFORMATIVE = (
     OK,
     causes.NET_OWN_ADDRESS.code,
     causes.NET_PROHIBITED.code,
@@ -28,7 +28,7 @@ _TELLING = (
     causes.NET_DROPPED.code,
     UNTESTED,
 )
-_PRECEDENCE = {outcome: position for position, outcome in enumerate(_TELLING)}
+_PRECEDENCE = {outcome: position for position, outcome in enumerate(_MOST_INFORMATIVE)}
 _NOT_DIALLED = Outcome(UNTESTED, "not dialled", 0.0)
 
 
@@ -37,7 +37,7 @@ class Path(NamedTuple):
 
     ip: str
     outcome: Outcome
-    dial: Dial  # the one whose outcome speaks for it
+    dial: Dial  # the one whose outcome is reported
     ports: Dict[int, Outcome]
     open_ports: Tuple[int, ...]
     stalls: bool = False  # it connects, and then large packets vanish
@@ -55,6 +55,11 @@ class Reach(NamedTuple):
     @property
     def works(self) -> bool:
         return self.outcome.code == OK
+
+    @property
+    def is_usable(self) -> bool:
+        """A link-local address needs each node's own name for the link, so workers cannot be given it."""
+        return self.works and not (self.path and needs_scope(self.path.ip) and "%" not in self.address.host)
 
     @property
     def stalls(self) -> bool:
@@ -93,8 +98,16 @@ def reaches_of(observed: Observed) -> List[Reach]:
 
 def best_reach(observed: Observed) -> Optional[Reach]:
     """The working address to give to a worker on this node."""
-    working = [reach for reach in observed.derived(reaches_of) if reach.works]
+    working = [reach for reach in observed.derived(reaches_of) if reach.is_usable]
     return min(working, key=preference, default=None)
+
+
+def chosen_reach(observed: Observed) -> Optional[Reach]:
+    """The address that a run's remedy gives to this node, which may not be the node's own best."""
+    chosen = (
+        reach for reach in observed.derived(reaches_of) if reach.address.host == observed.chosen_address
+    )
+    return next(chosen, None) or observed.derived(best_reach)
 
 
 def black_holes(observed: Observed) -> List[mtu.Sizes]:

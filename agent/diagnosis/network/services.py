@@ -4,7 +4,7 @@ from typing import Iterator, List, Tuple
 
 from agent.diagnosis.network.addresses import failure, misleading_name
 from agent.diagnosis.network.outcome import Outcome, dial_outcomes
-from agent.diagnosis.network.reach import Reach, paths_of, reach_of
+from agent.diagnosis.network.reach import Reach, chosen_reach, paths_of, reach_of
 from agent.diagnosis.observed import Observed
 from agent.findings.causes import addresses as causes
 from agent.findings.causes.own import PROBE_FAILED
@@ -15,10 +15,8 @@ from probes.network.local import is_loopback
 from probes.network.targets import Target
 from probes.plan import Address
 
-_FIREWALL = "Ask the site to allow TCP from these nodes to {}."
+_FIREWALLED = (causes.NET_DROPPED.code, causes.NET_PROHIBITED.code)
 _FIXES = {
-    causes.NET_DROPPED.code: _FIREWALL,
-    causes.NET_PROHIBITED.code: _FIREWALL,
     causes.NET_NO_ROUTE.code: "Give the service an address that the nodes have a route to, in place of {}.",
     causes.NET_HOST_DOWN.code: "Check that the host of {} is up, and that this is its address.",
     causes.NET_OWN_ADDRESS.code: "Name the service's host by an address of its own, in place of {}.",
@@ -58,13 +56,26 @@ def rule(observed: Observed) -> Iterator[Finding]:
                 )
         elif not reach.works:
             fix = _FIXES.get(outcome.code, "").format(target.name)
-            yield failure(target.name, label, outcome, WARNING if target.role else ERROR, fix)
+            request = f"allow TCP from these nodes to {target.name}" * (outcome.code in _FIREWALLED)
+            finding = failure(target.name, label, outcome, WARNING if target.role else ERROR, fix)
+            yield _with_other_address(observed, target, finding._replace(request=request))
         elif reach.lookup and reach.path and not target.role:
             fix = f"Give workers {reach.path.ip} instead of the name."
-            finding = misleading_name(reach, target.host, WARNING, fix, {})
+            misleading = misleading_name(reach, target.host, WARNING, fix, {})
             # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
-            if finding and not reach.paths[0].dial.own:
-                yield finding._replace(subject=target.name)
+            if misleading and not reach.paths[0].dial.own:
+                yield misleading._replace(subject=target.name)
+
+
+def _with_other_address(observed: Observed, target: Target, finding: Finding) -> Finding:
+    """A service on the login node may be reachable where the collector was."""
+    other = chosen_reach(observed) if target.on_login and finding.cause is not causes.NET_REFUSED else None
+    ips = {path.ip for each, reach in observed.derived(targets_of) if each is target for path in reach.paths}
+    if other is None or other.path is None or other.path.ip in ips:
+        return finding
+    service = Target(other.address.host, target.port).name
+    fix = f"The node reaches this host at {other.label}: try `--target {service}`. Or: {finding.advice}"
+    return finding._replace(fix=fix)
 
 
 def _leads_astray(observed: Observed, reach: Reach) -> bool:

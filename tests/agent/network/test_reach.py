@@ -46,7 +46,7 @@ def codes(node):
         ({A: [OK]}, {"login": [A]}, A),
         ({"fd01::1": [OK], B: [OK]}, {}, B),
         ({"fe80::1": [OK], "169.254.0.1": [OK], "fd01::1": [OK]}, {}, "fd01::1"),
-        ({"127.0.0.1": [OK], "fe80::1": [OK]}, {}, "fe80::1"),
+        ({"127.0.0.1": [OK], "fe80::1": [OK]}, {}, "127.0.0.1"),
     ],
 )
 def test_the_address_to_give_to_a_worker(attempts, names, best):

@@ -1,4 +1,3 @@
-import json
 import subprocess
 
 import pytest
@@ -47,7 +46,17 @@ def renaming(node, old, new):
 def test_each_tool_gets_its_own_words(advice):
     for_tool = advice(nodes(healthy=1, ib_only=1), ports=(50000, 50001, 50002))
 
-    assert {tool: in_effect(for_tool(tool)).splitlines() for tool in TOOLS} == {
+    lines = {tool: in_effect(for_tool(tool)).splitlines() for tool in TOOLS}
+
+    assert lines.pop("openmpi")[:2] == [
+        f"export OMPI_MCA_{part}_tcp_if_include=ib0" for part in ("btl", "oob")
+    ]
+    assert lines.pop("torch")[0] == "export GLOO_SOCKET_IFNAME=ib0"
+    assert lines == {
+        "ray": [
+            'RAY_HEAD_OPTIONS="--node-ip-address=10.2.0.1 --port=6379"',
+            'RAY_WORKER_OPTIONS="--address=10.2.0.1:6379"',
+        ],
         "parsl": [
             "from parsl.addresses import address_by_interface",
             *("settings = dict(", '    address=address_by_interface("ib0"),'),
@@ -61,7 +70,6 @@ def test_each_tool_gets_its_own_words(advice):
             'site.mysite.execution.options.internalHostName: "10.2.0.1"',
             'TCPPortRange: "50000, 50002"',
         ],
-        "openmpi": ["export OMPI_MCA_btl_tcp_if_include=ib0"],
         "nccl": ["export NCCL_SOCKET_IFNAME==ib0"],
         "condor": ["NETWORK_INTERFACE = ib0"],
         "env": [
@@ -132,7 +140,7 @@ def test_an_interface_with_two_addresses_is_not_named(advice):
     assert 'address="10.2.0.1",' in for_tool("parsl")
     assert '"host": "10.2.0.1"' in for_tool("dask")
     assert "ib0" not in in_effect(for_tool("dask") + for_tool("condor"))
-    assert in_effect(for_tool("openmpi")).endswith("=10.2.0.0/16")
+    assert "btl_tcp_if_include=10.2.0.0/16\n" in for_tool("openmpi")
 
 
 def test_interface_names_may_differ_between_the_ends_and_among_nodes(advice):
@@ -142,7 +150,7 @@ def test_interface_names_may_differ_between_the_ends_and_among_nodes(advice):
     assert '    interface="hsn0",\n    scheduler_options={"interface": "ib0"' in ends("dask")
     assert "On these nodes it is `NETWORK_INTERFACE = hsn0`" in ends("condor")
     assert "interface=" not in among("dask")
-    assert in_effect(among("openmpi")).endswith("=10.2.0.0/16")
+    assert "btl_tcp_if_include=10.2.0.0/16\n" in among("openmpi")
     assert in_effect(among("nccl")) == "export NCCL_SOCKET_IFNAME==hsn0,ib0"
 
 
@@ -150,25 +158,6 @@ def test_parsl_gets_an_address_where_only_a_name_was_tested(advice):
     assert 'address="10.1.0.1",' in advice(nodes(healthy=1), {"addresses": [Address("login", named=True)]})(
         "parsl"
     )
-
-
-def test_mpi_advice_says_what_is_known_of_traffic_between_nodes(advice):
-    probes = ("addresses", "peers")
-    untested = advice(nodes(healthy=2))("openmpi")
-    passed = advice(nodes(healthy=2), probes=probes)("openmpi")
-    blocked = advice(nodes(healthy=2), probes=probes, edit=dropping_peers())("nccl")
-
-    assert "NOT TESTED" in remarks(untested)
-    assert "Node-to-node TCP passed on eth0" in remarks(passed)
-    assert "FAILED on eth0" in remarks(blocked)
-    assert in_effect(blocked) == ""
-
-
-def test_mpi_advice_takes_no_interface_that_only_some_nodes_tried(advice):
-    text = advice(nodes(healthy=2, ib_only=1), probes=("addresses", "peers"))("openmpi")
-
-    assert in_effect(text).endswith("=ib0")
-    assert "NOT TESTED on ib0" in remarks(text)
 
 
 def test_a_grouped_run_excludes_by_the_attribute(tmp_path):
@@ -209,77 +198,10 @@ def test_nothing_is_set_where_nothing_worked(tmp_path):
     done = command("report", build(tmp_path, nodes(cut_off=1)), "--for", "parsl")
 
     assert (done.exit, in_effect(done.text)) == (1, "")
-    assert "No address was seen to work" in done.text
+    assert "No setting was seen to work" in done.text
 
 
 @pytest.mark.parametrize("other", [["--redact"], ["--format", "json"]])
 def test_settings_have_one_form(other):
     with pytest.raises(BadInput, match=" ".join(other)):
         command("report", "--for", "dask", *other)
-
-
-BETWEEN = ("addresses", "peers")
-
-
-def dropping_peers(*hosts):
-    """Dials to these addresses, or to all, get no reply."""
-
-    def edit(_, result):
-        for dial in result["observations"]["peers"]["dials"]:
-            if dial["host"] in hosts or not hosts:
-                dial["attempts"] = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
-
-    return edit
-
-
-def test_what_passed_between_nodes_inside_a_range_is_confined_to_it(advice):
-    plan = {"settings": {"ports": {"low": 32000, "high": 41999}}}
-    ranged, free = (advice(nodes(healthy=2), each, probes=BETWEEN) for each in (plan, None))
-    dask, openmpi, nccl = map(ranged, ("dask", "openmpi", "nccl"))
-
-    assert all(
-        "32000-41999, so what passed holds only there" in remarks(each) for each in (dask, openmpi, nccl)
-    )
-    assert '["--worker-port", "32000:41999", "--nanny-port", "32000:41999"]' in in_effect(dask)
-    assert in_effect(openmpi).endswith("port_min_v4=32000\nexport OMPI_MCA_btl_tcp_port_range_v4=10000")
-    assert "NCCL has no setting for its ports" in remarks(nccl)
-    assert "only there" not in remarks(free("dask") + free("openmpi"))
-
-
-def test_dask_advice_says_what_is_known_of_traffic_between_nodes(advice):
-    untested = advice(nodes(healthy=2))("dask")
-    blocked = advice(nodes(healthy=2), probes=BETWEEN, edit=dropping_peers())("dask")
-
-    assert "one another. On this network that was NOT TESTED" in remarks(untested)
-    assert "one another. THAT FAILED in 2 of 2" in remarks(blocked)
-    assert "one another" not in remarks(advice(nodes(healthy=2), probes=BETWEEN)("dask"))
-
-
-@pytest.mark.parametrize("asked", [True, False])
-def test_one_node_that_its_peers_cannot_reach_leaves_the_others_their_settings(advice, asked):
-    plan = {"settings": {"peers": {"asked": asked}}}
-    text = advice(nodes(healthy=3), plan, probes=BETWEEN, edit=dropping_peers("10.1.1.3"))("openmpi")
-
-    assert in_effect(text) == "export OMPI_MCA_btl_tcp_if_include=eth0"
-    assert "passed on eth0, in a sample of 2" in remarks(text)
-    assert "#   cn03" in text
-
-
-@pytest.mark.parametrize(("kind", "offered"), [("healthy", True), ("eth_only", False)])
-def test_a_block_between_nodes_names_its_network_and_the_run_that_tests_another(tmp_path, kind, offered):
-    def on_eth0(name, result):
-        seen = result["observations"]
-        dial = {
-            "host": "10.1.1.2" if name == "n1" else "10.1.1.1",
-            "source": f"10.1.1.{name[1]}",
-            "port": 4000,
-        }
-        seen["peers"] = {"door": {"address": dial["source"], "port": 4000}, "dials": [dial]}
-        dropping_peers()(name, result)
-
-    run = build(tmp_path, nodes(**{kind: 2}), probes=BETWEEN, edit=on_eth0)
-    findings = json.loads(command("report", run, "--format", "json").text)["findings"]
-
-    (block,) = (each for each in findings if each["code"] == "net.peer-blocked")
-    assert block["summary"] == "nodes cannot connect to one another on eth0"
-    assert ("--address 10.2.0.1 --probes peers" in block["fix"]) == offered

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey
 from coordinator.schedulers import adapter_or_plain
-from coordinator.workloads.route import Lines
+from coordinator.workloads.base import Lines
 
 
 def hosts_of(survey: Survey, labels: Collection[str]) -> list[str]:

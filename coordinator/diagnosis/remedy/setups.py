@@ -1,0 +1,107 @@
+"""A group's choice, spelt out in the names that tools take: interfaces, subnets and port ranges."""
+
+import ipaddress
+import re
+from collections.abc import Sequence
+
+from agent.diagnosis.observed import Observed
+from coordinator.diagnosis.network.between_nodes import node_networks
+from coordinator.diagnosis.remedy.fit import default_ports_pass, listeners_of
+from coordinator.diagnosis.remedy.groups import Assessment, Group
+from coordinator.diagnosis.remedy.links import common_spans, manager_reaches
+from coordinator.diagnosis.survey import Survey
+from coordinator.workloads.base import LoginEnd, NodeEnd, Setup
+from probes.network import addresses, ports
+from probes.network.local import as_address
+from probes.network.records import LocalAddress
+
+FIRST_USER_PORT = 1024
+# Nodes name their own interfaces, and these names go into code.
+_INTERFACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]{0,14}")
+
+
+def setup_of(assessment: Assessment, group: Group) -> Setup:
+    login = None if group.choice.address is None else _login_end(assessment, group, group.choice.address)
+    return Setup(login, _node_end(assessment, group))
+
+
+def ends_of(survey: Survey, nodes: Sequence[str], name: str) -> dict[str, LocalAddress]:
+    """The nodes' addresses on the network of this name, or on their way to this address."""
+    for network in survey.derived(node_networks):
+        if network.name == name:
+            return {node: network.ends[node] for node in nodes if node in network.ends}
+    ends: dict[str, LocalAddress] = {}
+    for node in nodes:
+        observed = survey.answered().get(node)
+        for reach in manager_reaches(survey, observed) if observed else ():
+            if observed and reach.address.host == name and reach.path:
+                source = reach.path.dial.source
+                ends.update((node, end) for end in _local(observed) if end.address == source)
+    return ends
+
+
+def _login_end(assessment: Assessment, group: Group, address: str) -> LoginEnd:
+    run, links = assessment.survey.run, [link for link, _ in group.links if link]
+    ips = {as_address(link.ip) or "" for link in links}
+    ip = ips.pop() if address and len(ips) == 1 else ""
+    interface = next((each.interface for each in run.plan.addresses if each.host == ip), "")
+    interface = interface if _INTERFACE.fullmatch(interface) else ""
+    # Tools take an interface's first IPv4 address. With --address, the run does not record its others.
+    same = [each for each in run.plan.addresses if each.interface == interface]
+    is_alone = [each.host for each in same if ":" not in each.host] == [address]
+    port = group.choice.port
+    every = [link.ports for link in links]
+    low, high = next(span for span in common_spans(every) if span[0] <= port <= span[1])
+    passed = set.intersection(*(set(each.passed) for each in every))
+    return LoginEnd(
+        address=address,
+        ip=ip,
+        interface=interface,
+        by_interface=bool(interface) and is_alone and not any(each.named for each in same),
+        hostname=run.login.hostname,
+        port=low,
+        port_range=(low, high) if low < high else None,
+        ports_tested=sorted(passed | {low, high}),
+        some_ports_blocked=not all(default_ports_pass(assessment.workload, each) for each in every),
+    )
+
+
+def _node_end(assessment: Assessment, group: Group) -> NodeEnd:
+    survey = assessment.survey
+    asked = survey.run.plan.settings_of(ports.Settings)
+    needed = (each for pair in group.links for each in listeners_of(assessment.workload, *pair))
+    is_confined = any(each.in_range and not each.on_any_port for each in needed)
+    span = (max(asked.low, FIRST_USER_PORT), asked.high) if is_confined else None
+    ends = ends_of(survey, group.nodes, group.choice.network or group.choice.address or "")
+    names = {end.interface for end in ends.values()}
+    if len(ends) < len(group.nodes) or not all(map(_INTERFACE.fullmatch, names)):
+        return NodeEnd(port_range=span)
+    pairs = [(end, other) for node, end in ends.items() for other in _local(survey.answered()[node])]
+    beside = [(end, other) for end, other in pairs if other.interface in names and other != end]
+    others = {"lo", *(other.interface for _, other in pairs if ":" not in other.address)} - names
+    return NodeEnd(
+        interfaces=sorted(names),
+        other_interfaces=sorted(filter(_INTERFACE.fullmatch, others)),
+        subnets=_subnets(list(ends.values())),
+        one_address_each=not any(a.interface == b.interface and ":" not in b.address for a, b in beside),
+        names_clash=any(a.interface != b.interface for a, b in beside),
+        port_range=span,
+    )
+
+
+def _subnets(ends: Sequence[LocalAddress]) -> list[str]:
+    # Parsing is slow, and addresses that differ only in their last part seldom differ in their subnet.
+    distinct = {
+        (end.address if end.prefix > 24 else end.address.rpartition(".")[0] or end.address, end.prefix): end
+        for end in ends
+    }
+    try:
+        found = {ipaddress.ip_interface((end.address, end.prefix)).network for end in distinct.values()}
+    except ValueError:
+        return []
+    return sorted(map(str, found))
+
+
+def _local(observed: Observed) -> Sequence[LocalAddress]:
+    seen = observed.get(addresses.Observation)
+    return seen.local if seen else ()

@@ -1,0 +1,125 @@
+"""The one remedy of a report, which its fixes, its JSON and `--for` all share."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence, Set
+from typing import NamedTuple
+
+from agent.findings.finding import ERROR, INFO, Finding, walk
+from agent.findings.report import FAILED, NodeReport, Recommendation, Remedy
+from coordinator import nodesets
+from coordinator.diagnosis.remedy.fit import Connection
+from coordinator.diagnosis.remedy.groups import Assessment, assessment_of
+from coordinator.diagnosis.remedy.setups import setup_of
+from coordinator.diagnosis.remedy.severity import connection_of
+from coordinator.diagnosis.remedy.site_request import site_request
+from coordinator.diagnosis.survey import Survey
+from coordinator.workloads import PLAIN, WORKLOADS, workload
+from coordinator.workloads.base import Setup
+from probes.text import clip, listing
+
+
+class Served(NamedTuple):
+    """Nodes that one set of settings serves, by the names that the report uses."""
+
+    labels: tuple[str, ...]
+    setup: Setup
+    untested: Mapping[Connection, Sequence[str]]
+
+
+class Solution(NamedTuple):
+    served: Sequence[Served]  # the first is the remedy's
+    faults: Mapping[str, Set[str]]  # by node that connects, the codes of errors that no setting corrects
+    remedy: Remedy
+
+
+def solve(survey: Survey, findings: Sequence[Finding], nodes: Mapping[str, NodeReport]) -> Solution:
+    assessment = survey.derived(assessment_of)
+    lines = (each.prelude for each in walk(findings) if each.prelude and each.severity != INFO)
+    prelude = "\n".join(dict.fromkeys(line for text in lines for line in text.splitlines()))
+    served = [
+        Served(
+            _labels(survey, group.nodes),
+            setup_of(assessment, group)._replace(prelude=prelude),
+            _untested(assessment, group.nodes),
+        )
+        for group in assessment.groups
+    ]
+    faults = _other_faults(survey, findings, {label for each in served for label in each.labels})
+    sound = [each._replace(labels=tuple(n for n in each.labels if n not in faults)) for each in served]
+    served = sorted((each for each in sound if each.labels), key=lambda each: -len(each.labels)) or served
+
+    remedy = Remedy(prelude=prelude or None, ask_site=site_request(survey, findings) or None)
+    if served:
+        login, on_nodes = served[0].setup.login, served[0].setup.nodes
+        judged = {label for label, node in nodes.items() if node.state == FAILED}
+        judged.update(_labels(survey, list(assessment.group_of)))
+        remedy = remedy._replace(
+            address=(login and login.address) or None,
+            port_range=(login.port_range or (login.port, login.port)) if login else on_nodes.port_range,
+            node_interface=on_nodes.interfaces[0] if len(on_nodes.interfaces) == 1 else None,
+            exclude=tuple(sorted(judged.difference(served[0].labels), key=nodesets.natural_order)),
+        )
+    return Solution(served, faults, remedy)
+
+
+def recommendations(survey: Survey, solution: Solution) -> list[Recommendation]:
+    """The addresses of the login node that work, also where the workload needs none."""
+    assessment = survey.derived(assessment_of)
+    if not assessment.groups or not assessment.groups[0].choice.address:
+        assessment = Assessment(survey, workload(PLAIN))
+    found = []
+    for group in assessment.groups:
+        login, on_nodes = setup_of(assessment, group)[:2]
+        if login and login.address:
+            interface = on_nodes.interfaces[0] if len(on_nodes.interfaces) == 1 else ""
+            labels, tested = _labels(survey, group.nodes), tuple(login.ports_tested)
+            found.append(Recommendation(labels, login.address, login.interface, interface, tested))
+    return sorted(found, key=lambda each: each.address != solution.remedy.address)
+
+
+def workloads_note(survey: Survey, nodes: Mapping[str, NodeReport]) -> Iterator[str]:
+    """With no workload named: which would work on the nodes that have not failed."""
+    profiles = survey.derived(assessment_of).profiles
+    sound = [node for node in profiles if nodes[survey.nodes[node].label].state != FAILED]
+    hosts = {survey.answered()[node].result.hostname for node in sound[:2]}
+    if survey.workload_name or not hosts - {survey.run.login.hostname} or not survey.run.jobs:
+        return
+    kinds = {id(profiles[node]): node for node in sound}.values()
+    by_verdict = defaultdict(list)
+    for name in WORKLOADS:
+        assessment = Assessment(survey, workload(name))
+        fits = [fit for node in kinds if (fit := assessment.fit(node))]
+        verdicts = (
+            ("would not work", any(fit.blocked for fit in fits)),
+            ("not fully tested", any(fit.untested for fit in fits)),
+            ("would need settings", not all(fit.works_by_default for fit in fits)),
+            ("would work", True),
+        )
+        by_verdict[next(words for words, holds in verdicts if holds)].append(name)
+    where = "Workloads here" if len(sound) == len(profiles) else "Workloads on the other nodes"
+    if len(by_verdict) == 1 and "would work" in by_verdict:
+        yield f"{where}: {listing(WORKLOADS)} would all work."
+    else:
+        verdict_list = "; ".join(f"{listing(names)} {words}" for words, names in by_verdict.items())
+        yield f"{where}: {clip(verdict_list, 300)}. --workload NAME says more."
+
+
+def _labels(survey: Survey, nodes: Sequence[str]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(survey.nodes[node].label for node in nodes))
+
+
+def _untested(assessment: Assessment, nodes: Sequence[str]) -> dict[Connection, list[str]]:
+    untested = defaultdict(list)
+    for node in nodes:
+        for connection in fit.untested if (fit := assessment.fit(node)) else ():
+            untested[connection].append(node)
+    return untested
+
+
+def _other_faults(survey: Survey, findings: Sequence[Finding], served: Set[str]) -> dict[str, set[str]]:
+    faults = defaultdict(set)
+    for finding in findings:
+        if finding.severity == ERROR and not (finding.prelude or connection_of(survey, finding)):
+            for label in served & set(finding.nodes):
+                faults[label].add(finding.cause.code)
+    return faults
