@@ -23,6 +23,7 @@ class Lab:
         self.shared_home = shared_home
         self.hosts = {}
         self._bridges = {}
+        self._switch_ports = {}
         self._link_numbers = itertools.count(1000)
         unshare = [machine.program("unshare", "util-linux"), "--net", "--mount", "--pid", "--kill-child"]
         self._keeper = subprocess.Popen(
@@ -74,7 +75,7 @@ class Lab:
             other.learn_of([host])
         self.hosts[name] = host
         host.learn_of(self.hosts.values())
-        self._plug_in(host, link_local)
+        self._plug_in(host, interfaces, link_local)
         if dialback:
             for command in ("coordinator", "probe-agent"):
                 host.path(f"/opt/lab/bin/{command}").symlink_to(Path(sysconfig.get_path("scripts"), command))
@@ -96,6 +97,17 @@ class Lab:
             router.nft(f"table inet translation {{\n chain leaving {{ {chain} }}\n}}")
         return router
 
+    def connect(self, host, interface, address):
+        """Gives a host one more interface, which `host.addresses` leaves out."""
+        self._plug_in(host, {interface: parse_addresses(address)}, link_local=False)
+
+    def narrow_switch_port(self, host, interface, mtu):
+        """Makes the switch lose larger frames to and from this interface, and tell nobody."""
+        machine.ip(self._switch, f"link set dev {self._switch_ports[host.name, interface]} mtu {mtu}")
+        # Segments that the kernel has yet to cut up would pass any MTU.
+        for name, each in self._switch_ports:
+            self.hosts[name].ip(f"link set dev {each} gso_max_segs 1")
+
     def shell_options(self, nodes):
         """The options that send `coordinator run` or `generate` to these hosts, or to a node set."""
         names = nodes if isinstance(nodes, str) else ",".join(map(str, nodes))
@@ -110,12 +122,13 @@ class Lab:
             raise machine.LabError(answer["error"])
         return answer["pid"]
 
-    def _plug_in(self, host, link_local):
+    def _plug_in(self, host, interfaces, link_local):
         on_switch, on_host, settle = [], ["link set dev lo up"], []
-        for interface, addresses in host.interfaces.items():
+        for interface, addresses in interfaces.items():
             bridge = self._bridge_for(addresses, on_switch)
             # The kernel is slow to notice the carrier of a pair whose ends have the same index.
             number = next(self._link_numbers)
+            self._switch_ports[host.name, interface] = f"v{number}"
             on_switch.append(
                 f"link add name v{number} index {number} type veth peer name {interface} netns {host.pid}"
             )

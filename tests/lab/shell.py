@@ -8,7 +8,7 @@ import sys
 from pathlib import Path, PurePosixPath
 
 from tests.lab.keeper import kernel
-from tests.lab.machine import ADMIN_PATH, LabError, checked, program
+from tests.lab.machine import ADMIN_PATH, LabError, checked, program, wait_until
 
 UID = 47101
 HOME = "/home/alice"
@@ -101,6 +101,17 @@ class Shell:
                 if any(words) and f"\nUid:\t{UID}\t" in (folder / "status").read_text():
                     found[int(folder.name)] = os.fsdecode(b" ".join(words))
         return found
+
+    def end_processes(self):
+        """Kills what was started here, and what that left running as alice."""
+
+        def none_left():
+            if pids := self.processes():
+                self.run("sh", "-c", 'kill -s KILL "$@"', "sh", *pids)
+            return not pids
+
+        self.reap()
+        wait_until(none_left, f"the processes on {self.name} to end")
 
     @property
     def environment(self):

@@ -1,0 +1,130 @@
+"""One trial: a seed's site, its real workload, dialback's word on it, and the judge's on that."""
+
+import importlib
+import json
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from ClusterShell.NodeSet import NodeSet
+
+from tests.lab import Lab
+from tests.trials import ground_truth, workloads
+from tests.trials.faults import stage_faults
+from tests.trials.job import CONNECT_TIMEOUT, Attempt, Remedy, attempt
+from tests.trials.judge import Facts, judge
+from tests.trials.oddities import stage_oddities
+from tests.trials.site import ASKED_PORTS, Site, dice
+
+WORKLOADS = {name: importlib.import_module(f"{workloads.__name__}.{name}") for name in workloads.NAMES}
+SECOND_TRY_SLACK = 3
+LOG_LINES = 12
+
+
+class Trial(NamedTuple):
+    seed: int
+    workload: str
+    facts: Facts
+    broken: dict[str, str]  # by requirement, how
+    attempts: dict[str, Attempt]
+    account: str
+
+
+def workload_of(seed):
+    return dice(seed, "workload").choices(list(WORKLOADS), [each.SHARE for each in WORKLOADS.values()])[0]
+
+
+def run_trial(seed, *, keep=None, checkout=None):
+    """`checkout` is another copy of dialback, with its own .venv, to try in place of this one."""
+    with Lab() as lab:
+        site = Site(lab, seed, workload_of(seed))
+        oddities, faults = stage_oddities(site, seed), stage_faults(site, seed)
+        if checkout:
+            site.login.expose(checkout)
+            site.login.root("ln", "-sf", checkout / ".venv/bin/coordinator", "/opt/lab/bin/coordinator")
+        return try_site(site, seed, oddities, faults, keep)
+
+
+def try_site(site, seed, oddities, faults, keep=None):
+    workload, options = WORKLOADS[site.workload], _options(site)
+    report, second_report = (site.lab.probe(site.login, site.nodes, *options) for _ in range(2))
+    remedy = _remedy(site, report)
+    attempts = {"defaults": attempt(site, workload, Remedy())}
+    possible = len(site.nodes) if attempts["defaults"].ran else ground_truth.most_nodes(site, workload.NEEDS)
+    if not remedy.changes_nothing and (possible or report.verdict == "warning"):
+        attempts["remedy"] = attempt(site, workload, remedy)
+
+    def facts():
+        ran, kept = attempts["defaults"].ran, sum(node.name not in remedy.exclude for node in site.nodes)
+        with_remedy = ran if remedy.changes_nothing else "remedy" in attempts and attempts["remedy"].ran
+        return Facts(faults, report.json, second_report.json, ran, with_remedy, kept, possible)
+
+    # A failure counts against dialback only if it happens again, with time to spare.
+    for name, settings in (("remedy", remedy), ("defaults", Remedy())):
+        if name in attempts and not attempts[name].ran:
+            before = attempts[name]
+            broken, attempts[name] = judge(facts()).keys(), before._replace(ran=True)
+            matters, attempts[name] = broken - judge(facts()).keys(), before
+            if matters:
+                attempts[name] = attempt(site, workload, settings, slack=SECOND_TRY_SLACK)
+
+    broken = judge(facts())
+    sections = {
+        f"seed {seed}: {site.workload}": "\n".join([str(site), *oddities]),
+        "faults": "\n".join(f"{f.name} on {','.join(f.nodes)}: {' or '.join(f.codes)}" for f in faults),
+        f"coordinator run {' '.join(options)}": report.text() if keep or broken else report.verdict,
+        "remedy": f"{remedy.text}prelude: {remedy.prelude!r}\nleft out: {','.join(remedy.exclude)}",
+        **{f"with the {name}, {each.ending}": _log_ends(each) for name, each in attempts.items()},
+        "nodes on which some setting could work": str(possible),
+        "judgement": "\n".join(f"{name}: {how}" for name, how in broken.items()) or "all is well",
+    }
+    account = "\n".join(f"== {title}\n{text}\n" for title, text in sections.items())
+    trial = Trial(seed, site.workload, facts(), broken, attempts, account)
+    if keep:
+        _keep(trial, site.login.path(report.dir), Path(keep, str(seed)))
+    return trial
+
+
+def _options(site):
+    options = ["--dial-timeout", str(CONNECT_TIMEOUT + site.connect_seconds)]
+    if site.asks_port_range:
+        options += ["--port-range", f"{ASKED_PORTS[0]}-{ASKED_PORTS[-1]}"]
+    if site.workload == "plain":
+        return [*options, "--port", str(workloads.PORT)]
+    if "--workload" in site.login.coordinator("run", "--help").stdout:
+        options += ["--workload", site.workload]
+    return options
+
+
+def _remedy(site, report):
+    tool = "env" if site.workload == "plain" else site.workload
+    text = site.login.coordinator("report", report.dir, "--for", tool).stdout
+    if remedy := report.json.get("remedy"):
+        return Remedy(text, remedy["prelude"] or "", tuple(remedy["exclude"] or ()))
+    # The first release has it only in words.
+    listed = re.search(r"Leave these out of your list of hosts:\n# +(\S+)", text)
+    return Remedy(text, "", tuple(NodeSet(listed[1])) if listed else ())
+
+
+def _log_ends(attempt):
+    logs = {name: text for name, text in attempt.logs.items() if not attempt.ran and "/" not in name}
+    return "\n".join(f"{name}: {line}" for name in logs for line in logs[name].splitlines()[-LOG_LINES:])
+
+
+def _keep(trial, run_folder, folder):
+    shutil.rmtree(folder, ignore_errors=True)
+    shutil.copytree(run_folder, folder / "run")
+    summary = {
+        "workload": trial.workload,
+        "faults": [fault._asdict() for fault in trial.facts.faults],
+        "ran": {name: each.ran for name, each in trial.attempts.items()},
+        "broken": trial.broken,
+    }
+    files = {"trial.json": json.dumps(summary, indent=1), "account.txt": trial.account}
+    files["report.json"] = json.dumps(trial.facts.report, indent=1)
+    for name, each in trial.attempts.items():
+        files |= {} if each.ran else {f"{name}/{path}": text for path, text in each.logs.items()}
+    for path, text in files.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(text)
