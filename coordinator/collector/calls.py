@@ -5,8 +5,9 @@ from typing import Any, NamedTuple, TypeVar
 
 import trio
 
-from coordinator.collector.http import Refusal, parse
-from probes.codec import CodecError, decode
+from coordinator.collector.http import Refusal
+from coordinator.runs.decoding import decode
+from probes.codec import CodecError
 
 T = TypeVar("T")
 
@@ -19,7 +20,7 @@ class Call(NamedTuple):
 
     def read(self, record: type[T]) -> T:
         try:
-            return decode(record, parse(self.body))
+            return decode(record, self.body)
         except CodecError as error:
             raise Refusal(400, str(error)) from error
 

@@ -1,12 +1,14 @@
 """Everything in a run folder, read without changing it. Diagnosis is a pure function of this."""
 
+import contextlib
 import functools
+import json
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
 from coordinator.runs import harvest
-from coordinator.runs.decoding import Text, decode, value_of
+from coordinator.runs.decoding import Text, decode
 from coordinator.runs.events import Sighting
 from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.history import History
@@ -79,24 +81,18 @@ def _add(arrivals: dict[str, Arrival], sighting: Sighting) -> None:
 
 def _decoded(data: Any) -> Result:
     """Records take a fraction of the memory of JSON, so each result is decoded before the next is read."""
-    result = decode(Result, data, shallow=True)
-    observations = {
-        name: _shared_observation(name, bytes(seen)) if isinstance(seen, Text) else _observation(name, seen)
-        for name, seen in result.observations.items()
-    }
+    result = decode(Result, data if isinstance(data, Text) else json.dumps(data).encode(), shallow=True)
+    observations = {name: _observation(name, bytes(seen)) for name, seen in result.observations.items()}
     return result._replace(observations=observations)
 
 
-def _observation(probe: str, data: Any) -> Any:
-    """What is unknown or malformed stays as it came, for diagnosis to judge."""
-    try:
-        return decode(_record_of(probe), data) if probe in catalog.PROBES else value_of(data)
-    except CodecError:
-        return value_of(data)
-
-
-# Most probes see the very same on like nodes, which can then share one record.
-_shared_observation = functools.lru_cache(maxsize=1024)(_observation)
+@functools.lru_cache(maxsize=1024)  # most probes see the same on similar nodes, which then share one record
+def _observation(probe: str, text: bytes) -> Any:
+    """One that is unknown or malformed stays plain JSON, so that diagnosis can say what is wrong with it."""
+    if probe in catalog.PROBES:
+        with contextlib.suppress(CodecError):
+            return decode(_record_of(probe), text)
+    return decode(object, text)
 
 
 @functools.cache

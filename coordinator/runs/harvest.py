@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from agent.framing import LARGEST_RESULT, unframe
+from coordinator.runs.decoding import decode
 from coordinator.runs.events import OUTPUT, SHARED, OutputRead, Sighting
 from coordinator.runs.folder import RunFolder
-from probes.codec import CodecError, decode
+from probes.codec import CodecError
 from probes.result import Result
 from probes.text import clip
 
@@ -26,7 +27,8 @@ PRELUDE = "prelude"
 
 
 def checked_result(data: Any, run: str) -> Result:
-    result = decode(Result, data)
+    """Checked by the decoder that reads the journal, so that whatever is stored can be read back."""
+    result = decode(Result, json.dumps(data).encode())
     if result.run != run:
         raise CodecError("the result is of another run")
     if not result.id or max(map(len, (result.id, result.job, result.node, result.hostname))) > LONGEST_NAME:

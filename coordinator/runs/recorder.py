@@ -79,7 +79,7 @@ class Recorder:
             if sighting.via not in self._ways.get(sighting.id, ())
         ]
         if new:
-            await self._results.append(*(sighting._asdict() for sighting in new))
+            await self._results.append(*(encode(sighting) for sighting in new))
             for sighting in new:
                 self._count(sighting.id, sighting.via, sighting.result["job"] if sighting.result else None)
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from coordinator.render import FORMATS
 from coordinator.workloads import TOOLS
+from probes.codec import encode
 from tests.coordinator.render.command import HOSTILE, command
 from tests.synthetic import build, nodes
 
@@ -25,7 +26,7 @@ ODD = {
     dict: [{}],
     type(None): [{}, 0],
 }
-MALFORMED = [ABSENT, None, True, "1", float("nan"), 10**400, [[]], {"": None}]
+MALFORMED = [ABSENT, None, True, "1", 10**400, [[]], {"": None}]
 TO_A_SHELL = "\ntouch made; $(touch made) `touch made` '\"\n"
 NAME = "</script><img onerror=alert(1)>\x1b[2J" + TO_A_SHELL  # short enough to be shown whole
 
@@ -47,6 +48,7 @@ def spoil(result, chance):
             container[key] = value
         elif isinstance(container, dict):
             del container[key]
+    result.update(encode(result))  # as an agent sends it
 
 
 @settings(max_examples=6)
@@ -91,6 +93,7 @@ def hostile(tmp_path_factory):
                 dial["interface"] = text
         if name == "n2":
             result.update(job="", node=NAME, hostname=NAME)
+        result.update(encode(result))  # as an agent sends it
 
     return build(tmp_path_factory.mktemp("run"), nodes(healthy=3), edit=edit)
 

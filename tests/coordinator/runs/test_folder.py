@@ -12,8 +12,10 @@ from coordinator.diagnosis.survey import Survey
 from coordinator.errors import BadInput
 from coordinator.runs.contents import read_contents
 from coordinator.runs.folder import RunFolder, read_lines
+from coordinator.runs.harvest import checked_result
 from coordinator.runs.journal import Journal
 from coordinator.runs.owner import Ownership, TakenOver
+from probes.codec import CodecError
 from tests.support import QUICK, local_run
 
 
@@ -152,3 +154,13 @@ input()"""
     for racer in racers:
         racer.communicate("\n")
     assert outcomes == ["lost\n"] * 3 + ["won\n"]
+
+
+@pytest.mark.parametrize("odd", [float("nan"), float("inf"), "\udc80"])
+def test_a_result_that_could_not_be_read_back_is_not_accepted(folder, odd):
+    result = first_result(folder)["result"]
+    assert checked_result(result, result["run"]).id == result["id"]
+    result["observations"]["addresses"]["extra"] = odd
+
+    with pytest.raises(CodecError):
+        checked_result(result, result["run"])
