@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from agent.diagnosis.observed import Observed
 from coordinator.runs.contents import Arrival, Contents
-from coordinator.runs.owner import Spell
+from coordinator.runs.owner import Interval
 from probes.network import addresses, idle, mtu
 from probes.network.records import PORT
 
@@ -25,7 +25,7 @@ class CollectorUptime:
         self._plan = contents.run.plan
         self._ports = frozenset(contents.run.plan.ports)
         self._windows = _windows(contents)
-        overloaded = [Spell(event.since, event.time) for event in contents.history.crowded]
+        overloaded = [Interval(event.since, event.time) for event in contents.history.crowded]
         self._overloads = _Periods(overloaded)
         known = [owner.overflows for owner in contents.owners if owner.ports]
         self._overflows = _Periods(
@@ -49,7 +49,7 @@ class CollectorUptime:
 
 
 class _Periods:
-    def __init__(self, periods: Iterable[Spell]) -> None:
+    def __init__(self, periods: Iterable[Interval]) -> None:
         self._since: list[float] = []
         self._until: list[float] = []
         for since, until in sorted(periods):

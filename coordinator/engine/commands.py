@@ -26,7 +26,7 @@ from coordinator.schedulers.job_spec import SPEC_FILE, JobSpec
 from probes.text import count, listing
 
 DEFAULT_TIMEOUT = 600.0
-HARVEST_PAUSE = 5.0
+COLLECT_PAUSE = 5.0
 
 
 def is_elsewhere(run: Run) -> bool:
@@ -74,13 +74,13 @@ async def serve(folder: RunFolder, run: Run, timeout: float | None) -> None:
         await owned.listen(every_port=False)
         say(f"Collecting for {folder} on ports {listing(run.plan.ports)}.")
 
-        async def harvest() -> None:
+        async def collect_files() -> None:
             while True:
                 with contextlib.suppress(StorageFailed):  # the files stay, and are read when there is room
-                    await owned.recorder.harvest()
-                await trio.sleep(HARVEST_PAUSE)
+                    await owned.recorder.collect_files()
+                await trio.sleep(COLLECT_PAUSE)
 
-        await owned.until_stopped(harvest, min(run.expires, time.time() + (timeout or math.inf)))
+        await owned.until_stopped(collect_files, min(run.expires, time.time() + (timeout or math.inf)))
     folder.cancel_request.unlink(missing_ok=True)
 
 
@@ -119,7 +119,7 @@ async def _stop_owner(folder: RunFolder, run: Run) -> None:
     if owner.is_local and owner.ports:
         with contextlib.suppress(client.NoAnswer):
             await client.call(folder, run, owner.ports[0], CANCEL_PATH)
-    with trio.move_on_after(STALE_AFTER + HARVEST_PAUSE):
+    with trio.move_on_after(STALE_AFTER + COLLECT_PAUSE):
         while live_owner(folder):
             await trio.sleep(0.2)
 

@@ -53,7 +53,7 @@ class Driver:
             return
         with contextlib.suppress(StorageFailed):
             await returned_files.collect(self._recorder)
-            await self._recorder.harvest()
+            await self._recorder.collect_files()
             await self._recorder.record(
                 events.Finished(time.time(), reason, [*left_behind, *self._history.in_doubt])
             )
@@ -66,7 +66,7 @@ class Driver:
             outage = ""
         except SchedulerDown as error:
             changed, outage = False, str(error)
-            await self._recorder.harvest()
+            await self._recorder.collect_files()
         if bool(outage) != bool(self._history.outage):
             await self._recorder.record(events.Outage(time.time(), outage))
         return changed

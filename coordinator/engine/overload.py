@@ -8,7 +8,7 @@ import trio
 from coordinator.collector.server import Collector
 from coordinator.errors import StorageFailed
 from coordinator.runs import events
-from coordinator.runs.owner import Ownership, Spell
+from coordinator.runs.owner import Interval, Ownership
 from coordinator.runs.recorder import Recorder
 
 STALL = 2.0  # a poll that is this late means that the collector was not answering either
@@ -30,7 +30,7 @@ class OverloadMonitor:
         # After a stall, this poll can run before the listeners have been served.
         since = earlier if overflowed else previous
         if overflowed:
-            self._ownership.overflowed(Spell(since, now))
+            self._ownership.overflowed(Interval(since, now))
             await trio.to_thread.run_sync(self._ownership.beat)
         if overflowed or overloaded or now - previous > STALL:
             with contextlib.suppress(StorageFailed):

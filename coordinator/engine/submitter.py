@@ -56,7 +56,7 @@ class Submitter:
             return
         await trio.sleep(max(0.0, min(SETTLING_TIME, self._history.now + SETTLING_TIME - time.time())))
         known = await self._scheduler.find()
-        await self._recorder.harvest(names)
+        await self._recorder.collect_files(names)
         # A scheduler with no history forgets a job that has ended, but not what the job left behind.
         ended = [
             name

@@ -110,7 +110,7 @@ class Watcher:
 
     async def _close_ended(self, wait_for_output: bool) -> None:
         ended = self._just_ended()
-        await self._recorder.harvest({job.job.name for job in ended})
+        await self._recorder.collect_files({job.job.name for job in ended})
         ready = [
             job for job in ended if job.outputs or not wait_for_output or time.time() - job.since > OUTPUT_LAG
         ]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from coordinator.runs import harvest
 from coordinator.runs.decoding import Text, decode
-from coordinator.runs.events import Sighting
+from coordinator.runs.events import Delivery
 from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.history import History
 from coordinator.runs.owner import Owner, owners
@@ -32,7 +32,7 @@ class Contents(NamedTuple):
     history: History
     arrivals: list[Arrival]  # oldest first
     owners: list[Owner]
-    last_written: list[float]  # when results were journalled, which shows that their owner was alive
+    last_written: list[float]  # when results were stored, which shows that their owner was alive
     place: str = ""  # the folder, as the user would type it
 
 
@@ -49,34 +49,34 @@ def read_contents(folder: RunFolder) -> Contents:
     journalled = []
     for line in read_lines(folder.results):
         try:
-            sighting = decode(Sighting, line, shallow=True)
-            _add(arrivals, sighting)
-            journalled.append(sighting.time)
+            delivery = decode(Delivery, line, shallow=True)
+            _add(arrivals, delivery)
+            journalled.append(delivery.time)
         except CodecError:
             history.torn_lines += 1
     # What came after the last owner left, or with no owner at all.
-    for sighting in sorted(harvest.read_inbox(folder, run.plan.run)):
-        _add(arrivals, sighting)
+    for delivery in sorted(harvest.read_inbox(folder, run.plan.run)):
+        _add(arrivals, delivery)
     sizes = harvest.output_sizes(folder)
     if history.torn_lines:  # the lost line may have held a result that a job's output still has
         history.outputs.clear()
-    for output, sightings in harvest.read_outputs(folder, run.plan.run, sizes, history.outputs):
+    for output, deliveries in harvest.read_outputs(folder, run.plan.run, sizes, history.outputs):
         history.apply(output._replace(time=history.now))
-        for sighting in sightings:
-            _add(arrivals, sighting)
+        for delivery in deliveries:
+            _add(arrivals, delivery)
     ordered = sorted(arrivals.values(), key=lambda arrival: arrival.last_seen)
     return Contents(run, history, ordered, owners(folder), journalled, str(folder))
 
 
-def _add(arrivals: dict[str, Arrival], sighting: Sighting) -> None:
+def _add(arrivals: dict[str, Arrival], delivery: Delivery) -> None:
     # Moved to the end, so that of two results with one time the later in their file stays the later.
-    arrival = arrivals.pop(sighting.id, None)
+    arrival = arrivals.pop(delivery.id, None)
     if arrival is None:
-        arrival = Arrival(_decoded(sighting.result), sighting.time, sighting.time, ())
-    if sighting.via not in arrival.via:
-        arrival.via += (sighting.via,)
-        arrival.last_seen = max(arrival.last_seen, sighting.time)
-    arrivals[sighting.id] = arrival
+        arrival = Arrival(_decoded(delivery.result), delivery.time, delivery.time, ())
+    if delivery.via not in arrival.via:
+        arrival.via += (delivery.via,)
+        arrival.last_seen = max(arrival.last_seen, delivery.time)
+    arrivals[delivery.id] = arrival
 
 
 def _decoded(data: Any) -> Result:

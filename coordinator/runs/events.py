@@ -12,7 +12,7 @@ RUNNING = "running"
 EXITING = "exiting"  # its output is being copied
 ENDED = "ended"
 
-# Ways home.
+# How a result was delivered.
 NETWORK = "network"
 OUTPUT = "output"
 SHARED = "shared"
@@ -77,7 +77,7 @@ class JobSeen(NamedTuple):
     job: str
     phase: str
     host: str
-    facts: Mapping[str, str]  # in the scheduler's own words; added to those seen before
+    facts: Mapping[str, str]  # as the scheduler gives them; added to those seen before
 
 
 class NodesSeen(NamedTuple):
@@ -86,7 +86,7 @@ class NodesSeen(NamedTuple):
 
 
 class OutputRead(NamedTuple):
-    """One file of output/, less the results in it."""
+    """One file of output/, without the results in it."""
 
     time: float
     file: str
@@ -104,7 +104,7 @@ class FileReturned(NamedTuple):
 
 
 class Removed(NamedTuple):
-    """dialback is removing these jobs, so whatever befalls them next is no fault of their nodes."""
+    """dialback is removing these jobs, so whatever happens to them next is no fault of their nodes."""
 
     time: float
     jobs: Sequence[str]
@@ -143,8 +143,8 @@ Event = (
 BY_NAME: dict[str, type[Event]] = {kind.__name__: kind for kind in Event.__args__}
 
 
-class Sighting(NamedTuple):
-    """A result's arrival by one way home. Only the first arrival carries it."""
+class Delivery(NamedTuple):
+    """A result's arrival by one delivery method. Only its first delivery holds the result."""
 
     time: float
     id: str

@@ -116,7 +116,7 @@ def write_record(path: Path, record: object) -> None:
 
 
 def read_lines(path: Path) -> Iterator[bytes]:
-    """The lines of a journal, any of which may be torn."""
+    """The lines of a journal, any of which may be half-written."""
     try:
         with path.open("rb", buffering=1 << 20) as file:
             yield from (line for line in file if not line.isspace())

@@ -1,4 +1,4 @@
-"""Finds what came home as files: in job output, and in the shared inbox."""
+"""Reads results that arrived as files: in job output, and in the shared inbox."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import Any
 
 from agent.framing import LARGEST_RESULT, unframe
 from coordinator.runs.decoding import decode
-from coordinator.runs.events import OUTPUT, SHARED, OutputRead, Sighting
+from coordinator.runs.events import OUTPUT, SHARED, Delivery, OutputRead
 from coordinator.runs.folder import RunFolder
 from probes.codec import CodecError
 from probes.result import Result
@@ -47,7 +47,7 @@ def output_sizes(folder: RunFolder) -> dict[str, int]:
 
 def read_outputs(
     folder: RunFolder, run: str, sizes: Mapping[str, int], known: Mapping[str, OutputRead]
-) -> Iterator[tuple[OutputRead, list[Sighting]]]:
+) -> Iterator[tuple[OutputRead, list[Delivery]]]:
     """Those of these files that are new, or have changed since they were read."""
     for name, size in sizes.items():
         if name in known and known[name].size == size:
@@ -60,19 +60,19 @@ def read_outputs(
         framed = unframe(text)
         notes = [(kind, clip(note, LONGEST_LINE)) for kind, note in (*around, *framed.notes[-MOST_NOTES:])]
         other = [clip(line, LONGEST_LINE) for line in framed.other[-MOST_OTHER_LINES:]]
-        sightings = [_sighting(data, run, OUTPUT, name, written) for data in framed.results]
-        yield OutputRead(written, name, size, framed.cut, notes, other), [s for s in sightings if s]
+        deliveries = [_delivery(data, run, OUTPUT, name, written) for data in framed.results]
+        yield OutputRead(written, name, size, framed.cut, notes, other), [s for s in deliveries if s]
 
 
-def read_inbox(folder: RunFolder, run: str) -> Iterator[Sighting]:
+def read_inbox(folder: RunFolder, run: str) -> Iterator[Delivery]:
     for path in folder.inbox.glob("*.json"):
         try:
             text, written = _read_tail(path, LARGEST_RESULT)
-            sighting = _sighting(json.loads(text), run, SHARED, path.name, written)
+            delivery = _delivery(json.loads(text), run, SHARED, path.name, written)
         except (OSError, ValueError, RecursionError):
             continue
-        if sighting:
-            yield sighting
+        if delivery:
+            yield delivery
 
 
 def _split_off_start_up(text: str) -> tuple[str, list[tuple[str, str]]]:
@@ -101,8 +101,8 @@ def _read_tail(path: Path, limit: int) -> tuple[str, float]:
         return file.read(limit).decode("utf-8", "backslashreplace"), min(status.st_mtime, time.time())
 
 
-def _sighting(data: Any, run: str, via: str, source: str, written: float) -> Sighting | None:
+def _delivery(data: Any, run: str, via: str, source: str, written: float) -> Delivery | None:
     try:
-        return Sighting(written, checked_result(data, run).id, via, source, data)
+        return Delivery(written, checked_result(data, run).id, via, source, data)
     except CodecError:
         return None

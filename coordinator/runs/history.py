@@ -1,4 +1,4 @@
-"""The state of a run's jobs, folded from its events. A live coordinator and a later report share it."""
+"""The state of a run's jobs, rebuilt from its events. A live coordinator and a later report share it."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -47,7 +47,7 @@ class History:
         self.unplaced: events.Unplaced | None = None
         self.finished: events.Finished | None = None
         self.outage = ""
-        self.refused_routes: dict[str, str] = {}  # with the scheduler's words
+        self.refused_routes: dict[str, str] = {}  # with the scheduler's message
         self.returned: dict[str, events.FileReturned] = {}
         self.crowded: list[events.Crowded] = []
         self.outputs: dict[str, OutputRead] = {}

@@ -36,10 +36,10 @@ class Journal:
     async def append(self, *records: Any) -> None:
         await self.append_lines(*map(as_line, records))
 
-    async def append_lines(self, *lines: bytes, gather: float = 0.0) -> None:
+    async def append_lines(self, *lines: bytes, wait: float = 0.0) -> None:
         """Return once they are on disk. Those that arrive during one fsync share the next.
 
-        With `gather`, the first of a batch waits that long for company.
+        With `wait`, the first of a batch waits that long for others to join it.
         """
         with trio.CancelScope(shield=True):
             if self._waiting:
@@ -49,8 +49,8 @@ class Journal:
             else:
                 batch = self._waiting = _Batch(list(lines))
                 try:
-                    if gather:
-                        await trio.sleep(gather)
+                    if wait:
+                        await trio.sleep(wait)
                     async with self._lock:
                         self._waiting = None
                         await trio.to_thread.run_sync(self._write, batch)

@@ -23,10 +23,10 @@ from probes.text import duration
 
 HEARTBEAT = 5.0
 STALE_AFTER = 90.0  # longer than NFS caches a file's attributes
-MOST_SPELLS = 100
+MOST_INTERVALS = 100
 
 
-class Spell(NamedTuple):
+class Interval(NamedTuple):
     since: float
     until: float
 
@@ -39,7 +39,9 @@ class Owner(NamedTuple):
     heartbeat: float
     ports: Sequence[int] = ()  # on which its collector has listened since then
     released: bool = False
-    overflows: Sequence[Spell] | None = None  # when those ports may have dropped connections, if it is known
+    overflows: Sequence[Interval] | None = (
+        None  # when those ports may have dropped connections, if it is known
+    )
     drops: Drops | None = None  # on its host, since it took the run
 
     @property
@@ -56,7 +58,7 @@ class Owner(NamedTuple):
 
 def owners(folder: RunFolder) -> list[Owner]:
     found: list[Owner] = []
-    for number in _generations(folder):
+    for number in _owner_numbers(folder):
         try:
             found.extend(decode(Owner, line) for line in read_lines(_path(folder, number)))
         except CodecError:
@@ -73,14 +75,15 @@ def check_unowned(folder: RunFolder) -> None:
         age = duration(max(0.0, time.time() - owner.heartbeat))
         wait = "" if owner.is_local else f"; if it has died, try again in {duration(STALE_AFTER)}"
         raise BadInput(
-            f"another coordinator owns {folder}: process {owner.pid} on {owner.host}, heard {age} ago{wait}"
+            f"another coordinator owns {folder}: process {owner.pid} on {owner.host}, "
+            f"last active {age} ago{wait}"
         )
 
 
 class Ownership:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
-        self._number = max(_generations(folder), default=0) + 1
+        self._number = max(_owner_numbers(folder), default=0) + 1
         check_unowned(folder)
         now = time.time()
         self._owner = Owner(socket.gethostname(), os.getpid(), identity(os.getpid()), now, now)
@@ -101,12 +104,12 @@ class Ownership:
         self._owner = self._owner._replace(ports=ports, since=time.time(), overflows=())
         self.beat()
 
-    def overflowed(self, spell: Spell) -> None:
-        """Written by the next beat. Spells that touch, or are too many, become one."""
-        spells = list(self._owner.overflows or ())
-        if spells and (spell.since <= spells[-1].until or len(spells) >= MOST_SPELLS):
-            spell = Spell(spells.pop().since, spell.until)
-        self._owner = self._owner._replace(overflows=[*spells, spell])
+    def overflowed(self, interval: Interval) -> None:
+        """Saved with the next heartbeat. Intervals that touch, or are too many, become one."""
+        intervals = list(self._owner.overflows or ())
+        if intervals and (interval.since <= intervals[-1].until or len(intervals) >= MOST_INTERVALS):
+            interval = Interval(intervals.pop().since, interval.until)
+        self._owner = self._owner._replace(overflows=[*intervals, interval])
 
     def beat(self) -> None:
         if _path(self._folder, self._number + 1).exists():
@@ -127,7 +130,7 @@ class TakenOver(BadInput):
     """The jobs are now another coordinator's, and must be left alone."""
 
 
-def _generations(folder: RunFolder) -> list[int]:
+def _owner_numbers(folder: RunFolder) -> list[int]:
     return sorted(int(path.name) for path in folder.owners.glob("*") if path.name.isdecimal())
 
 

@@ -1,4 +1,4 @@
-"""The owner's pen: everything that is added to a run folder goes through here."""
+"""Writes events and results to a run folder. Only the coordinator that owns the run has one."""
 
 import contextlib
 import time
@@ -12,13 +12,13 @@ from coordinator.errors import StorageFailed
 from coordinator.runs import harvest
 from coordinator.runs.contents import read_history
 from coordinator.runs.decoding import decode
-from coordinator.runs.events import NETWORK, Event, Sighting
+from coordinator.runs.events import NETWORK, Delivery, Event
 from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.journal import Journal, as_line
 from coordinator.runs.records import Run
 from probes.codec import CodecError, encode
 
-GATHER = 0.02  # seconds; a burst then costs a shared filesystem at most 50 fsyncs a second
+BATCH_WAIT = 0.02  # seconds; a burst then costs a shared filesystem at most 50 fsyncs a second
 
 
 class _OfJob(NamedTuple):
@@ -26,7 +26,7 @@ class _OfJob(NamedTuple):
 
 
 class _Stored(NamedTuple):
-    """As much of a sighting as is needed to count it."""
+    """As much of a delivery as is needed to count it."""
 
     id: str
     via: str
@@ -41,7 +41,7 @@ class Recorder:
         self.results_by_job: Counter[str] = Counter()
         self.arrival = trio.Event()  # set by a new result; whoever waits on it replaces it
         self._job_names = {job.name for job in run.jobs}
-        self._ways: dict[str, tuple[str, ...]] = {}
+        self._methods: dict[str, tuple[str, ...]] = {}
         for line in read_lines(folder.results):
             with contextlib.suppress(CodecError):
                 stored = decode(_Stored, line)
@@ -54,7 +54,7 @@ class Recorder:
 
     @property
     def result_count(self) -> int:
-        return len(self._ways)
+        return len(self._methods)
 
     @property
     def result_bytes(self) -> int:
@@ -71,38 +71,38 @@ class Recorder:
         if events:
             await self._events.append(*({"event": type(event).__name__, **encode(event)} for event in events))
 
-    async def store(self, *sightings: Sighting) -> None:
+    async def store(self, *deliveries: Delivery) -> None:
         """Return once these are on disk. A result is stored once, and never replaced."""
         new = [
-            sighting._replace(result=None) if sighting.id in self._ways else sighting
-            for sighting in sightings
-            if sighting.via not in self._ways.get(sighting.id, ())
+            delivery._replace(result=None) if delivery.id in self._methods else delivery
+            for delivery in deliveries
+            if delivery.via not in self._methods.get(delivery.id, ())
         ]
         if new:
-            await self._results.append(*(encode(sighting) for sighting in new))
-            for sighting in new:
-                self._count(sighting.id, sighting.via, sighting.result["job"] if sighting.result else None)
+            await self._results.append(*(encode(delivery) for delivery in new))
+            for delivery in new:
+                self._count(delivery.id, delivery.via, delivery.result["job"] if delivery.result else None)
 
     async def store_posted(self, identifier: str, job: str, source: str, text: bytes) -> None:
         """Like `store`, for a result that is still JSON text, and has been checked."""
-        sighting = Sighting(time.time(), identifier, NETWORK, source)
-        if identifier in self._ways:
-            await self.store(sighting)
+        delivery = Delivery(time.time(), identifier, NETWORK, source)
+        if identifier in self._methods:
+            await self.store(delivery)
             return
         # Valid JSON has line breaks only where a space will do.
-        before, _, after = as_line(sighting._asdict()).rpartition(b"null")
+        before, _, after = as_line(delivery._asdict()).rpartition(b"null")
         line = before + text.replace(b"\n", b" ").replace(b"\r", b" ") + after
-        await self._results.append_lines(line, gather=GATHER)
+        await self._results.append_lines(line, wait=BATCH_WAIT)
         self._count(identifier, NETWORK, job)
 
-    async def harvest(self, jobs: Collection[str] | None = None) -> None:
+    async def collect_files(self, jobs: Collection[str] | None = None) -> None:
         """Store what is in the inbox, and in the output of these jobs (by default, of all)."""
         run = self.run.plan.run
         now = time.time()  # not a file's time, which is set by another machine's clock
         shared = await trio.to_thread.run_sync(lambda: list(harvest.read_inbox(self.folder, run)))
-        await self.store(*(sighting._replace(time=now) for sighting in shared))
-        for sighting in shared:
-            (self.folder.inbox / sighting.source).unlink(missing_ok=True)
+        await self.store(*(delivery._replace(time=now) for delivery in shared))
+        for delivery in shared:
+            (self.folder.inbox / delivery.source).unlink(missing_ok=True)
         if jobs is not None and not jobs:
             return
         sizes = await trio.to_thread.run_sync(harvest.output_sizes, self.folder)
@@ -113,13 +113,13 @@ class Recorder:
             lambda: list(harvest.read_outputs(self.folder, run, wanted, self.history.outputs))
         )
         now = time.time()
-        await self.store(*(sighting._replace(time=now) for _, sightings in found for sighting in sightings))
+        await self.store(*(delivery._replace(time=now) for _, deliveries in found for delivery in deliveries))
         await self.record(*(output._replace(time=now) for output, _ in found))
 
     def _count(self, identifier: str, via: str, job: str | None) -> None:
-        if identifier not in self._ways:
+        if identifier not in self._methods:
             if job is None:
                 return  # the line that carried the result was lost
             self.results_by_job[job if job in self._job_names else ""] += 1
             self.arrival.set()
-        self._ways[identifier] = (*self._ways.get(identifier, ()), via)
+        self._methods[identifier] = (*self._methods.get(identifier, ()), via)

@@ -44,9 +44,9 @@ def first_result(folder):
     return json.loads(next(read_lines(folder.results)))
 
 
-def append(folder, sighting):
+def append(folder, delivery):
     with folder.results.open("a") as journal:
-        print(json.dumps(sighting), file=journal)
+        print(json.dumps(delivery), file=journal)
 
 
 def test_a_torn_line_loses_nothing_that_the_output_still_holds(folder):
