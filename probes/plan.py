@@ -31,6 +31,7 @@ class Plan(NamedTuple):
     settings: Mapping[str, Any] = {}  # by probe name
     token: str = ""  # empty outside private/
     default_ports: Sequence[int] = ()  # of `ports`, those where the workload listens unless told otherwise
+    job_key: str = ""  # empty outside job scripts
 
     def settings_of(self, record: Type[T]) -> T:
         """The settings of the probe whose module defines `record`."""

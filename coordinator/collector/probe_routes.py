@@ -2,10 +2,12 @@
 
 import secrets
 import time
+from pathlib import Path
 from typing import Any
 
 import trio
 
+from coordinator.collector import pairing_folder
 from coordinator.collector.calls import Call, Route
 from coordinator.collector.dial_back import DialBacks
 from coordinator.collector.http import Refusal
@@ -19,14 +21,15 @@ MAX_HELD = 256  # idle connections; the rest of the collector's capacity is for 
 
 
 class ProbeRoutes:
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, recorder: Recorder, job_key: str) -> None:
         self._plan = plan = recorder.run.plan
         self._identity = secrets.token_hex(4)
         self._dial_backs = DialBacks(protocol.node_dial_timeout(plan.dial_timeout))
         self._peer_wait = plan.settings_of(peers.Settings).wait
-        self._peer_groups = PeerGroups(recorder, self._peer_wait)
+        self._peer_groups = PeerGroups(recorder, plan.settings_of(peers.Settings), job_key)
         self._idle_seconds = plan.settings_of(idle.Settings).seconds
         self._held = 0
+        self._has_jobs = bool(recorder.history.jobs)
 
     def table(self) -> dict[str, Route]:
         routes = {
@@ -38,6 +41,12 @@ class ProbeRoutes:
         }
         needed = [path for name in self._plan.probes if name in PROBES for path in PROBES[name].routes]
         return {path: routes[path] for path in (protocol.HELLO_PATH, *needed)}
+
+    async def serve_folder(self) -> None:
+        if "peers" in self._plan.probes and self._plan.inbox and self._has_jobs:
+            await pairing_folder.serve(
+                Path(self._plan.inbox, protocol.pairing_folder(self._plan.run)), self._peer_groups
+            )
 
     async def _hello(self, call: Call) -> Any:
         return encode(protocol.Hello(time.time(), call.source, self._identity))

@@ -36,11 +36,12 @@ class Routes:
         self._keys = keys
         self._on_cancel = on_cancel
         self._on_storage_failure = on_storage_failure
+        self.probes = ProbeRoutes(recorder, keys.job)
         self._table = {
             RESULTS_PATH: Route(self._add_result, max_body=LARGEST_RESULT),
             STATUS_PATH: Route(self._status, control=True),
             CANCEL_PATH: Route(self._cancel, control=True),
-            **ProbeRoutes(recorder).table(),
+            **self.probes.table(),
         }
 
     def admit(self, method: bytes, target: bytes, authorization: bytes) -> Route:

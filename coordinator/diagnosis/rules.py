@@ -22,4 +22,4 @@ REFINERS: tuple[Callable[[Survey, list[Finding]], list[Finding]], ...] = (*netwo
 
 # These say what was covered and what was measured, and leave the verdict alone.
 NOTES: tuple[Callable[[Survey], Iterable[str]], ...] = (*network.NOTES, *host.NOTES, *job.NOTES, pilots.notes)
-TABLES: tuple[Callable[[Survey], Iterable[Table]], ...] = (*job.TABLES, pilots.tables)
+TABLES: tuple[Callable[[Survey], Iterable[Table]], ...] = (*network.TABLES, *job.TABLES, pilots.tables)

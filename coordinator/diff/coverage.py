@@ -18,7 +18,7 @@ from agent.findings.causes.paths import (
 )
 from agent.findings.finding import Finding
 from agent.findings.report import OK, UNTESTED
-from coordinator.diagnosis.network.peers import links_of
+from coordinator.diagnosis.network.links import links_of
 from coordinator.diagnosis.survey import Survey
 from probes.job import environment, transfer
 from probes.network import idle, inbound, ports, targets

@@ -76,7 +76,7 @@ async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeo
     transfer.check_space(folder, spec, len(jobs))
 
     secret_files = {keys.CERTIFICATE_FILE: certificate.pem, keys.KEYS_FILE: as_json(run_keys)}
-    files = _job_files(scheduler, plan, jobs, choice.nodes) | secret_files
+    files = _job_files(scheduler, plan, run_keys.job, jobs, choice.nodes) | secret_files
     now = time.time()
     run = Run(
         format=FORMAT,
@@ -99,12 +99,12 @@ async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeo
 
 
 def _job_files(
-    scheduler: Scheduler, plan: Plan, jobs: Sequence[Job], nodes: Sequence[Node]
+    scheduler: Scheduler, plan: Plan, job_key: str, jobs: Sequence[Job], nodes: Sequence[Node]
 ) -> dict[str, str]:
-    spec, agents_plan = scheduler.spec, as_json(plan)
+    spec, agents_plan = scheduler.spec, as_json(plan._replace(job_key=job_key))
     payload = Payload(plan.run, packing.packed_with_plan(agents_plan, plan.probes), spec)
     files = scheduler.files(payload, jobs, {node.name: node for node in nodes})
-    files |= {SPEC_FILE: as_json(spec), PILOT_FILE: agents_plan}
+    files |= {SPEC_FILE: as_json(spec), PILOT_FILE: as_json(plan)}
     if spec.returned:
         files[INBOUND_FILE] = transfer.inbound_file().decode("utf-8", "surrogateescape")
     return files

@@ -1,6 +1,7 @@
 """A run's secrets. They are kept in private/ alone."""
 
 import hashlib
+import hmac
 import secrets
 from datetime import UTC, datetime
 from typing import NamedTuple
@@ -12,6 +13,11 @@ CERTIFICATE_FILE = "collector.pem"
 class Keys(NamedTuple):
     token: str  # travels with the agents: lets them probe and add results
     control: str  # never leaves the login node
+
+    @property
+    def job(self) -> str:
+        """Travels in job scripts, and never to pilots: lets an agent take part in tests between nodes."""
+        return hmac.new(self.control.encode(), b"job key", "sha256").hexdigest()[:48]
 
 
 class Certificate(NamedTuple):

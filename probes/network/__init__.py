@@ -12,19 +12,19 @@ PROBES = (
     Probe(
         "hello",
         "Compares clocks with the login node, and looks for NAT.",
-        "One connection to the collector, which inbound and peers share.",
+        "One connection to the collector, which inbound shares.",
         light=True,
     ),
     Probe(
         "peers",
-        "Connects to a few other nodes whose jobs run at the same time.",
-        "Up to 4 connections; waits up to 5 s for peers, and up to 6 s more if they are blocked.",
+        "Tests links to nodes that run at the same time, on every network. If named, also loss and speed.",
+        "All pairs up to 64 nodes, a few partners beyond; up to 5 s for peers, and 7 s if blocked.",
         routes=["/v1/meet"],
     ),
     Probe(
         "inbound",
-        "Has the login node connect to a listener on the node.",
-        "One connection; up to 5 s if it is dropped.",
+        "Has the login node connect to a listener on the node, on every network between them.",
+        "One connection for each; up to 5 s if any is dropped.",
         routes=["/v1/dial-back"],
     ),
     Probe(

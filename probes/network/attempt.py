@@ -19,12 +19,18 @@ _FROM_ICMP, _FROM_ICMP6 = 2, 3
 
 
 def attempt(
-    host: str, port: int, digest: str, epoch: float, until: float, answer_by: float = 0.0
+    host: str,
+    port: int,
+    digest: str,
+    epoch: float,
+    until: float,
+    answer_by: float = 0.0,
+    on: Optional[socket.socket] = None,
 ) -> Generator[Wait, bool, Attempt]:
     """Connect and, given a certificate's `digest`, check who answers. Nothing else is sent.
 
     A port that has opened by `until` may take until `answer_by` to show its certificate. Raises Busy if
-    the collector says that it is.
+    the collector says that it is. The socket is closed, also one that was given as `on`.
     """
     began = time.monotonic()
 
@@ -33,7 +39,7 @@ def attempt(
 
     try:
         # Small segments, or an MTU black hole would look like a server that never replies.
-        with outgoing_socket(host, SAFE_SEGMENT) as sock:
+        with on or outgoing_socket(host, SAFE_SEGMENT) as sock:
             sock.setblocking(False)
             _ask_for_icmp(sock)
             code = sock.connect_ex(socket_address(host, port))

@@ -40,7 +40,7 @@ def dial_all(
     A dial that a busy collector turns away starts afresh after a wait, if `postpone` grants those seconds.
     """
     delays = {port: turn * pace for turn, port in enumerate(dict.fromkeys(port for _, port in targets))}
-    with _enough_files(4 * len(targets)):
+    with enough_files(4 * len(targets)):
         yield from _Dialer(timeout, digest, delays, postpone).run(targets)
 
 
@@ -163,7 +163,7 @@ class _Dialer:
 
 
 @contextlib.contextmanager
-def _enough_files(needed: int) -> Iterator[None]:
+def enough_files(needed: int) -> Iterator[None]:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     if not 0 <= soft < min(needed + 32, hard):
         yield

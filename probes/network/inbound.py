@@ -1,14 +1,15 @@
-"""Whether the login node can connect to a listener on the node."""
+"""Whether the login node can connect to listeners on the node, on each network between them."""
 
 import contextlib
-from typing import NamedTuple, Optional
+from typing import List, NamedTuple, Optional, Sequence
 
-from probes.context import Context, Endpoint
+from probes.context import Context
 from probes.network import channel, protocol
-from probes.network.listening import Listener
-from probes.network.protocol import DialBack, Door
+from probes.network.endpoints import working_endpoints
+from probes.network.local import is_own, needs_scope, source_for
+from probes.network.protocol import MAX_NETWORKS, DialBack
 from probes.network.records import PORT, Attempt, Dial
-from probes.network.session import Session, open_session
+from probes.network.session import Callback, open_session, request_dial_backs
 
 SLACK = 0.3  # the collector's dial began a little after it was asked for
 
@@ -19,35 +20,57 @@ class Settings(NamedTuple):
 
 class Observation(NamedTuple):
     skipped: str = ""
-    dial: Optional[Dial] = None  # the collector's
+    dial: Optional[Dial] = None  # the collector's: on the best path, and to the port range if there is one
+    others: Sequence[Dial] = ()
+    range_ports: Optional[Sequence[int]] = None  # those not of the kernel's choice; None in the first release
 
 
 def observe(context: Context) -> Observation:
     session = context.shared(open_session)
-    if session.for_login is None or session.endpoint is None:
-        return Observation(session.no_dial_back or session.problem)
-    with contextlib.closing(session.for_login) as listener:
-        if session.dial_back is None:
-            return Observation(session.no_dial_back or session.problem)
-        try:
-            attempt = session.dial_back.attempt or _await(context, session, listener, session.endpoint)
-        except OSError as error:
-            return Observation(str(error))
-    if attempt is None:
-        return Observation("the collector's dial did not end in time")
-    context.log(f"dial-back to port {listener.door.port}: {attempt.error or 'ok'}")
-    return Observation(dial=Dial(*listener.door, attempts=[attempt], source=session.endpoint.host))
+    callbacks, problem = list(session.callbacks), session.no_dial_back or session.problem
+    dials = []
+    try:
+        if session.may_dial_back:
+            _on_other_networks(context, session.source, callbacks)
+        for callback in callbacks:
+            door = callback.listener.door
+            try:
+                attempt = callback.attempt or _await(context, callback)
+            except OSError as error:
+                problem = str(error)
+                continue
+            context.log(f"dial-back to {door.address} port {door.port}: {attempt.error or 'ok'}")
+            dials.append(Dial(*door, attempts=[attempt], source=callback.endpoint.host))
+    finally:
+        for callback in callbacks:
+            callback.listener.close()
+    if not dials:
+        return Observation(problem)
+    range_ports = [each.listener.door.port for each in callbacks if each.listener.in_range]
+    return Observation("", dials[0], dials[1:], range_ports)
 
 
-def _await(context: Context, session: Session, listener: Listener, endpoint: Endpoint) -> Optional[Attempt]:
+def _on_other_networks(context: Context, first: str, callbacks: List[Callback]) -> None:
+    """Each needs a connection of its own, as the collector dials only the address that asks."""
+    sources = {first}
+    for endpoint in context.shared(working_endpoints):
+        source = source_for(endpoint.host)
+        if not (source in sources or needs_scope(source) or is_own(endpoint.host)):
+            sources.add(source)
+            with contextlib.suppress(OSError), channel.connect(context, endpoint) as tls:  # it refuses NAT
+                request_dial_backs(context, tls, endpoint, callbacks)
+        if len(sources) == MAX_NETWORKS:
+            return
+
+
+def _await(context: Context, callback: Callback) -> Attempt:
     """With no connection held open meanwhile: where nodes drop all dials, every agent waits here."""
-    until = session.dial_back_began + protocol.node_dial_timeout(context.plan.dial_timeout) + SLACK
-    if listener.await_connections([endpoint.host], until):
+    plan, listener = context.plan, callback.listener
+    until = callback.asked + protocol.node_dial_timeout(plan.dial_timeout) + SLACK
+    if listener.await_connection(callback.endpoint.host, until):
         return Attempt(0.0, 0.0, PORT)
-    return _outcome(context, endpoint, listener.door)
-
-
-def _outcome(context: Context, endpoint: Endpoint, door: Door) -> Optional[Attempt]:
-    plan = context.plan
-    with channel.connect(context, endpoint) as tls:
-        return channel.ask(tls, plan, protocol.DIAL_BACK_PATH, door, DialBack).attempt
+    with channel.connect(context, callback.endpoint) as tls:
+        attempt = channel.ask(tls, plan, protocol.DIAL_BACK_PATH, listener.door, DialBack).attempt
+    if attempt is None:
+        raise OSError("the collector's dial did not end in time")
+    return attempt

@@ -1,54 +1,57 @@
-"""A listener on the node. It reads nothing and sends nothing: it only records who connected."""
+"""Listeners on the node, for the login node and for other nodes to connect to."""
 
+import contextlib
 import socket
 import time
-from typing import List, Sequence
+from typing import List
 
 from probes.context import Context
 from probes.network.local import family_of
 from probes.network.protocol import Door
 
-MOST_CONNECTIONS = 64
+BACKLOG = 128
 FIRST_USER_PORT = 1024
 
 
 class Listener:
-    def __init__(self, context: Context, address: str) -> None:
-        """On a port of the user's range if one is free, since sites open ports by range."""
-        for port in (*_free_in_range(context), 0):
-            self._sock = socket.socket(family_of(address), socket.SOCK_STREAM)
-            try:
-                # So that its connections in TIME_WAIT do not block the port for a worker or a later run.
-                self._sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
-                self._sock.bind((address, port))
-                self._sock.listen(MOST_CONNECTIONS)
-                break
-            except OSError:
-                self.close()
-                if not port:
-                    raise
-        self.door = Door(address, self._sock.getsockname()[1])
+    def __init__(self, address: str, port: int) -> None:
+        self.sock = socket.socket(family_of(address), socket.SOCK_STREAM)
+        try:
+            # So that its connections in TIME_WAIT do not block the port for a worker or a later run.
+            self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            self.sock.bind((address, port))
+            self.sock.listen(BACKLOG)
+        except OSError:
+            self.close()
+            raise
+        self.in_range = bool(port)
+        self.door = Door(address, self.sock.getsockname()[1])
 
-    def await_connections(self, expected: Sequence[str], until: float) -> bool:
-        """Whether all connected in time. An address is listed once for each agent there."""
-        missing = list(expected)
-        for _ in range(MOST_CONNECTIONS):
-            if not missing:
-                break
-            self._sock.settimeout(max(0.001, until - time.monotonic()))
+    def await_connection(self, source: str, until: float) -> bool:
+        """Whether it came in time. Nothing is read or sent."""
+        for _ in range(BACKLOG):
+            self.sock.settimeout(max(0.001, until - time.monotonic()))
             try:
-                connection, peer = self._sock.accept()
+                connection, peer = self.sock.accept()
             except ConnectionError:
                 continue
             except OSError:
                 break
             connection.close()
-            if peer[0] in missing:
-                missing.remove(peer[0])
-        return not missing
+            if peer[0] == source:
+                return True
+        return False
 
     def close(self) -> None:
-        self._sock.close()
+        self.sock.close()
+
+
+def listeners_at(context: Context, address: str) -> List[Listener]:
+    """One in the user's range, as sites open ports by range, and one of the kernel's choice, as tools use."""
+    for port in _free_in_range(context):
+        with contextlib.suppress(OSError):
+            return [Listener(address, port), Listener(address, 0)]
+    return [Listener(address, 0)]
 
 
 def _free_in_range(context: Context) -> List[int]:

@@ -10,6 +10,12 @@ DIAL_BACK_PATH = "/v1/dial-back"
 MEET_PATH = "/v1/meet"
 HOLD_PATH = "/v1/hold"
 
+REQUEST_SUFFIX, REPLY_SUFFIX = ".request", ".reply"  # of the files that stand in for MEET_PATH
+
+ALL_PAIRS = 64  # up to this many nodes, each is tested against every other
+MAX_NETWORKS = 8
+MAX_ROUNDS = 8  # times that an agent may ask for partners
+ID_LENGTH = 16
 LARGEST_ECHO = 16000  # within one TLS record, which is written whole
 LONGEST_NODE_DIAL = 5.0  # covers a connection that opens on the third try, after 3 s
 
@@ -17,6 +23,11 @@ LONGEST_NODE_DIAL = 5.0  # covers a connection that opens on the third try, afte
 def node_dial_timeout(dial_timeout: float) -> float:
     """For dials to a node. Many sites drop them all, and their runs should not wait long to learn it."""
     return min(dial_timeout, LONGEST_NODE_DIAL)
+
+
+def pairing_folder(run: str) -> str:
+    """Within the inbox."""
+    return f"pairing-{run}"
 
 
 class Hello(NamedTuple):
@@ -40,16 +51,37 @@ class DialBack(NamedTuple):
     attempt: Optional[Attempt] = None  # None while the dial goes on
 
 
+class Offer(NamedTuple):
+    """An agent's listeners at one of its addresses."""
+
+    address: str
+    port: int  # the kernel's choice
+    range_port: int = 0
+
+
+class Member(NamedTuple):
+    id: str
+    hostname: str
+    offers: Sequence[Offer]
+    routed: str = ""  # set by the collector: the address from which it reached the same login address
+
+
 class Guest(NamedTuple):
-    """An agent's request to join a peer group."""
+    """An agent's request for partners. One with no door and no member says that nobody need wait for it."""
 
     job: str
-    door: Optional[Door] = None  # None from an agent that cannot be dialled, so that nobody waits for it
+    door: Optional[Door] = None  # from an agent of the first release
     site: str = ""  # of a glidein
+    member: Optional[Member] = None
+    key: str = ""  # the job key, without which no member is accepted
+    suspect: bool = False  # some of its tests failed
 
 
 class Company(NamedTuple):
-    """The other members of its peer group."""
+    """Its partners."""
 
-    doors: Sequence[Door] = ()
+    doors: Sequence[Door] = ()  # for an agent of the first release
     waited: float = 0.0
+    partners: Sequence[Member] = ()  # in the order of the schedule's rounds
+    again: bool = False  # it is to come back for more
+    sampled: bool = False  # not all pairs are tested, so a suspect may come back for more

@@ -1,16 +1,17 @@
-"""One connection to the collector, which the hello, inbound and peers probes share."""
+"""One connection to the collector, which the hello and inbound probes share."""
 
 import socket
 import time
-from typing import Optional
+from typing import List, NamedTuple, Optional
 
 from probes.context import Context, Endpoint
 from probes.host.condor import slot_ad
 from probes.network import channel, protocol
 from probes.network.endpoints import NO_ENDPOINT, working_endpoints
-from probes.network.listening import Listener
+from probes.network.listening import Listener, listeners_at
 from probes.network.local import is_own, needs_scope
-from probes.network.protocol import Company, DialBack, Guest, Hello
+from probes.network.protocol import DialBack, Hello
+from probes.network.records import Attempt
 
 # Why a node is not dialled.
 BEHIND_NAT = "behind NAT"
@@ -19,11 +20,18 @@ LINK_LOCAL = "only a link-local address works"
 SAME_HOST = "it is the login node"
 IN_PILOT = "a pilot is never dialled"
 
-PEER_GROUP_TIMEOUT = 25.0
+
+class Callback(NamedTuple):
+    """A dial that the collector was asked to make."""
+
+    endpoint: Endpoint
+    listener: Listener
+    asked: float
+    attempt: Optional[Attempt]  # None while it goes on
 
 
 class Session:
-    """What was learned, as far as the session got. Each probe closes its own listener."""
+    """What was learned, as far as the session got. The inbound probe closes the listeners."""
 
     def __init__(self) -> None:
         self.endpoint: Optional[Endpoint] = None
@@ -33,13 +41,9 @@ class Session:
         self.clock_offset = 0.0
         self.round_trip = 0.0
         self.not_dialled = ""
-        self.for_login: Optional[Listener] = None
-        self.dial_back: Optional[DialBack] = None
-        self.dial_back_began = 0.0
+        self.may_dial_back = False  # on some network
+        self.callbacks: List[Callback] = []
         self.no_dial_back = ""
-        self.for_peers: Optional[Listener] = None
-        self.group: Optional[Company] = None
-        self.group_formed = 0.0  # or later
 
 
 def open_session(context: Context) -> Session:
@@ -54,11 +58,8 @@ def open_session(context: Context) -> Session:
         with channel.connect(context, endpoint) as tls:
             _greet(context, tls, session)
             session.not_dialled = _why_not_dialled(context, endpoint, session)
-            # Peers wait for one another, so joining their group comes last.
             if "inbound" in plan.probes:
-                _ask_for_dial_back(context, tls, session)
-            if "peers" in plan.probes and session.not_dialled != IN_PILOT:
-                _join_peer_group(context, tls, session)
+                _ask_for_dial_back(context, tls, endpoint, session)
     except OSError as error:
         session.problem = str(error)
         context.log(f"connection to {endpoint.host} port {endpoint.port}: {error}")
@@ -83,25 +84,27 @@ def _why_not_dialled(context: Context, endpoint: Endpoint, session: Session) -> 
     return next((reason for holds, reason in reasons if holds), "")
 
 
-def _ask_for_dial_back(context: Context, tls: socket.socket, session: Session) -> None:
+def _ask_for_dial_back(context: Context, tls: socket.socket, endpoint: Endpoint, session: Session) -> None:
     behind_ccb = "CCBID" in slot_ad().get("myaddress", "")
     session.no_dial_back = session.not_dialled or (BEHIND_CCB if behind_ccb else "")
+    session.may_dial_back = not behind_ccb and session.not_dialled in ("", BEHIND_NAT)
     if not session.no_dial_back:
-        session.for_login = Listener(context, session.source)
-        session.dial_back_began = time.monotonic()
-        door = session.for_login.door
         try:
-            session.dial_back = channel.ask(tls, context.plan, protocol.DIAL_BACK_PATH, door, DialBack)
+            request_dial_backs(context, tls, endpoint, session.callbacks)
         except channel.Declined as refusal:
             session.no_dial_back = str(refusal)
 
 
-def _join_peer_group(context: Context, tls: socket.socket, session: Session) -> None:
-    if not session.not_dialled:
-        session.for_peers = Listener(context, session.source)
-    door = session.for_peers.door if session.for_peers else None
-    guest = Guest(context.arguments["job"], door, slot_ad().get("glidein_site", "")[:100])
-    tls.settimeout(context.timeout(PEER_GROUP_TIMEOUT))
-    asked = time.monotonic()
-    session.group = channel.ask(tls, context.plan, protocol.MEET_PATH, guest, Company)
-    session.group_formed = asked + session.group.waited
+def request_dial_backs(
+    context: Context, tls: socket.socket, endpoint: Endpoint, into: List[Callback]
+) -> None:
+    """To new listeners at this connection's own address."""
+    waiting = listeners_at(context, tls.getsockname()[0])
+    try:
+        while waiting:
+            asked = time.monotonic()
+            reply = channel.ask(tls, context.plan, protocol.DIAL_BACK_PATH, waiting[0].door, DialBack)
+            into.append(Callback(endpoint, waiting.pop(0), asked, reply.attempt))
+    finally:
+        for listener in waiting:
+            listener.close()

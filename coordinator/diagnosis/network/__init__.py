@@ -1,7 +1,17 @@
 """Rules that compare the paths of many nodes."""
 
-from coordinator.diagnosis.network import comparing, coverage, inbound, login, peers
+from coordinator.diagnosis.network import comparing, coverage, inbound, interfaces, login, matrix, peers
 
-RULES = (login.own_name, login.taken_ports, inbound.rule, peers.rule, coverage.asked_in_vain)
+RULES = (
+    login.own_name,
+    login.taken_ports,
+    inbound.rule,
+    peers.rule,
+    interfaces.missing_links,
+    interfaces.shared_bridges,
+    interfaces.rdma_ports,
+    coverage.asked_in_vain,
+)
 REFINERS = (comparing.beside_the_others, comparing.whose_clock)
-NOTES = (coverage.sampled_ports, coverage.passed, coverage.left_untested)
+NOTES = (coverage.sampled_ports, coverage.passed, coverage.left_untested, matrix.untested_pairs)
+TABLES = (matrix.tables,)

@@ -1,28 +1,27 @@
 """What is known of connections to the nodes, by network: from one another, and from the login node."""
 
-import ipaddress
-from collections import defaultdict
 from collections.abc import Mapping, Set
 from typing import NamedTuple
 
-from agent.diagnosis.observed import Observed
-from agent.findings.report import OK, UNTESTED
-from coordinator.diagnosis.network.inbound import outcomes_by_node
-from coordinator.diagnosis.network.peers import links_of, suspects
+from agent.findings.report import OK
+from coordinator.diagnosis.network.faults import faults_of
+from coordinator.diagnosis.network.inbound import dial_backs
+from coordinator.diagnosis.network.interfaces import ends_up
+from coordinator.diagnosis.network.links import Networks
 from coordinator.diagnosis.survey import Survey
-from probes.network import addresses, inbound, ports
 from probes.network.records import LocalAddress
 
 
 class NodeNetwork(NamedTuple):
     """One network that nodes share, as tested on one kind of port."""
 
-    name: str  # the subject of findings about it; the same in `InboundDial`
+    name: str  # the subject of findings about it; the same in `InboundDial`. Subnets, separated by commas.
     in_range: bool  # the listeners were on ports of --port-range, and not on the kernel's choice
-    ends: Mapping[str, LocalAddress]  # by node
+    ends: Mapping[str, LocalAddress]  # by node; only those whose link is up
     tested: Set[str]  # the nodes that were tested against another
     left_out: Set[str]  # without these, the rest passed everything; all, if no two nodes did
     speed: float = 0.0  # in bytes a second; 0 if it was not measured
+    degraded: Set[str] = frozenset()  # those of `left_out` with which a job runs, but for loss or slowness
 
 
 class InboundDial(NamedTuple):
@@ -35,52 +34,30 @@ class InboundDial(NamedTuple):
 
 
 def node_networks(survey: Survey) -> list[NodeNetwork]:
-    by_network = defaultdict(list)
-    for link in survey.derived(links_of):
-        if end := local_address(survey.answered()[link.called], link.door.address):
-            by_network[network_name(end), _in_range(survey, link.door.port)].append(link)
-    ends: dict[str, dict[str, LocalAddress]] = defaultdict(dict)
-    for name, observed in survey.answered().items() if by_network else ():
-        seen = observed.get(addresses.Observation)
-        for end in seen.local if seen else ():
-            ends[network_name(end)].setdefault(name, end)
-    return [
-        NodeNetwork(
-            name,
-            in_range,
-            ends[name],
-            {node for link in links for node in (link.caller, link.called)},
-            suspects(survey, [link for link in links if link.outcome.code != OK]),
+    found = []
+    for faults in survey.derived(faults_of):
+        broken = faults.blocked.left_out | faults.stalled.left_out
+        runs = any(link.caller not in broken and link.called not in broken for link in faults.links)
+        found.append(
+            NodeNetwork(
+                faults.network,
+                faults.in_range,
+                ends_up(survey, survey.derived(Networks).ends[faults.network]),
+                faults.tested,
+                faults.left_out,
+                faults.quality.speed,
+                faults.left_out - broken if runs else frozenset(),
+            )
         )
-        for (name, in_range), links in by_network.items()
-    ]
+    return [network for network in found if network.name]
 
 
 def inbound_dials(survey: Survey) -> dict[str, list[InboundDial]]:
-    """By node."""
-    found = {}
-    for name, outcome in survey.derived(outcomes_by_node).items():
-        observed = survey.answered()[name]
-        seen = observed.get(inbound.Observation)
-        end = seen and seen.dial and local_address(observed, seen.dial.host)
-        if seen and seen.dial and end and outcome.code != UNTESTED:
-            in_range = _in_range(survey, seen.dial.port)
-            found[name] = [InboundDial(network_name(end), end.address, in_range, outcome.code == OK)]
-    return found
-
-
-def local_address(observed: Observed, address: str) -> LocalAddress | None:
-    seen = observed.get(addresses.Observation)
-    return next((end for end in seen.local if end.address == address), None) if seen else None
-
-
-def network_name(end: LocalAddress) -> str:
-    try:
-        return str(ipaddress.ip_network((end.address, end.prefix), strict=False))
-    except ValueError:
-        return ""
-
-
-def _in_range(survey: Survey, port: int) -> bool:
-    asked = survey.run.plan.settings_of(ports.Settings)
-    return asked.low <= port <= asked.high
+    """By node, the best path first."""
+    return {
+        name: [
+            InboundDial(dial.network, dial.address, dial.in_range, dial.outcome.code == OK) for dial in dials
+        ]
+        for name, dials in survey.derived(dial_backs).items()
+        if dials
+    }

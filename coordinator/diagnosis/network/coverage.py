@@ -11,7 +11,7 @@ from agent.findings.finding import WARNING, Finding, evidence
 from agent.findings.report import UNTESTED
 from coordinator import nodesets
 from coordinator.diagnosis.network.inbound import outcomes_by_node
-from coordinator.diagnosis.network.peers import links_of
+from coordinator.diagnosis.network.links import links_of
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from probes.network import hello, idle, inbound, mtu, peers, ports, session
 from probes.text import clip, count, duration, listing

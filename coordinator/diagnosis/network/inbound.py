@@ -1,11 +1,14 @@
 """What came of dialling back. A block that is the same on every node is the site's policy, not a fault."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from agent.diagnosis.network.outcome import Outcome, dial_outcome
 from agent.findings.causes.paths import NET_INBOUND_BLOCKED
 from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.findings.report import OK, UNTESTED
+from coordinator.diagnosis.network.links import Networks
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from probes.network import inbound, ports
 from probes.network.protocol import node_dial_timeout
@@ -13,57 +16,116 @@ from probes.network.session import BEHIND_CCB
 from probes.text import count
 
 
-def severity_of_block(asked: bool, some_pass: bool) -> str:
-    return ERROR if asked else WARNING if some_pass else INFO
+class DialBack(NamedTuple):
+    network: str
+    address: str  # the node's
+    in_range: bool
+    outcome: Outcome
+
+
+def _every_dial(survey: Survey) -> dict[str, list[DialBack]]:
+    networks, span = survey.derived(Networks), survey.run.plan.settings_of(ports.Settings)
+    timeout = node_dial_timeout(survey.run.plan.dial_timeout)
+    found = {}
+    for name, observed in survey.answered().items():
+        if (seen := observed.get(inbound.Observation)) is None:
+            continue
+        node = survey.nodes[name].node
+        range_ports = range(span.low, span.high + 1) if seen.range_ports is None else seen.range_ports
+        dials = []
+        for dial in (seen.dial, *seen.others) if seen.dial else ():
+            outcome = dial_outcome(dial, timeout)
+            if outcome.code != OK and node and "behind CCB" in node.words:
+                outcome = Outcome(UNTESTED, BEHIND_CCB, 0.0)
+            dials.append(
+                DialBack(networks.name_at(name, dial.host), dial.host, dial.port in range_ports, outcome)
+            )
+        found[name] = dials or [DialBack("", "", False, Outcome(UNTESTED, seen.skipped, 0.0))]
+    return found
+
+
+def dial_backs(survey: Survey) -> dict[str, list[DialBack]]:
+    """The conclusive ones, by node. First comes that on the best path, and in the range if there is one."""
+    return {
+        name: [dial for dial in dials if dial.outcome.code != UNTESTED]
+        for name, dials in survey.derived(_every_dial).items()
+    }
 
 
 def outcomes_by_node(survey: Survey) -> dict[str, Outcome]:
-    """Less the nodes whose probe sent nothing, which another rule reports."""
-    return {name: outcome for name, node in survey.nodes.items() if (outcome := _outcome_at(survey, node))}
+    """On the best path. Less the nodes whose probe sent nothing, which another rule reports."""
+    return {name: dials[0].outcome for name, dials in survey.derived(_every_dial).items()}
 
 
-def _outcome_at(survey: Survey, surveyed: SurveyedNode) -> Outcome | None:
-    observed = surveyed.observed
-    observation = observed.get(inbound.Observation) if observed else None
-    if observed is None or observation is None:
-        return None
-    if observation.dial is None:
-        return Outcome(UNTESTED, observation.skipped, 0.0)
-    outcome = dial_outcome(observation.dial, node_dial_timeout(survey.run.plan.dial_timeout))
-    if outcome.code != OK and surveyed.node and "behind CCB" in surveyed.node.words:
-        return Outcome(UNTESTED, BEHIND_CCB, 0.0)
-    return outcome
+def shut_nodes(survey: Survey, network: str, in_range: bool) -> set[str]:
+    return {
+        name
+        for name, dials in survey.derived(dial_backs).items()
+        for dial in dials
+        if (dial.network, dial.in_range) == (network, in_range) and dial.outcome.code != OK
+    }
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
-    plan = survey.run.plan
-    outcomes = survey.derived(outcomes_by_node)
-    passed = sum(outcome.code == OK for outcome in outcomes.values())
+    by_node, networks = survey.derived(dial_backs), survey.derived(Networks)
     # The sites of one pool have policies of their own, so a node is compared only within its group.
-    groups = {_group(survey.nodes[name]) for name, outcome in outcomes.items() if outcome.code == OK}
-    asked, span = plan.settings_of(inbound.Settings).asked, plan.settings_of(ports.Settings)
-    for name, outcome in outcomes.items():
-        if outcome.code not in (OK, UNTESTED):
-            differs = _group(survey.nodes[name]) in groups
+    passed = Counter(
+        (_group(survey.nodes[name]), dial.network, dial.in_range)
+        for name, dials in by_node.items()
+        for dial in dials
+        if dial.outcome.code == OK
+    )
+    passing_groups = {(group, in_range) for group, _, in_range in passed}
+    asked = survey.run.plan.settings_of(inbound.Settings).asked
+    for name, dials in by_node.items():
+        failed = [dial for dial in dials if dial.outcome.code != OK]
+        for network in dict.fromkeys(dial.network for dial in failed):
+            here = [dial for dial in failed if dial.network == network]
+            group, first = _group(survey.nodes[name]), here[0]
+            others = passed[group, network, first.in_range]
+            if first is not dials[0]:
+                severity = INFO  # the best path works
+            elif len(failed) < len(dials):
+                severity = WARNING if asked or others else INFO
+            else:
+                severity = ERROR if asked else WARNING if (group, first.in_range) in passing_groups else INFO
+            partly = len(here) < sum(dial.network == network for dial in dials)
+            which = f" on {port_kind(survey, first.in_range)}" if partly else ""
+            where = f" over {networks.interface(network)}" if len(failed) < len(dials) else ""
             yield Finding(
                 NET_INBOUND_BLOCKED,
-                severity_of_block(asked, differs),
-                "the login node cannot connect to a listener there",
+                severity,
+                f"the login node cannot connect to a listener there{which}{where}",
+                network,
                 evidence=evidence(
-                    f"a port {f'of {span.low}-{span.high}' if span.low else 'that the kernel chose'}: "
-                    + _from_login(outcome.detail),
-                    f"it can connect to {count(passed, 'other node')}" if passed else "",
+                    *_details(survey, here),
+                    f"it can connect to {count(others, 'other node')}" if others else "",
                 ),
+                fix=NET_INBOUND_BLOCKED.advice,
+                request=f"allow TCP from the login node to these nodes in {network or 'their network'}, "
+                f"on {needed_ports(survey)}",
                 nodes=(name,),
             )
+
+
+def port_kind(survey: Survey, in_range: bool) -> str:
+    span = survey.run.plan.settings_of(ports.Settings)
+    return f"a port of {span.low}-{span.high}" if in_range else "a port that the kernel chose"
+
+
+def needed_ports(survey: Survey) -> str:
+    span = survey.run.plan.settings_of(ports.Settings)
+    return f"ports {span.low}-{span.high}" if span.low else "ports 1024-65535, or a range that they name"
+
+
+def _details(survey: Survey, failed: Sequence[DialBack]) -> Iterator[str]:
+    """An outcome is worded for a node's dial to a port that may be shut. These ports were open."""
+    for dial in failed:
+        detail = dial.outcome.detail.replace("the node", "the login node").replace("nothing listens, or ", "")
+        yield f"{port_kind(survey, dial.in_range)}: {detail}"
 
 
 def _group(surveyed: SurveyedNode) -> str:
     if surveyed.job and surveyed.job.job.group:
         return surveyed.job.job.group
     return surveyed.name if surveyed.node and surveyed.node.pilot else ""
-
-
-def _from_login(detail: str) -> str:
-    """An outcome is worded for a node's dial to a port that may be shut. This port was open."""
-    return detail.replace("the node", "the login node").replace("nothing listens, or ", "")

@@ -12,6 +12,7 @@ from coordinator.planning import targets as services
 from coordinator.planning.facts import Facts
 from coordinator.planning.needs.base import Needs, Planner, Why
 from probes.network import idle, inbound, peers, ports, proxy, targets
+from probes.network.peer_round import MEASURING_TIME
 from probes.text import duration, listing
 
 MAX_SAMPLED = 16
@@ -22,7 +23,7 @@ ASKED_PEER_WAIT = 20.0
 async def _peers(facts: Facts, why: Why) -> Needs:
     if why is not Why.ASKED:
         return Needs()
-    return Needs(peers.Settings(asked=True, wait=ASKED_PEER_WAIT), seconds=ASKED_PEER_WAIT)
+    return Needs(peers.Settings(asked=True, wait=ASKED_PEER_WAIT), seconds=ASKED_PEER_WAIT + MEASURING_TIME)
 
 
 async def _inbound(facts: Facts, why: Why) -> Needs:

@@ -97,7 +97,7 @@ async def test_the_collector_offers_the_routes_of_the_probes_that_a_run_names(pr
     plan, _ = await planned(probes="addresses")
     run = SimpleNamespace(plan=plan._replace(probes=probes))
 
-    routes = ProbeRoutes(SimpleNamespace(run=run, history=SimpleNamespace(jobs={}))).table()
+    routes = ProbeRoutes(SimpleNamespace(run=run, history=SimpleNamespace(jobs={})), "key").table()
 
     assert list(routes) == [protocol.HELLO_PATH, *paths]
 
