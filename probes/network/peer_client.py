@@ -64,7 +64,7 @@ class PeerClient:
                 self.conclusive = True
                 yield from self._try_sizes(timeout, until)
             elif time.monotonic() < listens_until:
-                unanswered = dialled.error == TIMEOUT and local.arp_unanswered(link.address)
+                unanswered = dialled.error == TIMEOUT and local.neighbour(link.address) == ""
                 source = local.source_for(link.address)
                 failure = Dial(link.address, link.port, [dialled], source, no_neighbour=unanswered)
                 self.link, self.conclusive = link._replace(failure=failure), True

@@ -3,7 +3,9 @@
 import json
 import sys
 
+from coordinator.runs.keys import Keys
 from tests.lab import wait_until
+from tests.probes.network.staging import serve
 
 CLIENT = """
 import json, sys
@@ -50,3 +52,58 @@ def test_only_the_address_that_asks_is_dialled(lab):
     many = [("/v1/dial-back", own | {"port": port}) for port in range(5000, 5018)]
     assert statuses(*many) == 16 * [200] + 2 * [429]
     assert "packets 0 " in bystander.root("nft", "list", "table", "ip", "seen").stdout
+
+
+RECORDER = """
+import socket
+server = socket.create_server(("", 5000))
+print(flush=True)
+connection = server.accept()[0]
+received = connection.recv(4096)
+connection.sendall(bytes(4096))
+try:
+    while more := connection.recv(4096):
+        received += more
+except OSError:
+    pass
+print(len(received))
+"""
+
+
+def test_the_token_aims_no_agent_and_a_whole_job_script_gets_one_greeting_on_its_own_subnet(lab):
+    login = lab.host("login", eth0="10.1.0.1/24")
+    n1 = lab.host("n1", eth0="10.1.0.11/24", ib0="10.2.0.11/24")
+    n2 = lab.host("n2", eth0="10.1.0.12/24")
+    router = lab.router(near="10.1.0.254/24", far="10.9.0.254/24")
+    neighbour = lab.host("neighbour", ib0="10.2.0.99/24", dialback=False)
+    distant = lab.host("distant", eth0="10.9.0.99/24", dialback=False)
+    n1.route(via=router)
+    for host in (neighbour, distant):
+        host.nft(COUNTING)
+    recorder = serve(neighbour, RECORDER)
+    options = ("--port", "40000", "--probes", "peers", "--dir", "run")
+    login.coordinator("generate", *lab.shell_options([n1, n2]), *options, check=True)
+    login.start("coordinator", "serve", "run")
+    wait_until(lambda: n1.dial("10.1.0.1", 40000) == "ok")
+    plan = json.loads(login.read("run/private/pilot.json"))
+    jobs = [job["name"] for job in json.loads(login.read("run/run.json"))["jobs"]]
+    job_key = Keys(**json.loads(login.read("run/private/keys.json"))).job
+    assert job_key not in login.read("run/private/pilot.json") + login.read("run/run.json")
+
+    offers = [
+        {"address": n2.address, "port": 22},
+        {"address": neighbour.address, "port": 5000, "range_port": 22},
+        {"address": distant.address, "port": 5000},
+    ]
+    member = {"id": "0", "hostname": "n2", "offers": offers, "routed": distant.address}
+    keys = ("", plan["token"], job_key)
+    requests = [("/v1/meet", {"job": jobs[1], "member": member, "key": key}) for key in keys]
+    n1.write("job.sh", login.read("run/private/job.sh"))
+    agent = n1.start("sh", "job.sh", jobs[0], "n1")
+    done = n2.run(sys.executable, "-c", CLIENT, input=json.dumps([plan, requests]), check=True)
+    agent.communicate()
+
+    assert [status for status, _ in json.loads(done.stdout)] == [403, 403, 200]
+    assert recorder.communicate()[0].strip() == "32"
+    assert "packets 1 " in neighbour.root("nft", "list", "table", "ip", "seen").stdout
+    assert "packets 0 " in distant.root("nft", "list", "table", "ip", "seen").stdout
