@@ -1,20 +1,19 @@
-"""Starts the agent from a zipapp held in memory, as a node may have nothing writable.
+"""Starts the agent from files held in memory, as a node may have nothing writable.
 
-The job script executes this file's text, and then calls `start` with the open archive.
+The job script executes this file's text, and then calls `start` with the files, by name.
 """
 
 import os
 import sys
-import zipfile
 from importlib import import_module
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any, Optional
+from typing import Any, Mapping, Optional
 
 
-class _ArchiveImporter:
-    def __init__(self, archive: zipfile.ZipFile) -> None:
-        self._sources = {name: archive.read(name) for name in archive.namelist()}
+class _MemoryImporter:
+    def __init__(self, files: Mapping[str, str]) -> None:
+        self._sources = files
 
     def find_spec(self, name: str, path: object, target: object = None) -> Optional[ModuleSpec]:
         stem = name.replace(".", "/")
@@ -32,7 +31,7 @@ class _ArchiveImporter:
         exec(compile(self._sources[origin], origin, "exec"), module.__dict__)
 
 
-def start(archive: zipfile.ZipFile) -> None:
-    sys.meta_path.insert(0, _ArchiveImporter(archive))
-    status = import_module("dialback.agent.job").main(archive.read("plan.json"), sys.argv[1:])
+def start(files: Mapping[str, str]) -> None:
+    sys.meta_path.insert(0, _MemoryImporter(files))
+    status = import_module("dialback.agent.job").main(files["plan.json"].encode(), sys.argv[1:])
     os._exit(status)  # without waiting for a probe that hangs

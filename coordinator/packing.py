@@ -1,10 +1,8 @@
 """Packs the agent: whole as a zipapp, or for a job with only what its plan needs."""
 
 import base64
-import functools
 import io
 import re
-import tokenize
 import zipfile
 import zlib
 from collections.abc import Iterable, Mapping
@@ -12,6 +10,7 @@ from pathlib import Path
 
 import agent
 import probes
+from coordinator.stripping import stripped
 from probes import catalog
 
 SHEBANG = b"#!/usr/bin/env python3\n"
@@ -39,7 +38,7 @@ _JOB_ENTRY = ("agent.from_memory", "agent.job")
 
 def zipapp() -> bytes:
     sources = {name: _source(path) for name, path in _modules().values()}
-    return SHEBANG + _archive(_ENTRY_POINTS | sources, zipfile.ZIP_DEFLATED)
+    return SHEBANG + _archive(_ENTRY_POINTS | sources)
 
 
 def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
@@ -49,16 +48,23 @@ def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
     64 KiB, and most schedulers store a copy for each job.
     """
     needed = _with_imports([*_JOB_ENTRY, *map(catalog.module_of, probe_names)])
-    archive = _archive({"dialback/__init__.py": "", **needed, "plan.json": plan_json}, zipfile.ZIP_STORED)
-    text = base64.b64encode(zlib.compress(archive, 9)).decode()
+    files = {"dialback/__init__.py": "", **needed, "plan.json": plan_json}
+    joined = "\0".join(f"{name}\0{text}" for name, text in files.items())
+    text = base64.b64encode(zlib.compress(joined.encode(), 9)).decode()
     return "\n".join(text[start : start + LINE_WIDTH] for start in range(0, len(text), LINE_WIDTH))
 
 
-def _archive(files: Mapping[str, str], compression: int) -> bytes:
+def unpacked(text: str) -> dict[str, str]:
+    """By name, the files that `packed_with_plan` packed."""
+    parts = zlib.decompress(base64.b64decode(text)).decode().split("\0")
+    return dict(zip(parts[::2], parts[1::2], strict=True))
+
+
+def _archive(files: Mapping[str, str]) -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         for name, text in files.items():
-            archive.writestr(zipfile.ZipInfo(name), text, compression)  # undated, so always the same
+            archive.writestr(zipfile.ZipInfo(name), text, zipfile.ZIP_DEFLATED)  # undated, so always the same
     return buffer.getvalue()
 
 
@@ -69,7 +75,7 @@ def _with_imports(pending: list[str]) -> dict[str, str]:
         module = pending.pop()
         if module in modules:  # otherwise it is done already, or is a name inside a module
             name, path = modules.pop(module)
-            files[name] = _stripped(_source(path))
+            files[name] = stripped(_source(path))
             pending.append(module.rpartition(".")[0])
             for parent, names in _IMPORTED.findall(files[name]):
                 pending += [parent, *(f"{parent}.{child}" for child in re.findall(r"\w+", names))]
@@ -90,17 +96,3 @@ def _modules() -> dict[str, tuple[str, Path]]:
 
 def _source(path: Path) -> str:
     return _OWN_IMPORT.sub(r"\1dialback.\2", path.read_text(encoding="utf-8"))
-
-
-@functools.cache
-def _stripped(source: str) -> str:
-    """Without comments and docstrings. Lines keep their numbers, by which a crash is reported."""
-    lines = source.split("\n")
-    for token in tokenize.generate_tokens(io.StringIO(source).readline):
-        (first, column), (last, _) = token.start, token.end
-        before = lines[first - 1][:column] if token.string else ""
-        if token.type == tokenize.COMMENT:
-            lines[first - 1] = before.rstrip()
-        elif token.type == tokenize.STRING and token.string.startswith('"""') and not before.strip():
-            lines[first - 1 : last] = [f'{before}""', *[""] * (last - first)]
-    return "\n".join(lines)

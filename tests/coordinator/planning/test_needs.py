@@ -1,8 +1,4 @@
-import base64
-import io
 import subprocess
-import zipfile
-import zlib
 from types import SimpleNamespace
 
 import pytest
@@ -103,11 +99,8 @@ async def test_the_collector_offers_the_routes_of_the_probes_that_a_run_names(pr
 
 
 def packed_modules(probes):
-    archive = zlib.decompress(base64.b64decode(packing.packed_with_plan("{}", probes)))
-    return {
-        name[len("dialback/") : -3].replace("/", ".")
-        for name in zipfile.ZipFile(io.BytesIO(archive)).namelist()
-    }
+    files = packing.unpacked(packing.packed_with_plan("{}", probes))
+    return {name[len("dialback/") : -3].replace("/", ".") for name in files}
 
 
 def test_a_job_carries_only_the_probes_of_its_plan():

@@ -1,13 +1,11 @@
 """Generated job scripts: their directives, their quoting, and the faults that they must survive."""
 
 import ast
-import base64
 import io
 import shutil
 import subprocess
 import sys
 import zipfile
-import zlib
 from pathlib import Path
 
 import pytest
@@ -189,18 +187,22 @@ def test_a_script_fits_torque_with_room_for_a_prelude_and_a_larger_one_is_refuse
         generate("torque", prelude=prelude)
 
 
-def test_the_packed_agent_is_the_source_but_for_its_comments_and_docstrings():
+def test_the_packed_agent_is_the_source_but_for_its_comments_and_annotations():
     def code(source):
         tree = ast.parse(source)
         for node in ast.walk(tree):
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 node.value.value = ""
+            elif isinstance(node, ast.FunctionDef):
+                node.returns = None
+            elif isinstance(node, ast.arg):
+                node.annotation = None
         return ast.dump(tree), [node.lineno for node in ast.walk(tree) if isinstance(node, ast.stmt)]
 
     whole = zipfile.ZipFile(io.BytesIO(packing.zipapp()))
     text = packing.packed_with_plan("{}", PROBES)
-    packed = zipfile.ZipFile(io.BytesIO(zlib.decompress(base64.b64decode(text))))
+    packed = packing.unpacked(text)
 
-    modules = set(packed.namelist()) - {"plan.json", "dialback/__init__.py"}
+    modules = set(packed) - {"plan.json", "dialback/__init__.py"}
     assert "dialback/agent/job.py" in modules
-    assert [name for name in modules if code(packed.read(name)) != code(whole.read(name))] == []
+    assert [name for name in modules if code(packed[name]) != code(whole.read(name))] == []

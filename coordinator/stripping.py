@@ -1,0 +1,48 @@
+"""Makes the agent's source smaller. Lines keep their numbers, by which a crash is reported."""
+
+import ast
+import functools
+import io
+import itertools
+import tokenize
+
+_WORDS = (tokenize.NAME, tokenize.NUMBER, tokenize.STRING, tokenize.OP)
+
+
+@functools.cache
+def stripped(source: str) -> str:
+    """Without comments, docstrings, the annotations of functions, and most spaces."""
+    lines = _without_annotations(source).split("\n")
+    tokens = list(tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline))
+    printed = [token for token in tokens if token.string.strip()]
+    # From the end, so that earlier positions stay true.
+    for token, previous in itertools.pairwise([*reversed(printed), None]):
+        assert token is not None
+        (first, column), (last, _) = token.start, token.end
+        before, rest = lines[first - 1][:column], lines[first - 1][column:]
+        starts_line = previous is None or previous.end[0] < first
+        if token.type == tokenize.COMMENT:
+            lines[first - 1] = before.rstrip()
+        elif starts_line:
+            if token.type == tokenize.STRING and token.string.startswith('"""'):
+                rest, lines[first:last] = '""', [""] * (last - first)
+            lines[first - 1] = " " * (column // 4) + rest
+        elif previous and previous.type == tokenize.OP and token.type in _WORDS and previous.string != "{":
+            lines[first - 1] = before.rstrip() + rest
+    return "\n".join(lines)
+
+
+def _without_annotations(source: str) -> str:
+    """Those of records stay, as the codec reads them."""
+    lines, cuts = source.encode().split(b"\n"), []
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.FunctionDef):
+            for each in (*node.args.args, *node.args.kwonlyargs):
+                if each.lineno == each.end_lineno:
+                    cuts.append((each.lineno, each.col_offset + len(each.arg), each.end_col_offset))
+            if (result := node.returns) and result.lineno == result.end_lineno:
+                arrow = lines[result.lineno - 1].rfind(b" -> ", 0, result.col_offset)
+                cuts += [(result.lineno, arrow, result.end_col_offset)] * (arrow == result.col_offset - 4)
+    for line, start, end in sorted(cuts, reverse=True):
+        lines[line - 1] = lines[line - 1][:start] + lines[line - 1][end:]
+    return b"\n".join(lines).decode()
