@@ -64,9 +64,15 @@ class PeerClient:
                 self.conclusive = True
                 yield from self._try_sizes(timeout, until)
             elif time.monotonic() < listens_until:
-                unanswered = dialled.error == TIMEOUT and local.neighbour(link.address) == ""
-                source = local.source_for(link.address)
-                failure = Dial(link.address, link.port, [dialled], source, no_neighbour=unanswered)
+                hardware = local.neighbour(link.address)
+                failure = Dial(
+                    link.address,
+                    link.port,
+                    [dialled],
+                    local.source_for(link.address),
+                    no_neighbour=dialled.error == TIMEOUT and hardware == "",
+                    neighbour=hardware or "",
+                )
                 self.link, self.conclusive = link._replace(failure=failure), True
 
     def close(self) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from agent.findings.report import OK
-from coordinator.diagnosis.network.faults import faults_of
+from coordinator.diagnosis.network.faults import Faults, faults_of
 from coordinator.diagnosis.network.inbound import dial_backs
 from coordinator.diagnosis.network.interfaces import ends_up
 from coordinator.diagnosis.network.links import Networks
@@ -21,7 +21,6 @@ class NodeNetwork(NamedTuple):
     tested: Set[str]  # the nodes that were tested against another
     left_out: Set[str]  # without these, the rest passed everything; all, if no two nodes did
     speed: float = 0.0  # in bytes a second; 0 if it was not measured
-    degraded: Set[str] = frozenset()  # those of `left_out` with which a job runs, but for loss or slowness
 
 
 class InboundDial(NamedTuple):
@@ -34,22 +33,26 @@ class InboundDial(NamedTuple):
 
 
 def node_networks(survey: Survey) -> list[NodeNetwork]:
-    found = []
-    for faults in survey.derived(faults_of):
-        broken = faults.blocked.left_out | faults.stalled.left_out
-        runs = any(link.caller not in broken and link.called not in broken for link in faults.links)
-        found.append(
-            NodeNetwork(
-                faults.network,
-                faults.in_range,
-                ends_up(survey, survey.derived(Networks).ends[faults.network]),
-                faults.tested,
-                faults.left_out,
-                faults.quality.speed,
-                faults.left_out - broken if runs else frozenset(),
-            )
+    ends = survey.derived(Networks).ends
+    return [
+        NodeNetwork(
+            each.network,
+            each.in_range,
+            ends_up(survey, ends[each.network]),
+            each.tested,
+            _left_out(each),
+            each.quality.speed,
         )
-    return [network for network in found if network.name]
+        for each in survey.derived(faults_of)
+        if each.network
+    ]
+
+
+def _left_out(faults: Faults) -> Set[str]:
+    """A job still runs on lossy or slow links, so those are kept where nothing would otherwise remain."""
+    broken = faults.blocked.left_out | faults.stalled.left_out
+    runs = any(link.caller not in broken and link.called not in broken for link in faults.links)
+    return broken if runs and faults.left_out == faults.tested else faults.left_out
 
 
 def inbound_dials(survey: Survey) -> dict[str, list[InboundDial]]:

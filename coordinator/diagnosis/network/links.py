@@ -11,7 +11,7 @@ from coordinator.diagnosis.survey import Survey
 from probes.network import peers, ports
 from probes.network.peer_client import Measurement, Sizes
 from probes.network.protocol import Door, node_dial_timeout
-from probes.network.records import LocalAddress
+from probes.network.records import Dial, LocalAddress
 from probes.text import clip
 
 _CONNECTED = Outcome(OK, "", 0.0)
@@ -27,6 +27,7 @@ class Link(NamedTuple):
     outcome: Outcome  # of the connection
     stall: Sizes | None = None
     measured: Measurement | None = None
+    failure: Dial | None = None
 
     @property
     def door(self) -> Door:
@@ -52,7 +53,7 @@ def links_of(survey: Survey) -> list[Link]:
                 listened = not failure or any(each.id == observation.id for each in seen[called].partners)
                 if listened and outcome.code != UNTESTED:
                     links.append(
-                        Link(name, called, source, address, port, in_range, outcome, stall, measured)
+                        Link(name, called, source, address, port, in_range, outcome, stall, measured, failure)
                     )
     return links
 
@@ -65,7 +66,16 @@ def _of_first_release(survey: Survey, seen: dict[str, peers.Observation], timeou
             called, outcome = holders.get(Door(dial.host, dial.port)), dial_outcome(dial, timeout)
             if called and outcome.code != UNTESTED and (outcome.code == OK or not seen[name].late):
                 in_range = span.low <= dial.port <= span.high
-                yield Link(name, called, own.address, dial.host, dial.port, in_range, outcome)
+                yield Link(
+                    name,
+                    called,
+                    own.address,
+                    dial.host,
+                    dial.port,
+                    in_range,
+                    outcome,
+                    failure=None if dial.worked else dial,
+                )
 
 
 class Networks:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from agent.diagnosis.network.addresses import DIAL_FAILURES
 from agent.diagnosis.network.names import OWN_NAME
-from agent.findings.causes import addresses, paths
+from agent.findings.causes import addresses, between_nodes, paths
 from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import ERROR, INFO, SEVERITIES, WARNING, Finding, evidence, walk
 from coordinator import nodesets
@@ -68,11 +68,12 @@ class Weights:
         if connection is Connection.OUTBOUND and finding.severity == ERROR:
             return ERROR  # no address works, or one that the user named fails
         is_met = self._is_met_by_default(finding, connection, node, fit)
+        is_only_slow = finding.cause in (between_nodes.NET_LOSS, between_nodes.NET_SLOW_LINK)
         if fit.blocked and fit.blocked[0] is connection:
             is_the_block = (
                 is_met if connection is Connection.OUTBOUND else finding.subject in (fit.blocked[1], "")
             )
-            return ERROR if is_the_block else INFO
+            return (WARNING if is_only_slow else ERROR) if is_the_block else INFO
         return WARNING if is_met else INFO
 
     def _is_met_by_default(self, finding: Finding, connection: Connection, node: str, fit: Fit) -> bool:

@@ -44,7 +44,7 @@ class Cluster:
                 Member(str(number), f"n{number}", [Offer(address_of(number), 4000)]),
             )
             request = Guest(job, None, site, member, KEY)
-            for agent.rounds in range(1, MAX_ROUNDS + 1):  # noqa: B020
+            for agent.rounds in range(1, MAX_ROUNDS + 1):
                 reply = await self.groups.join(request, source or address_of(number), LOGIN)
                 partners = [int(each.id) for each in reply.partners]
                 agent.partners += partners
