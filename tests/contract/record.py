@@ -16,7 +16,7 @@ from rewriting import rewrite
 
 from coordinator import cli
 from coordinator.packing import zipapp
-from tests.lab import Condor, Lab, Slurm
+from tests.lab import Condor, Lab, Pbs, Slurm
 
 OUT = Path(sys.argv[1])
 REPLAY = Path("tests/coordinator/schedulers")
@@ -85,6 +85,13 @@ def slurm():
         keep_generated(login, "slurm", "--nodes", "n1,n2", "--idle-hold", "1")
 
 
+def openpbs():
+    with Pbs(nodes=2) as cluster:
+        cluster.login.block(source=cluster.nodes[1], ports=23456)
+        cluster.login.coordinator("run", "--nodes", "n1,n2", "--port", "23456", "--dir", "openpbs", *QUICK)
+        keep_run(cluster.login, "openpbs")
+
+
 def replayed():
     """PBS and Torque, whose commands are replayed. The job script really runs."""
     held = {"job_state": "H", "Exit_status": -10, "run_count": 21}
@@ -128,6 +135,6 @@ def pilots():
 
 if __name__ == "__main__":
     OUT.mkdir(exist_ok=True)
-    for part in (options, condor, slurm, replayed, pilots):
+    for part in (options, condor, slurm, openpbs, replayed, pilots):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part()

@@ -27,6 +27,7 @@ STAGED = {
         "n5": (False, "sched.node-absent"),
     },
     "slurm": {"n2": (True, "net.no-working-address", "net.dropped"), "n3": (False, "sched.node-offline")},
+    "openpbs": {"n2": (True, "net.no-working-address", "net.dropped")},
     "pbs": {"n2": (False, "node.user-unknown"), "pbn2": (False, "sched.node-offline")},
     "torque": {"n2": (False, "job.killed"), "pbn2": (False, "sched.node-offline")},
     "pilots": {"n2": (True, "net.no-working-address", "net.prohibited")},
