@@ -20,7 +20,8 @@ def load(context: click.Context, _: click.Parameter, path: Path | None) -> None:
     from coordinator.text_files import read_text_file
 
     try:
-        table = tomllib.loads(read_text_file(path, "--config file"))
+        # Text that was copied from a web page often has no-break spaces.
+        table = tomllib.loads(read_text_file(path, "--config file").replace("\xa0", " "))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BadInput(f"{path} is not valid TOML: {error}") from error
     options = {

@@ -11,36 +11,34 @@ import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
+import filetype
+
 from coordinator.errors import BadInput
+from coordinator.text_files import encoding_of
 
 CHUNK = 1 << 16
 MOST_FILES = 5000  # in one folder: more means a home directory, not a job's files
 
-_UNPACKERS: dict[bytes, Callable[[Any], Any]] = {
-    b"\x1f\x8b": gzip.open,
-    b"BZh91AY": bz2.open,
-    b"\xfd7zXZ\x00": lzma.open,
+# Not xopen, whose gzip reader loses the last lines of a log that is cut short.
+_UNPACKERS: dict[str, Callable[[Any], Any]] = {
+    "application/gzip": gzip.open,
+    "application/x-bzip2": bz2.open,
+    "application/x-xz": lzma.open,
 }
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_FORMATS = (
-    (0, b"\x7fELF", "a program or core file"),
-    (0, b"\x89PNG", "a picture; paste the text instead"),
-    (0, b"\xff\xd8\xff", "a picture; paste the text instead"),
-    (0, b"%PDF-", "a PDF; paste the text instead"),
-    (0, b"PK\x03\x04", "a zip archive; unpack it and name the folder"),
-    (0, b"\x28\xb5\x2f\xfd", "packed with zstd; pipe it through zstdcat"),
-    (257, b"ustar\x00", "a tar archive; unpack it and name the folder"),
-    (257, b"ustar  \x00", "a tar archive; unpack it and name the folder"),
-)
-_CONTROL = re.compile(rb"[\x01-\x06\x0e-\x1a\x1c-\x1f]|\x00+")  # a run of NULs is one hole, as NFS leaves
+_NOT_TEXT = {
+    "application/x-executable": "a program or core file",
+    "image/png": "a picture; paste the text instead",
+    "image/jpeg": "a picture; paste the text instead",
+    "application/pdf": "a PDF; paste the text instead",
+    "application/zip": "a zip archive; unpack it and name the folder",
+    "application/zstd": "packed with zstd; pipe it through zstdcat",
+    "application/x-tar": "a tar archive; unpack it and name the folder",
+}
+_CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]|\x00+")  # a run of NULs is one hole, as NFS leaves
 _ROTATION = re.compile(r"(.*?)(?:\.(old|\d{1,3}|\d{8}T\d{6}))?(?:\.(?:gz|bz2|xz))?", re.DOTALL)
 
 
@@ -79,7 +77,7 @@ def chunks(source: Source) -> Iterator[str]:
     """The text, a piece at a time. Bytes that are not UTF-8 come as surrogates."""
     try:
         with source.open() as stream:
-            yield from _decoded(stream)
+            yield from _decoded(_unpacked(stream))
     except OSError as error:
         raise Unreadable(f"cannot be read: {error.strerror or error}") from None
 
@@ -115,50 +113,26 @@ def _oldest_rotation_first(path: Path) -> tuple[str, bool, int, str]:
     return parts[1], not suffix, -int(suffix) if suffix.isdigit() else 0, suffix
 
 
-class _Rewound(io.RawIOBase):
-    """A stream with its first bytes put back, since a pipe cannot seek."""
-
-    def __init__(self, head: bytes, rest: BinaryIO) -> None:
-        self._head, self._rest = io.BytesIO(head), rest
-
-    def read(self, size: int = -1) -> bytes:
-        return self._head.read(size) or self._rest.read(size)
-
-
-def _decoded(stream: Any) -> Iterator[str]:
-    data = stream.read(CHUNK)
-    read = stream.read
+def _unpacked(stream: Any) -> Iterator[bytes]:
+    buffered = io.BufferedReader(stream, CHUNK)
+    unpack = _UNPACKERS.get(filetype.guess_mime(buffered.peek()))
+    read = unpack(buffered).read1 if unpack else buffered.read  # `read` would drop what precedes a cut
     try:
-        for magic, unpack in _UNPACKERS.items():
-            if data.startswith(magic):
-                read = unpack(_Rewound(data, stream)).read1  # `read` would drop what precedes a cut
-                data = read(CHUNK)
-                break
-        encoding = _encoding(data)
-        errors = "surrogateescape" if encoding == "utf-8" else "replace"
-        decoder = codecs.getincrementaldecoder(encoding)(errors)
-        while data:
-            yield decoder.decode(data)
-            data = read(CHUNK)
-        yield decoder.decode(b"", final=True)
+        yield from iter(partial(read, CHUNK), b"")
     except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
         raise Damaged(f"is cut short or damaged, and was read up to there ({error})") from None
 
 
-def _encoding(head: bytes) -> str:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
-    for offset, magic, what in _FORMATS:
-        if head.startswith(magic, offset):
-            raise Unreadable(f"is not text: it is {what}")
-    for encoding, high, low in (("utf-16-le", head[1::2], head[::2]), ("utf-16-be", head[::2], head[1::2])):
-        if high.count(0) > 0.9 * len(high) and not low.count(0) and not _is_binary(low):
-            return encoding
-    if _is_binary(head):
+def _decoded(pieces: Iterator[bytes]) -> Iterator[str]:
+    head = next(pieces, b"")
+    encoding = encoding_of(head, "utf-8")
+    errors = "surrogateescape" if encoding.lower().startswith("utf-8") else "replace"
+    if what := _NOT_TEXT.get(filetype.guess_mime(head)):
+        raise Unreadable(f"is not text: it is {what}")
+    if _is_binary(head.decode(encoding, errors)):
         raise Unreadable("is not text: it holds binary data")
-    return "utf-8"
+    yield from codecs.iterdecode(chain([head], pieces), encoding, errors)
 
 
-def _is_binary(head: bytes) -> bool:
-    return len(_CONTROL.findall(head)) * 40 > len(head) or (0 < len(head) == head.count(0) < CHUNK)
+def _is_binary(head: str) -> bool:
+    return len(_CONTROL.findall(head)) * 40 > len(head) or (0 < len(head) == head.count("\0") < CHUNK)
