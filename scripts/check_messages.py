@@ -20,7 +20,7 @@ def mistakes(entry: Entry) -> Iterator[str]:
         won = _contests(example)
         if entry.id not in won:
             yield f"{entry.id}: the example matches {sorted(won) or 'nothing'} instead: {example!r}"
-        elif entry.cause not in (causes := _causes(example)):
+        elif not (causes := _causes(example)) or not (entry.table or entry.cause in causes):
             yield f"{entry.id}: the example gives {sorted(causes) or 'nothing'} instead: {example!r}"
         for winner, losers in won.items():
             for loser in sorted(losers - set(_by_id()[winner].overrides)):

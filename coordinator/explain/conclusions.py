@@ -8,17 +8,13 @@ from agent.findings.causes.jobs import (
     JOB_EXITED_EARLY,
     JOB_KILLED,
     SCHED_BUSY,
-    SCHED_NEVER_MATCHES,
-    SCHED_NODE_ABSENT,
     SCRIPT_EXIT_MASKED,
 )
-from agent.findings.causes.node import VM_NOT_ADVERTISED
 from agent.findings.causes.own import LOG_HARMLESS
 from agent.findings.causes.transfer import TRANSFER_OUTPUT_MISSING
 from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Cause, Evidence, Finding
 from agent.findings.ranking import rank
 from agent.findings.report import FAILED, INCOMPLETE, Report, verdict_of
-from coordinator.explain import jobs
 from coordinator.explain.case import Case
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import same_job, seconds_between
@@ -29,17 +25,14 @@ from probes.text import count
 
 _MOST_EVIDENCE = 10
 _MOST_SUBJECTS = 10
-_MATCHING_CAUSES = (SCHED_NEVER_MATCHES, SCHED_BUSY, SCHED_NODE_ABSENT, VM_NOT_ADVERTISED)
 _NOT_TIED_TO_A_JOB = ("procd.", "cgroup.", "vm.", "config.", "sched.auth", "clock.")
 
 
 def conclude(case: Case) -> Report:
-    matching, judged = jobs.judge_matches(case)
-    # The ads tell more than the analyser's counts do.
-    clues = [
-        clue for clue in case.clues if not (clue.job in judged - {""} and clue.cause in _MATCHING_CAUSES)
-    ]
-    clues = _relevant(case, [*matching, *clues, *jobs.judge_starts(case)])
+    clues = case.clues
+    for reader in case.readers:
+        clues = reader.conclude(clues)
+    clues = _relevant(case, clues)
     if case.successes or any(_shows_a_fault(clue) for clue in clues):
         clues = [clue for clue in clues if not clue.fallback]
     elif any(clue.fallback == "wording" for clue in clues):
@@ -99,9 +92,6 @@ def _with_other_files(case: Case, clues: list[Clue], clue: Clue) -> Clue:
         return clue._replace(summary=summary, fix=fix, evidence=(*clue.evidence, *said[:1]))
     if clue.cause is SCRIPT_EXIT_MASKED and not _masking_matters(case, clue):
         return clue._replace(severity=INFO)
-    if clue.cause is VM_NOT_ADVERTISED and case.vm_settings:
-        summary = f"{clue.summary}, though its configuration sets them"
-        return clue._replace(summary=summary, evidence=(*clue.evidence[:6], *case.vm_settings))
     return triggered_warnings(clue, clues) if len(case.own_jobs) <= 1 else clue  # or whose script is it?
 
 

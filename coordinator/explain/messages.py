@@ -9,6 +9,7 @@ import msgspec
 
 from agent.findings.causes import BY_CODE
 from agent.findings.finding import POSSIBLE
+from coordinator.explain.tables import with_names
 
 _ROOT = Path(__file__).parents[1]
 _PLACES = ("explain/catalogue/*.toml", "schedulers/*/messages/*.toml")
@@ -27,6 +28,7 @@ class Entry(msgspec.Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_
     summary: _Text
     fix: str = ""
     phrases: Annotated[tuple[_Text, ...], msgspec.Meta(min_length=1)]
+    table: str = ""  # of a scheduler, such as slurm.reason: the row for the matched text gives the meaning
     alternatives: tuple[str, ...] = ()  # other causes that would print the same message
     underlying: tuple[str, ...] = ()  # causes that may have led to this one
     about: tuple[Literal["memory", "time", "account", "queue", "library", "module", "command"], ...] = ()
@@ -62,9 +64,15 @@ def files() -> list[Path]:
 @cache
 def load(path: Path) -> tuple[Entry, ...]:
     try:
-        return msgspec.toml.decode(path.read_bytes(), type=_File).message
+        written = msgspec.toml.decode(path.read_bytes(), type=_File).message
     except msgspec.DecodeError as error:
         raise ValueError(f"{path}: {error}") from None
+    return tuple(
+        msgspec.structs.replace(entry, phrases=tuple(with_names(each, entry.table) for each in entry.phrases))
+        if entry.table
+        else entry
+        for entry in written
+    )
 
 
 def entries() -> list[Entry]:

@@ -15,6 +15,7 @@ from coordinator.explain.matching import WARNING_ONLY, hits_in, winners
 from coordinator.explain.messages import Entry
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.records import STAMPED, Record, Voice, records, voice
+from coordinator.explain.tables import looked_up
 
 _HIGHEST_CERTAINTY = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
 _OFTEN_OPTIONAL = (JOB_CANNOT_EXEC, ENV_VERSION_MISMATCH, FS_NOT_WRITABLE, CGROUP_UNUSABLE)
@@ -84,7 +85,7 @@ def _clue(entry: Entry, match: re.Match[str], record: Record, page: Page, contex
         name: safe(value.partition(" usage: ")[0]).removesuffix('",').rstrip(":. ")
         for name, value in match.groupdict().items()
     }
-    return Clue(
+    clue = Clue(
         BY_CODE[entry.cause],
         entry.certainty,
         fill(entry.summary, fields),
@@ -101,6 +102,9 @@ def _clue(entry: Entry, match: re.Match[str], record: Record, page: Page, contex
         about=entry.about,
         fallback=entry.fallback,
     )
+    if not entry.table:
+        return clue
+    return looked_up(clue, entry.table, fields.get("code") or match[0], fields.get("said") or clue.subject)
 
 
 def _options(fields: dict[str, str]) -> tuple[str, ...]:

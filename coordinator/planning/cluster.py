@@ -89,11 +89,11 @@ def require_client(scheduler: type[Scheduler]) -> None:
         raise BadInput(f"{scheduler.client} is not on PATH, so jobs cannot be sent to {scheduler.title}")
 
 
-async def listed_nodes(scheduler: Scheduler, patience: float, say: Say) -> list[Node] | None:
-    """Raises SchedulerDown if the server stays down for `patience` seconds."""
+async def listed_nodes(scheduler: Scheduler, timeout: float, say: Say) -> list[Node] | None:
+    """Raises SchedulerDown if the server stays down for `timeout` seconds."""
     if scheduler.client and not shutil.which(scheduler.client):
         return None  # scripts are being generated for another machine
-    give_up = trio.current_time() + patience
+    give_up = trio.current_time() + timeout
     pause = 1.0
     while True:
         try:

@@ -11,7 +11,8 @@ if TYPE_CHECKING:
 # Those that dialback falls back on, for choosing them. To learn what one does, ask its adapter.
 LAUNCHER, LOCAL, ALLOCATION = "shell", "local", "allocation"
 
-# Name: (folder, class in its adapter.py). Where several are installed, the earlier is preferred.
+# Name: (folder, class in its adapter.py). Where several are installed, the earlier is preferred,
+# so Slurm, which ships a qsub and a qstat of its own, comes before PBS.
 ADAPTERS = {
     "slurm": ("slurm", "Slurm"),
     "pbs": ("pbs", "Pbs"),

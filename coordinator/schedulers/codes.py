@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from agent.findings.causes import BY_CODE
+from agent.findings.causes.jobs import SCHED_REJECTED
 from agent.findings.finding import LIKELY, Cause
 from coordinator.schedulers import ADAPTERS
 
@@ -37,6 +38,7 @@ class Row(NamedTuple):
     rivals: tuple[Cause, ...] = ()  # other causes that would give the same code
     behind: tuple[Cause, ...] = ()  # causes that may have led to this one
     limit: str = ""  # at which the job was killed
+    about: Sequence[str] = ()  # as in a catalogue entry
     options: str = ""  # those of `coordinator run` that make the change which `fix` describes
     retry: str = ""
     pattern: str = ""  # in place of names, for a refusal that each site words in its own way
@@ -65,11 +67,11 @@ class Codes:
     def phase(self, state: object, otherwise: str) -> str:
         return str(self._phases.get(state, otherwise))
 
-    def reason(self, text: str) -> Row | None:
-        """The row for the longest name that `text` starts with, since details may follow it."""
-        words = _words(text).split()[:12]
-        starts = (" ".join(words[:end]) for end in range(len(words), 0, -1))
-        return next(filter(None, (self.get("reason", start) for start in starts)), None)
+    def find(self, table: str, text: str) -> Row | None:
+        """The row of the longest name in `text`, which may hold details beside it."""
+        words = _words(text).split()[:40]
+        parts = (words[at : at + size] for size in range(10, 0, -1) for at in range(len(words) - size + 1))
+        return next(filter(None, (self.get(table, " ".join(part)) for part in parts)), None)
 
     def node_state(self, text: str) -> Row | None:
         """None for a node in service. It may have several states at once, and a comment after them."""
@@ -84,7 +86,11 @@ class Codes:
         limits = [self.get("reason", name) for name in re.findall(r"error: (\w+)\s*(?:;|$)", complaint)]
         own = [row for row in self.rows("refusal") if any(f" {_words(n)} " in words for n in row.names)]
         sites = [row for row in codes_of("").rows("refusal") if re.search(row.pattern, complaint, re.I)]
-        named = [row for row in limits if row and (row.kind == PERMANENT or row.retry)]
+        named = [
+            row._replace(cause=SCHED_REJECTED)
+            for row in limits
+            if row and (row.kind == PERMANENT or row.retry)
+        ]
         return min((*named, *own, *sites), key=lambda row: row.vague)
 
 
@@ -114,4 +120,4 @@ def _spellings(names: Sequence[object]) -> Iterator[str]:
 
 
 def _words(text: str) -> str:
-    return " ".join(re.findall(r"[a-z0-9]+", text.lower()))
+    return " ".join(re.findall(r"[a-z0-9_]+", text.lower()))

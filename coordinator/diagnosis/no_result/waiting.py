@@ -54,7 +54,7 @@ def explain(case: Case) -> Finding:
     if job.phase == QUEUED:
         state = f"the node: {case.node.words}" if case.node and case.node.words else ""
         summary = (
-            "busy, so the probe has not run"
+            "busy with other jobs, so the probe has not run"
             if case.node and case.node.state == BUSY
             else "the job is still queued"
         )
@@ -79,7 +79,7 @@ def _unsent(case: Case) -> Finding:
         return untested(RUN_NO_RESULT, INFO, "no result has come, and dialback has submitted no job", fix=fix)
     words = f"the scheduler says: {limited.words}" if limited else ""
     return untested(
-        causes.SCHED_BUSY, INFO, "its job has not had its turn to be submitted", words, fix=_WAIT_LONGER
+        causes.SCHED_BUSY, INFO, "dialback has not yet submitted its job", words, fix=_WAIT_LONGER
     )
 
 

@@ -109,6 +109,4 @@ def _detail(page: Page, endpoint: Endpoint, tried: int, failed: int, error: str)
 
 
 def _test(endpoint: Endpoint) -> str:
-    return (
-        f"`coordinator run --address {endpoint.host} --port {endpoint.port}` shows what becomes of this one."
-    )
+    return f"`coordinator run --address {endpoint.host} --port {endpoint.port}` tests this address."

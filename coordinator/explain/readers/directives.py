@@ -1,49 +1,55 @@
-"""The traps in a script's #PBS and #SBATCH lines."""
+"""The mistakes in a script's directives."""
 
+import contextlib
 import re
-from collections.abc import Iterator
-from itertools import pairwise
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, product
 from typing import NamedTuple
 
 from agent.findings.causes.environment import ENV_MANGLED
 from agent.findings.causes.jobs import SCRIPT_LATE_DIRECTIVE
 from agent.findings.finding import CONFIRMED, LIKELY, WARNING
+from coordinator.errors import BadInput
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
-from coordinator.explain.readers.shell import DIRECTIVE, Script
+from coordinator.explain.readers.shell import Script, is_directive
+from coordinator.schedulers import job_spec
 
-_OPTION = re.compile(r"""(?<!\S)(--[\w-]+|-[A-Za-z])(?:[= ] *+)?((?!-)(?:"[^"]*"|'[^']*'|\S)*)""")
-_SLURM_SHORT = {
-    "-A": "--account", "-C": "--constraint", "-J": "--job-name", "-N": "--nodes", "-c": "--cpus-per-task",
-    "-e": "--error", "-n": "--ntasks", "-o": "--output", "-p": "--partition", "-q": "--qos", "-t": "--time",
-}  # fmt: skip
-_CUMULATIVE = {"-W", "-M", "--mail-type", "--gres"}
+_WORD = re.compile(r"""(?:"[^"]*"|'[^']*'|\S)+""")  # with its quotes, which decide where a list is split
+
+
+class Syntax(NamedTuple):
+    """A scheduler's directives: their parser, which `run` uses too, and the options to check."""
+
+    prefix: str
+    parse: Callable[[list[str], str], Iterator[job_spec.Directive]]
+    variables: str  # the option that lists variables to pass
+    own_variables: str  # how the names of those that the scheduler sets begin
+    cumulative: tuple[str, ...] = ()  # a second one does not replace the first
+    paths: tuple[str, ...] = ()  # in which nothing is expanded
+    shell: str = ""
 
 
 class Directive(NamedTuple):
     line: int
-    dialect: str
-    option: str  # with the resource, for PBS's -l
+    syntax: Syntax
+    option: str
     value: str
 
 
-def directives(page: Page, script: Script) -> list[Directive]:
+def directives(page: Page, script: Script, syntaxes: Sequence[Syntax]) -> list[Directive]:
     """Those outside here-documents and strings, where they belong to another script."""
     found = []
-    for index in script.lines:
-        if index not in script.quoted and (match := DIRECTIVE.match(page.lines[index][:2000])):
-            for option, value in _OPTION.findall(match[2].partition(" #")[0]):
-                if match[1] == "SBATCH":
-                    found.append(Directive(index, "SBATCH", _SLURM_SHORT.get(option, option), value))
-                elif option == "-l":
-                    resources = (resource.partition("=") for resource in value.split(","))
-                    found += [Directive(index, "PBS", f"-l {name}", amount) for name, _, amount in resources]
-                else:
-                    found.append(Directive(index, "PBS", option, value))
+    for index, syntax in product(script.lines, syntaxes):
+        line = page.lines[index][:2000]
+        if index not in script.quoted and is_directive(line, syntax.prefix):
+            with contextlib.suppress(BadInput):  # what comes before a fault still counts
+                for each in syntax.parse(_WORD.findall(line.lstrip().partition(" #")[0])[1:], line):
+                    found.append(Directive(index, syntax, each.option, each.value))
     return found
 
 
-def traps(page: Page, script: Script, found: list[Directive]) -> Iterator[Clue]:
+def mistakes(page: Page, script: Script, found: list[Directive]) -> Iterator[Clue]:
     first_command = script.commands[0].line if script.commands else script.lines.stop
     late = sorted({directive.line for directive in found if directive.line > first_command})
     if late:
@@ -57,21 +63,21 @@ def traps(page: Page, script: Script, found: list[Directive]) -> Iterator[Clue]:
         yield Clue(SCRIPT_LATE_DIRECTIVE, CONFIRMED, summary, evidence, "late", WARNING)
     seen: dict[tuple[str, str], Directive] = {}
     for directive in (directive for directive in found if directive.line < first_command):
-        earlier = seen.get((directive.dialect, directive.option))
-        if earlier and earlier.value != directive.value and directive.option not in _CUMULATIVE:
+        earlier = seen.get((directive.syntax.prefix, directive.option))
+        if (
+            earlier
+            and earlier.value != directive.value
+            and not directive.option.startswith(directive.syntax.cumulative)
+        ):
             option = safe(directive.option)
             evidence = (page.quote(earlier.line), page.quote(directive.line))
             summary = f"a second `{option}` replaces the first"
             yield Clue(SCRIPT_LATE_DIRECTIVE, LIKELY, summary, evidence, option, WARNING)
-        seen[directive.dialect, directive.option] = directive
-        if directive.option in ("-v", "--export"):
+        seen[directive.syntax.prefix, directive.option] = directive
+        if directive.option == directive.syntax.variables:
             yield from _variables(page, directive)
-        elif directive.option in ("--output", "--error", "--chdir") and re.match(
-            r"\"?(?:\$\{?\w|~/)", directive.value
-        ):
-            summary = (
-                f"no shell reads a directive, so `{safe(directive.value)}` is taken as those very characters"
-            )
+        elif directive.option in directive.syntax.paths and re.match(r"\"?(?:\$\{?\w|~/)", directive.value):
+            summary = f"no shell reads a directive, so `{safe(directive.value)}` is not expanded"
             fix = "Write the path out in full."
             yield Clue(
                 ENV_MANGLED, LIKELY, summary, (page.quote(directive.line),), directive.option, WARNING, fix

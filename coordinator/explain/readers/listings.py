@@ -1,7 +1,7 @@
 """What people run and paste about a fault: /etc/hosts, ping, arp, df, mount, ulimit, their own commands."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ _NO_NEIGHBOUR = re.compile(
 _SLOW_LOOKUP = re.compile(
     r"\btime (?:getent a?hosts|nslookup|host|dig|hostname -f)\b[^$]{1,400}?\breal\s{1,8}0m([3-9]|[1-5]\d)\."
 )
-_SILENT_DIAL = re.compile(r"\bTrying ([\d.]{7,15})\.\.\. {0,8}\n? {0,8}\^C")
+_NO_ANSWER = re.compile(r"\bTrying ([\d.]{7,15})\.\.\. {0,8}\n? {0,8}\^C")
 _KILLED = re.compile(r"^ {0,8}(Killed) {0,8}$", re.MULTILINE)
 _LARGE_PING = re.compile(
     r"(?:PING (\S{1,80}) \(\S{1,40}\) \d{4,5}\("
@@ -46,11 +46,6 @@ _NOEXEC = re.compile(
 )
 _STACK = re.compile(r"(?:stack size {1,30}\(kbytes, -s\) |ulimit -s(?:\n| (?:gives|is|shows) ))(\d{1,5})\b")
 _LOCKED = re.compile(r"max locked memory {1,30}\(kbytes, -l\) (\d{1,3})\b")
-_TWO_LISTS = re.compile(r"\bqsub [^\n]{0,100}?-v (\w{1,60})[^\n]{0,100}? -v \w")
-_COMMA = re.compile(
-    r"\b(?:qsub [^\n]{0,100}?-v |sbatch [^\n]{0,100}?--export=(?:ALL,)?)"
-    r"\"?(\w{1,60})=\"?[^\s,'\"]{1,100},[\d./a-z][^\s,=]{0,100}+(?!=)"
-)
 
 
 @lru_cache(maxsize=1)
@@ -60,7 +55,7 @@ def loopback_names(page: Page) -> dict[str, int]:
     return {match[match.lastindex or 0].split(".")[0]: index for index, match in found}
 
 
-class _State(NamedTuple):
+class State(NamedTuple):
     hints: tuple[str, ...]  # a page without any of these is passed over
     pattern: re.Pattern[str]
     cause: Cause
@@ -70,56 +65,61 @@ class _State(NamedTuple):
 
 
 _STATES = (
-    _State(
+    State(
         ("127.",),
         _LOOPBACK_NAME,
         DNS_LOOPBACK,
         "the name {} leads to a loopback address on this host",
         ("refused",),
     ),
-    _State(
+    State(
         ("packet loss",),
         _LARGE_PING,
         NET_MTU_BLACKHOLE,
-        "large pings to {} vanish; see whether small ones pass",
+        "large pings to {} get no reply; see whether small ones pass",
         (" 0% packet loss",),
     ),
-    _State(("127.",), _OWN_LOOPBACK, DNS_LOOPBACK, "this host's own name leads to {}", ("refused",)),
-    _State(
-        ("incomplete", " dev "), _NO_NEIGHBOUR, NET_HOST_DOWN, "nobody answers for {} on the local network"
+    State(("127.",), _OWN_LOOPBACK, DNS_LOOPBACK, "this host's own name leads to {}", ("refused",)),
+    State(
+        ("incomplete", " dev "), _NO_NEIGHBOUR, NET_HOST_DOWN, "no host on the local network answers for {}"
     ),
-    _State(("real",), _SLOW_LOOKUP, DNS_SLOW, "a name look-up took {} s"),
-    _State(("^c",), _SILENT_DIAL, NET_DROPPED, "a connection to {} got no answer until it was interrupted"),
-    _State(
+    State(("real",), _SLOW_LOOKUP, DNS_SLOW, "a name look-up took {} s"),
+    State(("^c",), _NO_ANSWER, NET_DROPPED, "a connection to {} got no answer until it was interrupted"),
+    State(
         ("killed",),
         _KILLED,
         JOB_KILLED,
         'the shell says "{}", which usually means a memory limit',
         ("killed",),
     ),
-    _State(("100% /",), _FULL, FS_FULL, "{} is full"),
-    _State(("noexec",), _NOEXEC, FS_NOEXEC, "{} is mounted noexec", ("denied",), LIKELY),
-    _State(
+    State(("100% /",), _FULL, FS_FULL, "{} is full"),
+    State(("noexec",), _NOEXEC, FS_NOEXEC, "{} is mounted noexec", ("denied",), LIKELY),
+    State(
         ("locked memory",),
         _LOCKED,
         NODE_LIMIT,
         "locked memory is limited to {} KB, too little for InfiniBand",
         ("cannot allocate memory", "ibv_"),
     ),
-    _State(("sigsegv", "segmentation fault"), _STACK, NODE_LIMIT, "the stack is limited to {} KB", ("seg",)),
-    _State(("qsub ",), _TWO_LISTS, ENV_MANGLED, "a second -v replaces the first, so {} is lost"),
-    _State(
-        ("qsub ", "sbatch "),
-        _COMMA,
-        ENV_MANGLED,
-        "the list of variables is split at commas, so {} is cut at its first",
-    ),
+    State(("sigsegv", "segmentation fault"), _STACK, NODE_LIMIT, "the stack is limited to {} KB", ("seg",)),
 )
 
 
-def read(page: Page) -> Iterator[Clue]:
+def cut_at_comma(command: str, option: str) -> State:
+    """For a submit command whose `option` takes a list of variables."""
+    listed = r"\"?(\w{1,60})=\"?[^\s,'\"]{1,100},[\d./a-z][^\s,=]{0,100}+(?!=)"
+    pattern = re.compile(rf"\b{command} [^\n]{{0,100}}?{option}{listed}")
+    return State(
+        (f"{command} ",),
+        pattern,
+        ENV_MANGLED,
+        "the list of variables is split at commas, so {} is cut at its first",
+    )
+
+
+def read(page: Page, states: Sequence[State] = _STATES) -> Iterator[Clue]:
     """Each is a state and not a failure, so by itself it is no more than a possible cause."""
-    for state in (state for state in _STATES if page.mentions(*state.hints)):
+    for state in (state for state in states if page.mentions(*state.hints)):
         certainty, severity = (
             (state.certainty, ERROR) if page.mentions(*state.symptoms) else (POSSIBLE, WARNING)
         )

@@ -1,57 +1,48 @@
-"""Nodes that are out of service, in the listings of pbsnodes, sinfo and scontrol."""
+"""Nodes that are out of service, in a scheduler's listings."""
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from agent.findings.causes.jobs import SCHED_NODE_OFFLINE
 from agent.findings.finding import CONFIRMED
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name
 from coordinator.explain.pages import Page, safe
+from coordinator.schedulers.codes import Codes
 
-_PBS_OUT = r"(?:[\w-]{1,20},){0,3}(?:offline|down|state-unknown)(?:,[\w-]{1,20}){0,3}"
-_SLURM_OUT = r"(?:down|drain|drained|draining|drng|fail|inval|unk(?=\*))[*~#]?"
-_NODES = r"[A-Za-z][\w.,\[\]-]{0,200}"
-_PBS_STATE = re.compile(rf"^[ \t]{{0,12}}\"?state(?: = |\":\s?\")({_PBS_OUT})", re.MULTILINE)
-_PBS_NAME = re.compile(r"\s{0,8}\"?([A-Za-z][\w.-]{0,80})(?:\":\s?\{)?\s*")
-_PBS_NOTE = re.compile(r"\s{0,12}\"?(?:comment|note)(?: = |\":\s?)(.{1,200}?),?")
-_SCONTROL_STATE = re.compile(r"(?<!\w)State=((?:\w{1,20}\*?\+){0,3}(?:DOWN|DRAIN|FAIL\b)[\w+*]{0,60})")
-_A_COMMAND = re.compile(r"scontrol update")  # it sets a state, and shows none
-_SCONTROL_NAME = re.compile(r"\s{0,8}NodeName=([\w.-]{1,80}).*")
-_SCONTROL_NOTE = re.compile(r"\s{0,8}Reason=(.{1,200})")
-_ROWS = tuple(
-    re.compile(rf"^ {{0,8}}{row}", re.MULTILINE)
-    for row in (
-        rf"(?P<nodes>{_NODES}) {{3,40}}(?P<state>{_PBS_OUT})(?: +(?P<why>[^\n]{{0,200}}))?$",  # pbsnodes -l
-        rf"\S{{1,40}} +up +\S{{1,20}} +\d+ +(?P<state>{_SLURM_OUT}) +(?P<nodes>{_NODES}) *$",  # sinfo
-        rf"(?P<nodes>{_NODES}) +\d+ +\S{{1,40}} +(?P<state>{_SLURM_OUT})(?: |$)",  # sinfo -N
-        rf"(?P<why>\S[^\n]{{0,40}}?) {{1,30}}\w{{1,20}} +"
-        rf"\d{{4}}-\d\d-\d\dT[\d:]{{8}} (?P<nodes>{_NODES}) *$",  # sinfo -R
-    )
-)
+NODES = r"[A-Za-z][\w.,\[\]-]{0,200}"  # a name or a node set
 _STANZA = 40  # lines
 
 
-def read(page: Page) -> Iterator[Clue]:
-    if not page.mentions("offline", "down", "drain", "drng", "state-unknown", "timestamp", "inval ", "unk*"):
-        return
-    for state, name, note in (
-        (_PBS_STATE, _PBS_NAME, _PBS_NOTE),
-        (_SCONTROL_STATE, _SCONTROL_NAME, _SCONTROL_NOTE),
-    ):
-        for index, match in page.find(state) if page.mentions("state") else ():
-            if _A_COMMAND.search(page.lines[index][:300]):
-                continue
-            above = page.lines[max(index - _STANZA, 0) : index + 1][::-1]
-            below = page.lines[index + 1 : index + _STANZA]
-            yield _clue(page, index, _first(name, above), match[1], _first(note, below, until=name))
-    for row in _ROWS:
-        for index, match in page.find(row):
-            found = match.groupdict()
-            if "state" in found or "TIMESTAMP" in page.around(index, _STANZA):
-                yield _clue(
-                    page, index, found["nodes"], found.get("state", "out of service"), found.get("why")
-                )
+class Stanza(NamedTuple):
+    """A listing with several lines for each node. Each pattern captures one thing."""
+
+    state: re.Pattern[str]
+    name: re.Pattern[str]  # a whole line, at or above the state
+    note: re.Pattern[str]  # a whole line below it
+    unless: str = ""  # in the line of the state
+
+
+def in_stanzas(page: Page, codes: Codes, stanza: Stanza) -> Iterator[Clue]:
+    for index, match in page.find(stanza.state):
+        row = codes.node_state(match[1])
+        if row and not (stanza.unless and stanza.unless in page.lines[index][:300]):
+            name = _first(stanza.name, page.lines[max(index - _STANZA, 0) : index + 1][::-1])
+            why = _first(stanza.note, page.lines[index + 1 : index + _STANZA], until=stanza.name)
+            yield _clue(page, index, name, row.summary, why)
+
+
+def in_table(page: Page, codes: Codes, pattern: str, heading: str = "") -> Iterator[Clue]:
+    """`pattern` has the groups `nodes`, and `state` or `why`. With no state, the `heading` must be near."""
+    for index, match in page.find(re.compile(rf"^ {{0,8}}{pattern}", re.MULTILINE)):
+        found = match.groupdict()
+        if row := codes.node_state(found.get("state", "")):
+            yield _clue(page, index, found["nodes"], row.summary, found.get("why"))
+        elif heading and heading in page.around(index, _STANZA):
+            yield _clue(
+                page, index, found["nodes"], "the scheduler has taken {} out of service", found["why"]
+            )
 
 
 def _first(pattern: re.Pattern[str], lines: list[str], until: re.Pattern[str] | None = None) -> str:
@@ -63,9 +54,9 @@ def _first(pattern: re.Pattern[str], lines: list[str], until: re.Pattern[str] | 
     return ""
 
 
-def _clue(page: Page, index: int, nodes: str, state: str, why: str | None) -> Clue:
-    summary = f"{'the node' if host_name(nodes) or not nodes else nodes} is {state.lower()}"
+def _clue(page: Page, index: int, nodes: str, wording: str, why: str | None) -> Clue:
+    summary = wording.format("the node" if host_name(nodes) or not nodes else nodes)
     if why and why.startswith('"'):  # a JSON string
         why = why[1:-1].replace('\\"', '"')
-    summary += f": {safe(why)}" if why and why.strip() else ""
+    summary += f': "{safe(why)}"' if why and why.strip() else ""
     return Clue(SCHED_NODE_OFFLINE, CONFIRMED, summary, (page.quote(index),), nodes, node=host_name(nodes))

@@ -1,7 +1,7 @@
-"""The traps in a job script, which can be found before it is ever submitted."""
+"""The mistakes in a job script, which can be found before it is ever submitted."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from agent.findings.causes.environment import ENV_NOT_EXPORTED, ENV_PRELUDE_FAILED
 from agent.findings.causes.jobs import SCRIPT_CRLF, SCRIPT_EXIT_MASKED
@@ -13,17 +13,16 @@ from coordinator.explain.readers.shell import Command, Script
 from coordinator.variables import READ_BY_PROGRAMS
 
 # Commands that are never the work that a job is for.
-_CHORE_NAMES = """
+_HELPER_NAMES = """
     echo printf date rm rmdir cp mv mkdir touch cat ls cd pwd hostname sleep true : tee wait exit tail
     head chmod ln du df env printenv sync popd pushd deactivate qstat sacct seff scontrol mail tar gzip
     rsync uname whoami id which wc grep sort uniq cut sed awk tr dd truncate test [ [[ module ml conda
     set export unset source . ulimit umask trap local declare typeset readonly shift setenv return read
     seq kill for case foreach fi done esac endif end } )
 """
-_CHORES = frozenset(_CHORE_NAMES.split())
+_HELPERS = frozenset(_HELPER_NAMES.split())
 _ALREADY_EXPORTED = re.compile(
     r"PATH|HOME|USER|LOGNAME|SHELL|LANG|TMPDIR|IFS|PS\d|OPT(?:IND|ERR)|SECONDS|RANDOM|TIMEFORMAT|BASH\w*"
-    r"|(?:PBS|SLURM)_\w+"
 )
 _STOPS_ON_ERROR = re.compile(
     r"^\s{0,16}(?:set|#!\S+)[^\n#]{0,60} -(?:[a-df-z]{0,8}e|o errexit)|^\s{0,16}trap [^\n]{1,200} ERR",
@@ -32,15 +31,15 @@ _STOPS_ON_ERROR = re.compile(
 _EXPORTS_ALL = re.compile(r"\bset -(?:[b-z]{0,8}a|o allexport)")
 
 
-def traps(page: Page, script: Script) -> Iterator[Clue]:
-    found = directives.directives(page, script)
-    passed = {name for d in found if d.option in ("-v", "--export") for name in re.findall(r"\w+", d.value)}
+def mistakes(page: Page, script: Script, syntaxes: Sequence[directives.Syntax]) -> Iterator[Clue]:
+    found = directives.directives(page, script, syntaxes)
+    passed = {name for d in found if d.option == d.syntax.variables for name in re.findall(r"\w+", d.value)}
     yield from _line_ends(page, script)
-    yield from directives.traps(page, script, found)
-    yield from _not_exported(page, script, passed)
+    yield from directives.mistakes(page, script, found)
+    yield from _not_exported(page, script, passed, tuple(syntax.own_variables for syntax in syntaxes))
     yield from _exit_masked(page, script)
     yield from _conda(page, script)
-    yield from _wrong_shell(page, script, next((d.value for d in found if d.option == "-S"), ""))
+    yield from _wrong_shell(page, script, next((d.value for d in found if d.option == d.syntax.shell), ""))
 
 
 def _line_ends(page: Page, script: Script) -> Iterator[Clue]:
@@ -52,10 +51,10 @@ def _line_ends(page: Page, script: Script) -> Iterator[Clue]:
 
 
 def _is_work(command: Command) -> bool:
-    return bool(command.words) and command.program not in _CHORES and not command.program.endswith("()")
+    return bool(command.words) and command.program not in _HELPERS and not command.program.endswith("()")
 
 
-def _not_exported(page: Page, script: Script, passed: set[str]) -> Iterator[Clue]:
+def _not_exported(page: Page, script: Script, passed: set[str], preset: tuple[str, ...]) -> Iterator[Clue]:
     if _EXPORTS_ALL.search(script.text):
         return
     commands = script.commands
@@ -70,6 +69,7 @@ def _not_exported(page: Page, script: Script, passed: set[str]) -> Iterator[Clue
             known = bool(READ_BY_PROGRAMS.fullmatch(name))
             if (
                 name in exported
+                or name.startswith(preset)
                 or _ALREADY_EXPORTED.fullmatch(name)
                 or name in (really_used if known else used)
             ):

@@ -1,13 +1,12 @@
 """Job scripts, found in a page and cut into commands. Nothing in them is ever run or expanded."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from coordinator.explain.pages import Page
 from coordinator.explain.records import PROMPT, STAMP, is_prose
 
-DIRECTIVE = re.compile(r"\s{0,16}#(PBS|SBATCH)\s+(-.*)")
 _SHEBANG = re.compile(r"\s{0,16}#! ?/\S{1,200}")
 _SHELL = re.compile(r"[/ ](?:ba|da|k|z|t?c)?sh\b")
 _OUTPUT = re.compile(
@@ -45,15 +44,20 @@ class Script(NamedTuple):
     alone: bool  # nothing else is in its file
 
 
-def find(page: Page) -> Iterator[Script]:
-    if not page.mentions("#!", "#pbs", "#sbatch"):
+def is_directive(line: str, *prefixes: str) -> bool:
+    words = line[:200].split(None, 2)
+    return len(words) > 1 and words[0] in prefixes and words[1].startswith("-")
+
+
+def find(page: Page, prefixes: Sequence[str]) -> Iterator[Script]:
+    if not page.mentions("#!", *map(str.lower, prefixes)):
         return
     index = 0
     while index < len(page.lines):
         line = page.lines[index]
         if _SHEBANG.match(line) and not _SHELL.search(line) and index == 0:
             return  # Python or Perl, whose directives are followed by no shell commands
-        if DIRECTIVE.match(line) or (_SHEBANG.match(line) and _SHELL.search(line)):
+        if is_directive(line, *prefixes) or (_SHEBANG.match(line) and _SHELL.search(line)):
             script = _script(page, index)
             yield script
             index = script.lines.stop

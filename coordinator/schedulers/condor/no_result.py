@@ -7,7 +7,7 @@ from agent.findings.causes.node import FS_FULL, NODE_USER_UNKNOWN
 from agent.findings.causes.transfer import TRANSFER_LIMIT, TRANSFER_STAGEOUT_FAILED
 from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.no_result import waiting
-from coordinator.diagnosis.no_result.case import Case, fault, from_row, killed_at, untested
+from coordinator.diagnosis.no_result.case import Case, fault, from_row, killed_at, untested, with_symptom
 from coordinator.runs.events import ENDED, HELD, QUEUED, RUNNING
 from coordinator.runs.records import BUSY, FREE, Node
 from coordinator.schedulers.codes import PERMANENT, Row
@@ -15,11 +15,19 @@ from coordinator.schedulers.condor.analysis import Analysis, parse
 from coordinator.schedulers.condor.slots import CHANGES_WITH_TIME
 from probes.text import count, duration
 
-FALSE_STARTS = 2  # one can be bad luck, such as a pre-emption
+FAILED_STARTS = 2  # one can be bad luck, such as a pre-emption
 SUSPICIOUS_WAIT = 20.0
 STUCK_WAIT = 180.0
 LEAST_DISK_KB = 10240  # a slot with less cannot take even a probe
 
+# Holds with these causes do not also count as a failure to start.
+_SAY_IT_ALL = (
+    causes.JOB_CANNOT_EXEC,
+    causes.JOB_KILLED,
+    NODE_USER_UNKNOWN,
+    TRANSFER_LIMIT,
+    TRANSFER_STAGEOUT_FAILED,
+)
 # It fails only when a pilot has left.
 _OUR_CLAUSE = re.compile(r'TARGET\.Machine ==|regexp\("\^.*string\(TARGET')
 _CONSUMABLE = re.compile(r"\b((VM_)?Memory|Cpus|Disk|GPUs)\b|>= Request\w+", re.IGNORECASE)
@@ -36,8 +44,8 @@ def explain(case: Case) -> Finding | None:
     return (
         _ended_early(case)
         or aftermath(case)
-        or _false_starts(case)
-        or _stuck(case)
+        or _failed_starts(case)
+        or _never_starts(case)
         or _too_large(case)
         or _unmatched(case)
     )
@@ -93,11 +101,11 @@ def _ended_early(case: Case) -> Finding | None:
             fix="Ask the site what ends jobs on the node: its USER_JOB_WRAPPER, or a limit. "
             "Signal 9 is usually a memory limit.",
         )
-    # The script's own last words say more than the hold does.
+    # The script's own exit status says more than the hold does.
     return waiting.explain(case) if is_held and status not in (None, "0") else None
 
 
-def _folded(reason: str) -> str:
+def _without_slot(reason: str) -> str:
     """Without what differs from node to node."""
     return re.sub(r"slot[\d_]+@[^\s:]+|dir_\d+", "...", reason)
 
@@ -112,7 +120,7 @@ def _is_full_on_node(reason: str) -> bool:
 
 
 def _held(case: Case, row: Row) -> Finding:
-    reason = _folded(case.fact("hold"))
+    reason = _without_slot(case.fact("hold"))
     words = f"HTCondor held it: {reason}"
     if re.search(r"(?i)memory (usage|limit)|over memory|out of memory", reason):
         return killed_at("memory", words)
@@ -125,18 +133,23 @@ def _held(case: Case, row: Row) -> Finding:
         return from_row(row._replace(fix=fix), words)
     if _is_full_on_node(reason) and row.cause not in (TRANSFER_STAGEOUT_FAILED, TRANSFER_LIMIT):
         return _execute_is_full(words)
-    return from_row(row._replace(certainty=CONFIRMED) if case.number("evictions") else row, words)
+    finding = from_row(row._replace(certainty=CONFIRMED) if case.number("evictions") else row, words)
+    return (
+        finding
+        if row.cause in _SAY_IT_ALL
+        else with_symptom(finding, causes.SCHED_START_FAILED, "the job was held")
+    )
 
 
-def _false_starts(case: Case) -> Finding | None:
+def _failed_starts(case: Case) -> Finding | None:
     exceptions, evictions = case.number("shadow_exceptions"), case.number("evictions")
     tries = max(exceptions, evictions, case.number("shadow_starts") - 1)
     # A starter that fails logs the job as executing first. With no error, it may be pre-emption.
     is_failure = bool(case.fact("error")) or not case.number("starts")
-    if tries < (1 if is_failure else FALSE_STARTS + 1):
+    if tries < (1 if is_failure else FAILED_STARTS + 1):
         return None
     if _is_full_on_node(case.fact("error")):
-        return _execute_is_full(f"error: {_folded(case.fact('error'))}")
+        return _execute_is_full(f"error: {_without_slot(case.fact('error'))}")
     log, ending = ("StartLog", "a shadow exception") if exceptions else ("StarterLog", "an eviction")
     fix = f"Keep jobs off the node, and ask the site for its {log} and ProcLog. "
     if "ProcD" in case.fact("error"):
@@ -148,12 +161,12 @@ def _false_starts(case: Case) -> Finding | None:
         "the job is matched again and again, and never runs",
         f"{count(tries, 'attempt')} ended in {ending}",
         *(case.said("error") or case.said("vacated")),
-        certainty=CONFIRMED if is_failure and tries >= FALSE_STARTS else POSSIBLE,
+        certainty=CONFIRMED if is_failure and tries >= FAILED_STARTS else POSSIBLE,
         fix=fix,
     )
 
 
-def _stuck(case: Case) -> Finding | None:
+def _never_starts(case: Case) -> Finding | None:
     if case.job.phase != RUNNING or case.number("starts") or case.age < SUSPICIOUS_WAIT:
         return None
     return fault(
@@ -213,24 +226,26 @@ def _unmatched(case: Case) -> Finding | None:
         certainty = CONFIRMED if node else POSSIBLE  # a pilot that meets them may yet come
         return fault(
             causes.SCHED_NEVER_MATCHES,
-            "the job's requirements rule it out",
+            "the job's requirements exclude this node",
             *texts,
             certainty=certainty,
             fix=fix,
         )
-    return None if node is None or clauses else _unwilling(case, node)
+    return None if node is None or clauses else _refusing_node(case, node)
 
 
-def _unwilling(case: Case, node: Node) -> Finding | None:
+def _refusing_node(case: Case, node: Node) -> Finding | None:
     """The node has all that the job asks for."""
     counts = _analysis(case).counts
     if counts.get("refusing") and not (counts.get("willing") or counts.get("busy")):
         if node.loaded or CHANGES_WITH_TIME.search(node.words):
-            return untested(causes.SCHED_BUSY, INFO, "takes no job at present", node.words)
+            return untested(
+                causes.SCHED_BUSY, INFO, "the node's START policy accepts no job at the moment", node.words
+            )
         fix = "Give the job what the START expression asks for, with --directive or --like, or ask the site."
         return fault(
             causes.SCHED_NEVER_MATCHES,
-            "its START policy refuses the job",
+            "the node's START policy refuses the job",
             node.words,
             certainty=LIKELY,
             fix=fix,
@@ -238,7 +253,7 @@ def _unwilling(case: Case, node: Node) -> Finding | None:
     if case.age >= 2 * SUSPICIOUS_WAIT and not node.loaded and not case.fact("rejected") and not node.relayed:
         return fault(
             causes.SCHED_START_FAILED,
-            "is free and willing, yet the job stays idle",
+            "the node is free and accepts the job, yet the job stays idle",
             "the analysis says that it can run the job, and HTCondor records no failed match",
             certainty=POSSIBLE,
             fix="Either the negotiator is slow, or the submit host cannot reach the node's port 9618. "

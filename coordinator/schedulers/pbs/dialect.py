@@ -123,6 +123,10 @@ def _read(line: str) -> Iterator[Directive]:
         tokens = shlex.split(re.sub(r"\s#.*", "", line.strip().removeprefix("#PBS")))
     except ValueError as error:
         raise BadInput(f"cannot read the directive {line!r}: {error}") from error
+    return directives_of(tokens, line)
+
+
+def directives_of(tokens: list[str], line: str) -> Iterator[Directive]:
     while tokens:
         token = tokens.pop(0)
         flag, value = token[:2], token[2:]

@@ -3,21 +3,19 @@
 import re
 
 from agent.findings.causes import jobs as causes
-from agent.findings.causes.node import FS_NOT_SHARED, NODE_USER_UNKNOWN
+from agent.findings.causes.node import NODE_USER_UNKNOWN
 from agent.findings.causes.transfer import TRANSFER_STAGEOUT_FAILED
 from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.no_result import waiting
 from coordinator.diagnosis.no_result.case import Case, fault, from_row, killed_at, with_symptom
 from coordinator.runs.events import ENDED, EXITING, HELD, QUEUED
-from coordinator.runs.hostnames import same_host
 from coordinator.runs.records import FREE
-from coordinator.schedulers.codes import PERMANENT, Row
+from coordinator.schedulers.codes import PERMANENT, USER, Row
 
 SLOW_COPY = 30.0
-FALSE_STARTS = 3
+FAILED_STARTS = 3
 
 _KILLED = re.compile(r"PBS: job killed: (\w+)")
-_NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job\.sh: No such file")
 _FAILED_AFTER_FILES = -2
 _IDLE = (
     "The node is idle, so either it is being kept for a larger job, or it has less than this job asks for."
@@ -26,16 +24,19 @@ _MOM_LOG = "Ask the site for the node's mom log, or keep jobs off the node."
 
 
 def explain(case: Case) -> Finding | None:
-    rules = (_killed, _script_out_of_reach, _turned_away, _not_started, _waits, _not_staged, _stranded)
+    rules = (_killed, _unknown_user, _not_started, _waits, _input_not_copied, _output_not_copied)
     return next(filter(None, (rule(case) for rule in (*rules, _script_not_reached, _ended))), None)
 
 
 def aftermath(case: Case) -> Finding | None:
-    return _killed(case) or _stranded(case)
+    return _killed(case) or _output_not_copied(case)
 
 
 def was_removed(case: Case) -> bool:
-    return "terminated by" in case.fact("comment") + case.fact("tracejob")
+    row = _ending(case)
+    return (row is not None and row.kind == USER) or "terminated by" in case.fact("comment") + case.fact(
+        "tracejob"
+    )
 
 
 def _ending(case: Case) -> Row | None:
@@ -64,29 +65,7 @@ def _ended(case: Case) -> Finding | None:
     )
 
 
-def _script_out_of_reach(case: Case) -> Finding | None:
-    """One job on PBS: the other nodes read the script from the run folder."""
-    if case.node is None or case.job.job.size == 1 or case.started:
-        return None
-    outputs = case.job.outputs.values()
-    tasks = [
-        note[-1].partition(" ")[0] for output in outputs for note in output.notes if note[:1] == ("task",)
-    ]
-    complaints = [line for output in outputs for line in output.other if _NO_SCRIPT.search(line)]
-    if complaints and any(
-        same_host(task, name) for task in tasks for name in (case.node.host, *case.node.aliases)
-    ):
-        return fault(
-            FS_NOT_SHARED,
-            "cannot read the run folder, which --one-job needs on PBS",
-            complaints[0],
-            certainty=LIKELY,
-            fix="Put the run folder on a shared filesystem with --dir, or leave --one-job out.",
-        )
-    return None
-
-
-def _turned_away(case: Case) -> Finding | None:
+def _unknown_user(case: Case) -> Finding | None:
     """Torque's node refuses the job before it starts, so there is no exit status."""
     if case.started or case.job.job.size > 1 or "Bad UID for job execution" not in case.fact("comment"):
         return None
@@ -100,14 +79,16 @@ def _not_started(case: Case) -> Finding | None:
     words = case.said("exit_status", "run_count", "sched_hint", "tracejob") + (
         case.said("comment") if held else []
     )
-    signs = (status < 0, case.number("run_count") >= FALSE_STARTS)
+    signs = (status < 0, case.number("run_count") >= FAILED_STARTS)
     # Each new try hides the last one's status, which names the cause. So while PBS tries, wait to see it.
     is_over = held or case.job.phase in (EXITING, ENDED) or case.job.removed
     if case.started or not (any(signs) if is_over else all(signs)):
         return None
     if case.job.job.size > 1:
         fix = "One node can hold up the whole job. Run again without --one-job to learn which."
-        return fault(causes.SCHED_START_FAILED, "the one job does not start", *words, fix=fix)
+        return fault(
+            causes.SCHED_START_FAILED, "the job that spans these nodes does not start", *words, fix=fix
+        )
     if any("chdir to home" in line.lower() for line in case.printed):
         return fault(NODE_USER_UNKNOWN, "has no home folder for you", *case.last_lines(), *words)
     if status == _FAILED_AFTER_FILES and not case.outputs:
@@ -129,7 +110,7 @@ def _not_started(case: Case) -> Finding | None:
 def _waits(case: Case) -> Finding | None:
     if case.job.phase != QUEUED or case.node_is_out:
         return None
-    row = case.codes.reason(case.fact("comment"))
+    row = case.codes.find("reason", case.fact("comment"))
     if row and (row.kind == PERMANENT or not case.history.outage):
         return from_row(row, *case.said("comment"))
     is_idle = case.node is not None and case.node.state == FREE and not case.node.loaded
@@ -138,7 +119,7 @@ def _waits(case: Case) -> Finding | None:
     return None
 
 
-def _not_staged(case: Case) -> Finding | None:
+def _input_not_copied(case: Case) -> Finding | None:
     """PBS makes a job whose stage-in failed wait half an hour."""
     if case.fact("job_state") != "W" or "transfer" not in case.run.plan.probes:
         return None
@@ -152,7 +133,7 @@ def _not_staged(case: Case) -> Finding | None:
     )
 
 
-def _stranded(case: Case) -> Finding | None:
+def _output_not_copied(case: Case) -> Finding | None:
     """A failed copy still ends with exit status 0."""
     if case.job.outputs or case.job.phase not in (EXITING, ENDED):
         return None

@@ -97,6 +97,10 @@ def _read(text: str) -> Iterator[Directive]:
         tokens = shlex.split(text.strip().removeprefix("#SBATCH"), comments=True)
     except ValueError as error:
         raise BadInput(f"cannot read the directive {text!r}: {error}") from error
+    return directives_of(tokens, text)
+
+
+def directives_of(tokens: list[str], text: str) -> Iterator[Directive]:
     while tokens:
         token = tokens.pop(0)
         if re.match(r"--\w", token):

@@ -61,7 +61,7 @@ def _ending(case: Case) -> Row | None:
 
 
 def _waits(case: Case) -> Finding | None:
-    row = case.codes.reason(case.fact("reason")) if case.job.phase in (QUEUED, HELD) else None
+    row = case.codes.find("reason", case.fact("reason")) if case.job.phase in (QUEUED, HELD) else None
     if row is None or row.cause == LOG_HARMLESS:
         return None
     if row.kind == PERMANENT:

@@ -75,7 +75,7 @@ FULL = {"PartitionableSlot": "true", "Memory": 10, "TotalSlotMemory": 16000}
             "sched.never-matches",
             "give the job `+Project`",
         ),
-        (job(MEMORY), slot("a", Start="KeyboardIdle > 900", KeyboardIdle=3), "sched.busy", "just now"),
+        (job(MEMORY), slot("a", Start="KeyboardIdle > 900", KeyboardIdle=3), "sched.busy", "at the moment"),
         (job(MEMORY), slot("a", Start="false", State='"Drained"'), "sched.node-offline", "drained"),
         (job('Machine == "c"'), slot("a") + slot("b"), "sched.node-absent", "asks for c"),
         (

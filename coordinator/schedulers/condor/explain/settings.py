@@ -10,9 +10,11 @@ from agent.findings.causes.environment import ENV_MANGLED, ENV_NOT_EXPORTED
 from agent.findings.causes.jobs import SCRIPT_LATE_DIRECTIVE
 from agent.findings.causes.logs import CONFIG_UNSAFE
 from agent.findings.finding import CONFIRMED, LIKELY, WARNING, Evidence
+from coordinator.errors import BadInput
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
-from coordinator.explain.readers.ads import Ad
+from coordinator.schedulers.condor.explain.ads import Ad
+from coordinator.schedulers.condor.macros import Budget, Macros, key_of
 
 _SETTING = re.compile(r"\s{0,16}(\+?[A-Za-z_][\w.]{0,100})\s{0,40}=(?!=)(.*)")
 _QUEUE = re.compile(
@@ -107,7 +109,7 @@ def unsafe(settings: list[Setting]) -> Iterator[Clue]:
         yield Clue(CONFIG_UNSAFE, CONFIRMED, summary, evidence, severity=WARNING)
 
 
-def traps(submit: SubmitFile) -> Iterator[Clue]:
+def mistakes(submit: SubmitFile) -> Iterator[Clue]:
     every = [setting for batch in submit.batches for setting in batch]
     used = {name.lower() for setting in every for name in re.findall(r"\$\w{0,12}\((\w+)", setting.value)}
     for batch in submit.batches:
@@ -193,9 +195,7 @@ def _environment(setting: Setting, defined: set[str]) -> Iterator[Clue]:
             'Write `environment = "A=1 B=2"`.',
         )
     elif literal := re.search(r"(?<!\$)\$\{?([A-Z_]\w{0,80}+)(?!\()", value):
-        summary = (
-            f"`environment` passes ${safe(literal[1])} as those very characters: HTCondor does not expand it"
-        )
+        summary = f"`environment` passes ${safe(literal[1])} as literal text: HTCondor does not expand it"
         fix = (
             f"Write $ENV({literal[1]}) for its value on the submit host, "
             "or set the variable in the job script."
@@ -210,7 +210,8 @@ def _environment(setting: Setting, defined: set[str]) -> Iterator[Clue]:
 def as_job(submit: SubmitFile) -> Ad | None:
     """The ad that condor_submit would make, as far as matching goes. None if a macro hides part of it."""
     settings = submit.settings
-    values = {key: _expanded(setting.value, settings) for key, setting in settings.items()}
+    macros = Macros({key_of(key): each.value for key, each in settings.items()}, Budget(500), strict=True)
+    values = {key: _expanded(setting.value, macros) for key, setting in settings.items()}
     job = {
         key.removeprefix("+").removeprefix("my."): value
         for key, value in values.items()
@@ -243,13 +244,11 @@ def _of_universe(values: dict[str, str]) -> list[str]:
     return wanted + ["TARGET.VM_Networking"] * (values.get("vm_networking", "").lower() == "true")
 
 
-def _expanded(value: str, settings: dict[str, Setting]) -> str:
-    def macro(match: re.Match[str]) -> str:
-        return settings[match[1].lower()].value[:1000] if match[1].lower() in settings else match[0]
-
-    for _ in range(3):
-        value = re.sub(r"\$\((\w+)\)", macro, value[:4000], count=20)
-    return value
+def _expanded(value: str, macros: Macros) -> str:
+    try:
+        return macros.fill(value)
+    except BadInput:
+        return value
 
 
 def _amount(request: str, unit: str) -> str:

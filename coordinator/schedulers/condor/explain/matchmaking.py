@@ -12,7 +12,7 @@ from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name
 from coordinator.explain.pages import safe
-from coordinator.explain.readers.ads import Ad
+from coordinator.schedulers.condor.explain.ads import Ad
 from coordinator.schedulers.condor.expressions import NAMED_MACHINE, VM_ATTRIBUTE, clauses, references
 from coordinator.schedulers.condor.slots import CHANGES_WITH_TIME
 from probes.text import count
@@ -33,7 +33,7 @@ class _Failure(NamedTuple):
     values: dict[str, Any]  # of the attributes that it names and that exist
 
 
-class _Trial(NamedTuple):
+class _Comparison(NamedTuple):
     slot: Ad
     failures: list[_Failure]
 
@@ -53,11 +53,15 @@ def judge(job: Ad, slots: Sequence[Ad]) -> Clue | None:
     """None if a slot is free and willing, so that matching is not what holds the job up."""
     parents = {slot.text("machine") for slot in slots if slot.flag("partitionableslot")}
     whole = [slot for slot in slots if not (slot.flag("dynamicslot") and slot.text("machine") in parents)]
-    trials = [_Trial(slot, _failures(job, _emptied(slot))) for slot in whole]
-    fitting = [trial for trial in trials if not trial.failures]
-    if any(_is_free(job, trial.slot) for trial in fitting):
+    comparisons = [_Comparison(slot, _failures(job, _emptied(slot))) for slot in whole]
+    fitting = [comparison for comparison in comparisons if not comparison.failures]
+    if any(_is_free(job, comparison.slot) for comparison in fitting):
         return None
-    return _occupied(fitting) if fitting else _mismatch(job, min(trials, key=lambda t: t.distance), trials)
+    return (
+        _occupied(fitting)
+        if fitting
+        else _mismatch(job, min(comparisons, key=lambda t: t.distance), comparisons)
+    )
 
 
 def _emptied(slot: Ad) -> Ad:
@@ -146,7 +150,7 @@ def _shortage(failure: _Failure) -> tuple[str, float] | None:
     ]
 
 
-def _occupied(fitting: list[_Trial]) -> Clue:
+def _occupied(fitting: list[_Comparison]) -> Clue:
     slot = fitting[0].slot
     evidence = tuple(slot.places[name] for name in ("state",) if name in slot.places)
     node = host_name(slot.text("machine")) if len(fitting) == 1 else ""
@@ -156,7 +160,7 @@ def _occupied(fitting: list[_Trial]) -> Clue:
     )
 
 
-def _mismatch(job: Ad, nearest: _Trial, trials: list[_Trial]) -> Clue:
+def _mismatch(job: Ad, nearest: _Comparison, comparisons: list[_Comparison]) -> Clue:
     slot, failures = nearest
     node = host_name(slot.text("machine"))
     sides = ((job, "requirements", False), (slot, "start", True))
@@ -168,9 +172,11 @@ def _mismatch(job: Ad, nearest: _Trial, trials: list[_Trial]) -> Clue:
     if named := next(
         filter(None, (NAMED_MACHINE.fullmatch(f.clause) for f in failures if not f.of_slot)), None
     ):
-        summary = f"the job asks for {safe(named[1])}, which is not among the {count(len(trials), 'slot')}"
+        summary = (
+            f"the job asks for {safe(named[1])}, which is not among the {count(len(comparisons), 'slot')}"
+        )
         return Clue(SCHED_NODE_ABSENT, LIKELY, summary, evidence, safe(named[1]), node=host_name(named[1]))
-    evidence += tuple(Evidence(_account(failure, trials)) for failure in failures[:8])
+    evidence += tuple(Evidence(_evidence_line(failure, comparisons)) for failure in failures[:8])
     about_vm = [failure for failure in failures if VM_ATTRIBUTE.search(failure.clause)]
     if any("hasvm" in failure.clause.lower() for failure in failures):
         return Clue(
@@ -193,7 +199,7 @@ def _mismatch(job: Ad, nearest: _Trial, trials: list[_Trial]) -> Clue:
                 node=node,
             )
         if all(CHANGES_WITH_TIME.search(failure.clause) for failure in failures):
-            summary = f"{nearest.name} fits the job, and its START takes none just now"
+            summary = f"{nearest.name} fits the job, but its START policy accepts no job at the moment"
             return Clue(SCHED_BUSY, LIKELY, summary, evidence, nearest.name, INFO, "Wait.", node=node)
     summary = f"no slot matches; the nearest is {nearest.name}, where " + " and ".join(
         map(_brief, failures[:3])
@@ -218,21 +224,23 @@ def _literal(value: Any) -> str:
 
 def _brief(failure: _Failure) -> str:
     if failure.of_slot:
-        return f"its START refuses the job (`{safe(failure.clause, 80)}`)"
+        return f"its START policy refuses the job (`{safe(failure.clause, 80)}`)"
     if failure.missing:
         return f"{safe(' and '.join(failure.missing))} is missing"
     return f"`{safe(failure.clause, 80)}` is false ({_shown(failure.values)})"
 
 
-def _account(failure: _Failure, trials: list[_Trial]) -> str:
-    failing = sum(any(other.clause == failure.clause for other in trial.failures) for trial in trials)
+def _evidence_line(failure: _Failure, comparisons: list[_Comparison]) -> str:
+    failing = sum(
+        any(other.clause == failure.clause for other in comparison.failures) for comparison in comparisons
+    )
     lacking = "the job" if failure.of_slot else "the slot"
     why = (
         f"{lacking} has no {safe(', '.join(failure.missing))}" if failure.missing else _shown(failure.values)
     )
     whose = "START clause " if failure.of_slot else ""
     return (
-        f"{whose}`{safe(failure.clause)}` fails on {failing:,} of {count(len(trials), 'slot')}"
+        f"{whose}`{safe(failure.clause)}` fails on {failing:,} of {count(len(comparisons), 'slot')}"
         + f": {why}" * bool(why)
     )
 

@@ -1,37 +1,48 @@
 """What HTCondor's job ads say once all the input is in: matching, and jobs that never got going."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from agent.findings.causes.addresses import NET_DROPPED
 from agent.findings.causes.jobs import SCHED_START_FAILED
 from agent.findings.finding import CONFIRMED, POSSIBLE
-from coordinator.explain.case import MOST_SLOTS, Case
+from coordinator.explain.case import Case
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import slot_host
 from coordinator.explain.pages import safe
-from coordinator.explain.readers.ads import Ad
+from coordinator.schedulers.condor.explain.ads import Ad
 from probes.text import duration
 
+MOST_SLOTS = 4000
+MOST_JOBS = 50
 IDLE, RUNNING = 1, 2
 _UNDER_WAY = {"transferinstarted", "jobcurrentstarttransferinputdate", "jobcurrentstartexecutingdate"}
 _SLOW_START = 20  # seconds; a start with no input to fetch takes one or two
 
 
-def judge_matches(case: Case) -> tuple[list[Clue], set[str]]:
+class Pool(NamedTuple):
+    """What the input has shown of it."""
+
+    jobs: dict[str, Ad]
+    slots: dict[str, Ad]
+    started: set[str]  # jobs
+
+
+def judge_matches(case: Case, pool: Pool) -> tuple[list[Clue], set[str]]:
     """Clues from matching, and the jobs for which it was done."""
     jobs = [
         ad
-        for ad in case.jobs.values()
+        for ad in pool.jobs.values()
         if "requirements" in ad.attributes and ad.number("jobstatus") in (IDLE, None)
     ]
-    if any(not ad.from_submit_file for ad in case.jobs.values()) or case.started:
+    if any(not ad.from_submit_file for ad in pool.jobs.values()) or pool.started:
         jobs = [ad for ad in jobs if not ad.from_submit_file]  # what was really submitted counts
-    if jobs and not case.slots and not case.own_jobs:
+    if jobs and not pool.slots and not case.own_jobs:
         case.note("Matching was not checked: add the output of `condor_status -long`.")
-    if not jobs or not case.slots:
+    if not jobs or not pool.slots:
         return [], set()
     try:
-        from coordinator.explain import matchmaking
+        from coordinator.schedulers.condor.explain import matchmaking
     except ImportError:
         case.note(
             "Matching was not checked: it needs the htcondor extra (`pip install 'dialback[htcondor]'`)."
@@ -43,7 +54,7 @@ def judge_matches(case: Case) -> tuple[list[Clue], set[str]]:
         asked = (job.text("clusterid"), *(v for k, v in job.attributes.items() if k.startswith("req")))
         try:
             if asked not in verdicts or not job.job:
-                verdicts[asked] = matchmaking.judge(job, list(case.slots.values()))
+                verdicts[asked] = matchmaking.judge(job, list(pool.slots.values()))
         except matchmaking.Unparsable as error:
             case.note(
                 f"Matching was not checked: `{safe(str(error), 80)}` is not a whole ClassAd expression."
@@ -51,16 +62,16 @@ def judge_matches(case: Case) -> tuple[list[Clue], set[str]]:
             continue
         judged.add(job.job)
         if clue := verdicts[asked]:
-            certainty = POSSIBLE if len(case.slots) == MOST_SLOTS else clue.certainty
+            certainty = POSSIBLE if len(pool.slots) == MOST_SLOTS else clue.certainty
             clues.append(clue._replace(job=job.job, certainty=certainty))
         else:
             case.note(f"A free slot matches {f'job {job.job}' if job.job else 'the job'}.")
     return clues, judged
 
 
-def judge_starts(case: Case) -> Iterator[Clue]:
-    for job in case.jobs.values():
-        if job.number("numjobstarts") == 0 and job.job not in case.started and (clue := _not_started(job)):
+def judge_starts(case: Case, pool: Pool) -> Iterator[Clue]:
+    for job in pool.jobs.values():
+        if job.number("numjobstarts") == 0 and job.job not in pool.started and (clue := _not_started(job)):
             yield clue._replace(job=job.job)
         used, asked = job.number("residentsetsize"), job.number("requestmemory")
         if job.number("jobstatus") == RUNNING and used and asked and used > 2 * 1024 * asked:

@@ -1,0 +1,88 @@
+"""What `explain` gathers from Slurm, and reads in its listings."""
+
+import re
+from collections.abc import Iterator
+
+from coordinator.explain.clues import Clue
+from coordinator.explain.context import Context
+from coordinator.explain.gather import Gathering, field_of
+from coordinator.explain.pages import Page
+from coordinator.explain.readers import endings, listings, nodes
+from coordinator.explain.readers.directives import Syntax
+from coordinator.explain.readers.nodes import NODES
+from coordinator.explain.readers.scheduler import SchedulerReader
+from coordinator.schedulers.codes import codes_of
+from coordinator.schedulers.slurm import dialect
+
+_ENDING = re.compile(
+    r"(?:FAILED(?:,\sExitCode|\s\(exit\scode)\s(?=[1-9])|Exited with exit code "
+    r"|FAILED +(?=\d{1,3}:0\b)|COMPLETED +(?=0:0\b)|ExitCode=(?=\d{1,3}:0))(?P<status>\d{1,3})\b"
+)
+_UNFINISHED = re.compile(
+    r"JobState=(?!COMPLETED|FAILED)"
+)  # Slurm shows 0:0 until the end, and after a cancel
+_SCONTROL = nodes.Stanza(
+    re.compile(r"(?<!\w)State=(?!UNKNOWN(?![*+])|FUTURE)([A-Z_+*]{1,120})"),  # those two are slurm.conf's
+    re.compile(r"\s{0,8}NodeName=([\w.-]{1,80}).*"),
+    re.compile(r"\s{0,8}Reason=(.{1,200})"),
+    unless="scontrol update",  # which sets a state, and shows none
+)
+_STATE = r"(?P<state>(?!unknown(?!\*))[a-z]{3,12}[*~#!%$@^-]?)"
+_SINFO = rf"\S{{1,40}} +up +\S{{1,20}} +\d+ +{_STATE} +(?P<nodes>{NODES}) *$"
+_SINFO_BY_NODE = rf"(?P<nodes>{NODES}) +\d+ +\S{{1,40}} +{_STATE}(?: |$)"
+_SINFO_REASONS = (
+    rf"(?P<why>\S[^\n]{{0,40}}?) {{1,30}}\w{{1,20}} +\d{{4}}-\d\d-\d\dT[\d:]{{8}} (?P<nodes>{NODES}) *$"
+)
+_COMMANDS = (listings.cut_at_comma("sbatch", "--export=(?:ALL,)?"),)
+
+
+class Reader(SchedulerReader):
+    title = "Slurm"
+    syntax = Syntax(
+        "#SBATCH",
+        dialect.directives_of,
+        variables="--export",
+        own_variables="SLURM_",
+        cumulative=("--mail-type", "--gres"),
+        paths=("--output", "--error", "--chdir"),
+    )
+
+    @staticmethod
+    def gather(job: str, gathering: Gathering) -> bool:
+        if not re.fullmatch(r"\d+(?:_\d+)?", job):
+            return False
+        record = gathering.ask("scontrol", "show", "job", job)
+        columns = "JobID,JobName,State%20,ExitCode,Elapsed,Timelimit,MaxRSS,ReqMem,NodeList"
+        history = gathering.ask("sacct", "--noheader", "-j", job, "-o", columns).strip()
+        if not record:
+            folder = (
+                gathering.ask("sacct", "-nXP", "-j", job, "-o", "WorkDir", keep=False).strip()
+                if history
+                else ""
+            )
+            gathering.add_files([f"slurm-{job}.out"] if history else [], folder.partition("\n")[0])
+            return bool(history)
+        gathering.ask("scontrol", "write", "batch_script", job, "-")
+        if "JobState=PENDING" not in record:
+            gathering.add_files(field_of(rf"^ *{name}=(.*)$", record) for name in ("StdErr", "StdOut"))
+        elif nodes := field_of(r"\bReqNodeList=(\w[\w.,\[\]-]*)", record):
+            gathering.ask("scontrol", "show", "node", nodes)
+        return True
+
+    def read(self, page: Page, context: Context) -> Iterator[Clue]:
+        codes = codes_of("slurm")
+        if page.mentions("state="):
+            yield from nodes.in_stanzas(page, codes, _SCONTROL)
+        if page.mentions("nodelist", "down", "drain", "drng", "inval ", "unk*", "idle*", "maint "):
+            yield from nodes.in_table(page, codes, _SINFO)
+            yield from nodes.in_table(page, codes, _SINFO_BY_NODE)
+        if page.mentions("timestamp"):
+            yield from nodes.in_table(page, codes, _SINFO_REASONS, heading="TIMESTAMP")
+        yield from listings.read(page, _COMMANDS)
+        if page.mentions("exit", ":0 ", ":0\n") or page.text.endswith(":0"):
+            for ending in endings.find(page, context, _ENDING):
+                if not (
+                    ending.match[0].startswith("ExitCode=")
+                    and _UNFINISHED.search(page.around(ending.line, 3))
+                ):
+                    yield from self.case.ended(ending)
