@@ -35,8 +35,10 @@ def unavailable(node: Node | None, scheduler: str) -> Finding | None:
         )
     if node.state == OFFLINE:
         row = codes_of(scheduler).node_state(node.words)
-        summary = row.summary.format("the node") if row else "out of service"
-        return untested(causes.SCHED_NODE_OFFLINE, WARNING, summary, f"the scheduler says: {node.words}")
+        said = (
+            f"{row.summary.format('the node')} ({node.words})" if row else f"the scheduler says: {node.words}"
+        )
+        return untested(causes.SCHED_NODE_OFFLINE, WARNING, "out of service", said)
     return None
 
 
