@@ -31,9 +31,10 @@ def test_examples_give_their_cause_and_overlaps_are_declared(path):
     assert [mistake for entry in messages.load(path) for mistake in mistakes(entry)] == []
 
 
-@pytest.mark.skip(reason="not every phrase has an example yet")
 @EVERY_FILE
 def test_every_phrase_has_an_example(path):
+    if "schedulers" in path.parts:
+        pytest.skip("not every phrase of the schedulers has an example yet")
     assert [line for entry in messages.load(path) for line in phrases_without_example(entry)] == []
 
 
