@@ -1,5 +1,6 @@
 """One trial: a seed's site, its real workload, dialback's word on it, and the judge's on that."""
 
+import functools
 import importlib
 import json
 import re
@@ -40,61 +41,68 @@ def run_trial(seed, *, keep=None, checkout=None):
     with Lab() as lab:
         site = Site(lab, seed, workload_of(seed))
         oddities, faults = stage_oddities(site, seed), stage_faults(site, seed)
+        options = dialback_options(site)
         if checkout:
             site.login.expose(checkout)
             site.login.root("ln", "-sf", checkout / ".venv/bin/coordinator", "/opt/lab/bin/coordinator")
-        return try_site(site, seed, oddities, faults, keep)
+            if "--workload" not in site.login.coordinator("run", "--help").stdout:  # the first release
+                options = [option for option in options if not option.startswith("--workload")]
+        return try_site(site, seed, oddities, faults, options, keep)
 
 
-def try_site(site, seed, oddities, faults, keep=None):
-    workload, options = WORKLOADS[site.workload], _options(site)
+def dialback_options(site):
+    options = [f"--dial-timeout={CONNECT_TIMEOUT + site.connect_seconds}"]
+    options.append(f"--port={workloads.PORT}" if site.workload == "plain" else f"--workload={site.workload}")
+    return options + [f"--port-range={ASKED_PORTS[0]}-{ASKED_PORTS[-1]}"] * site.asks_port_range
+
+
+def try_site(site, seed, oddities, faults, options, keep=None):
     report, second_report = (site.lab.probe(site.login, site.nodes, *options) for _ in range(2))
     remedy = _remedy(site, report)
-    attempts = {"defaults": attempt(site, workload, Remedy())}
-    possible = len(site.nodes) if attempts["defaults"].ran else ground_truth.most_nodes(site, workload.NEEDS)
-    if not remedy.changes_nothing and (possible or report.verdict == "warning"):
-        attempts["remedy"] = attempt(site, workload, remedy)
-
-    def facts():
-        ran, kept = attempts["defaults"].ran, sum(node.name not in remedy.exclude for node in site.nodes)
-        with_remedy = ran if remedy.changes_nothing else "remedy" in attempts and attempts["remedy"].ran
-        return Facts(faults, report.json, second_report.json, ran, with_remedy, kept, possible)
-
-    # A failure counts against dialback only if it happens again, with time to spare.
-    for name, settings in (("remedy", remedy), ("defaults", Remedy())):
-        if name in attempts and not attempts[name].ran:
-            before = attempts[name]
-            broken, attempts[name] = judge(facts()).keys(), before._replace(ran=True)
-            matters, attempts[name] = broken - judge(facts()).keys(), before
-            if matters:
-                attempts[name] = attempt(site, workload, settings, slack=SECOND_TRY_SLACK)
-
-    broken = judge(facts())
+    facts, attempts = _find_out(site, faults, report.json, second_report.json, remedy)
+    broken = judge(facts)
     sections = {
         f"seed {seed}: {site.workload}": "\n".join([str(site), *oddities]),
         "faults": "\n".join(f"{f.name} on {','.join(f.nodes)}: {' or '.join(f.codes)}" for f in faults),
-        f"coordinator run {' '.join(options)}": report.text() if keep or broken else report.verdict,
+        f"coordinator run {' '.join(options)}": report.text(),
         "remedy": f"{remedy.text}prelude: {remedy.prelude!r}\nleft out: {','.join(remedy.exclude)}",
         **{f"with the {name}, {each.ending}": _log_ends(each) for name, each in attempts.items()},
-        "nodes on which some setting could work": str(possible),
+        "nodes on which some setting could work": str(facts.nodes_possible),
         "judgement": "\n".join(f"{name}: {how}" for name, how in broken.items()) or "all is well",
     }
     account = "\n".join(f"== {title}\n{text}\n" for title, text in sections.items())
-    trial = Trial(seed, site.workload, facts(), broken, attempts, account)
+    trial = Trial(seed, site.workload, facts, broken, attempts, account)
     if keep:
         _keep(trial, site.login.path(report.dir), Path(keep, str(seed)))
     return trial
 
 
-def _options(site):
-    options = ["--dial-timeout", str(CONNECT_TIMEOUT + site.connect_seconds)]
-    if site.asks_port_range:
-        options += ["--port-range", f"{ASKED_PORTS[0]}-{ASKED_PORTS[-1]}"]
-    if site.workload == "plain":
-        return [*options, "--port", str(workloads.PORT)]
-    if "--workload" in site.login.coordinator("run", "--help").stdout:
-        options += ["--workload", site.workload]
-    return options
+def _find_out(site, faults, report, second_report, remedy):
+    """Runs the workload as often as the judge needs."""
+    workload = WORKLOADS[site.workload]
+    settings = {"defaults": Remedy(), "remedy": remedy}
+    with_remedy = "defaults" if remedy.changes_nothing else "remedy"
+    kept = sum(node.name not in remedy.exclude for node in site.nodes)
+    by_dials = functools.cache(lambda: ground_truth.most_nodes(site, workload.NEEDS))
+    attempts = {}
+
+    def ran(name):
+        if name not in attempts:
+            attempts[name] = attempt(site, workload, settings[name])
+        return attempts[name].ran
+
+    def facts(ran):
+        possible = len(site.nodes) if ran("defaults") else by_dials()
+        mended = bool(possible or report["verdict"] == "warning") and ran(with_remedy)
+        return Facts(faults, report, second_report, ran("defaults"), mended, kept, possible)
+
+    # A failure counts against dialback only if it happens again, with time to spare.
+    for name in settings:
+        broken = judge(facts(ran)).keys()
+        failed = name in attempts and not ran(name)
+        if failed and broken - judge(facts(lambda each, name=name: each == name or ran(each))).keys():
+            attempts[name] = attempt(site, workload, settings[name], slack=SECOND_TRY_SLACK)
+    return facts(ran), attempts
 
 
 def _remedy(site, report):

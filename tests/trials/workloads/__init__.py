@@ -7,6 +7,8 @@ A module defines:
     NEEDS      the connections that it cannot do without, whatever its settings
     commands   from the login host and the nodes to (host, shell command) pairs; the first one judges the run
 
+and SETTINGS_ARE_PYTHON = True if `report --for` prints Python for it, and not shell.
+
 The commands start in a shared folder. There `settings.sh` or `settings.py` holds dialback's text, if any.
 $NODES has the nodes' names, and $TIMEOUT the seconds after which a connection should be given up.
 """

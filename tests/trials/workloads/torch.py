@@ -10,10 +10,14 @@ NEEDS = Needs(between_nodes=True, chooses_ports=False)
 
 
 def commands(login, nodes):
-    job = (
-        f"MASTER_ADDR=${{MASTER_ADDR-{nodes[0]}}} MASTER_PORT=${{MASTER_PORT-29500}} WORLD_SIZE={len(nodes)}"
-    )
-    return [(node, f"{job} RANK={rank} {program(__name__)}") for rank, node in enumerate(nodes)]
+    # The job script runs on the first node, and what it finds there holds for every rank.
+    meeting = f"export MASTER_ADDR=${{MASTER_ADDR-{nodes[0]}}} MASTER_PORT=${{MASTER_PORT-29500}}"
+    tell = f"echo {meeting} > told && mv told master"
+    learn = "until [ -e master ]; do sleep 0.2; done"
+    start = f". ./master; WORLD_SIZE={len(nodes)} {program(__name__)}"
+    return [
+        (node, f"{learn if rank else tell}; export RANK={rank}; {start}") for rank, node in enumerate(nodes)
+    ]
 
 
 def main():
