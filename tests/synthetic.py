@@ -5,21 +5,25 @@
 `python -m tests.synthetic`, as root, records that run again.
 """
 
-import copy
 import itertools
 import json
 import random
 import re
-from collections import defaultdict
 from pathlib import Path
 
 from agent.framing import frame
+from coordinator.collector import schedule
 from coordinator.runs import events
 from coordinator.runs.contents import read_contents
 from coordinator.runs.folder import RunFolder, read_lines, write_record
 from coordinator.runs.owner import Owner
 from coordinator.runs.records import Job, Node, Run
 from probes.codec import decode, encode
+from probes.network import peers as peers_probe
+from probes.network.peer_client import Link
+from probes.network.peer_round import Partner
+from probes.network.protocol import ALL_PAIRS
+from probes.network.records import Lookup
 
 RECORDING = Path(__file__).with_name("synthetic.json")
 
@@ -33,7 +37,8 @@ KINDS = {
 }
 FIRST_HOST = 11  # the recorded nodes' addresses end in 11, 12...
 QUEUED = "queued"  # a further kind: its job was still waiting at the deadline
-PEERS = 2  # how many others a node dials
+UNPAIRED = ("cut_off", "no_python", QUEUED)
+NETWORKS = ("10.1", "10.2")
 SECONDS_A_NODE = 0.01  # jobs start one after another
 
 _PER_NODE = re.compile(r"recorded-[a-z-]+[a-z]|db[0-9a-f]{6}-\d+|(?<![\d.])(10\.[12])\.0\.(1\d)(?!\d)")
@@ -106,7 +111,9 @@ def build(path, kinds, *, ports=None, probes=None, edit=None, edit_run=None):
         for number, (job, kind) in enumerate(zip(jobs, kinds.values(), strict=True)):
             if kind == QUEUED:
                 continue
-            lines = json.loads(_as_node(templates[kind], kind, job, number, peers[number][0]))
+            lines = json.loads(
+                _as_node(templates[kind], kind, job, number, next(iter(peers[number]), number))
+            )
             for line in (*lines["events"], *lines["sightings"]):
                 line["time"] += number * SECONDS_A_NODE
             identifier, framed = f"{chance.getrandbits(64):016x}", []
@@ -114,7 +121,7 @@ def build(path, kinds, *, ports=None, probes=None, edit=None, edit_run=None):
                 sighting["id"] = identifier
                 if result := sighting["result"]:
                     result["id"] = identifier
-                    _place(result, number, peers[number])
+                    _place(result, number, {peer: jobs[peer].nodes[0] for peer in peers[number]})
                     _vary(result, chance)
                     result["observations"] = {
                         name: seen for name, seen in result["observations"].items() if name in plan.probes
@@ -147,15 +154,30 @@ def _write_output(folder, event, framed):
 
 
 def _peers(kinds):
-    """By position, the nodes that each one dials: the next of its own kind."""
-    alike = defaultdict(list)
-    for number, kind in enumerate(kinds.values()):
-        alike[kind].append(number)
-    return {
-        number: list(dict.fromkeys(ring[(at + step + 1) % len(ring)] for step in range(PEERS)))
-        for ring in alike.values()
-        for at, number in enumerate(ring)
-    }
+    """By position, each node's partners, as the collector would choose them in a default run."""
+    paired = [number for number, kind in enumerate(kinds.values()) if kind not in UNPAIRED]
+    size, found = len(paired), {number: [] for number in range(len(kinds))}
+    sample = schedule.ring(size, schedule.distances(size, thorough=False))
+    for one, other in sample if size > ALL_PAIRS else schedule.round_robin(size):
+        found[paired[one]].append(paired[other])
+        found[paired[other]].append(paired[one])
+    return found
+
+
+def between_nodes(change):
+    """An `edit` that calls `change(caller, called, link)` with the JSON of each link between nodes."""
+
+    def edit(name, result):
+        for partner in result["observations"]["peers"]["partners"]:
+            for link in partner["links"]:
+                change(name, partner["name"]["name"], link)
+
+    return edit
+
+
+def drop(link):
+    silence = {"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}
+    link["failure"] = {"host": link["address"], "port": link["port"], "attempts": [silence]}
 
 
 def _address(network, number):
@@ -179,18 +201,19 @@ def _as_node(template, kind, job, number, peer):
 def _place(result, number, peers):
     """Give the node its turn, its ports and its neighbours."""
     result["started"] += number * SECONDS_A_NODE
-    meeting, called_back = (result["observations"][probe] for probe in ("peers", "inbound"))
-    if called_back["dial"]:
-        called_back["dial"]["port"] = _door(number) + 1
-    if meeting["door"]:
-        meeting["door"]["port"] = _door(number)
-        meeting["dials"] = [
-            copy.deepcopy(dial)
-            | {"host": _address(dial["host"].rsplit(".", 2)[0], peer), "port": _door(peer)}
-            for dial in meeting["dials"][:1]
-            for peer in peers
-            if peer != number
-        ]
+    seen = result["observations"]
+    if seen["inbound"]["dial"]:
+        seen["inbound"]["dial"]["port"] = _door(number) + 1
+    partners = [
+        Partner(
+            f"{peer:016x}",
+            [Link(_address(each, number), _address(each, peer), _door(peer), False) for each in NETWORKS],
+            Lookup(name, [_address(NETWORKS[0], peer)], 0.001),
+        )
+        for peer, name in peers.items()
+    ]
+    skipped = "" if partners else seen["hello"]["skipped"] or peers_probe.ALONE
+    seen["peers"] = encode(peers_probe.Observation(skipped, id=f"{number:016x}", partners=partners))
 
 
 def _vary(result, chance):
@@ -200,7 +223,7 @@ def _vary(result, chance):
         return round(value * chance.uniform(0.5, 1), digits)
 
     seen = result["observations"]
-    dials = [*seen["addresses"]["dials"], *seen["peers"]["dials"], *filter(None, [seen["inbound"]["dial"]])]
+    dials = [*seen["addresses"]["dials"], *filter(None, [seen["inbound"]["dial"]])]
     for attempt in (attempt for dial in dials for attempt in dial["attempts"]):
         attempt["began"] = round(attempt["began"] + chance.uniform(0, 0.02), 3)
         waited = attempt["seconds"] * (attempt["error"] == "timeout")

@@ -1,8 +1,8 @@
 """Gathers agents that run at the same time, and gives each its partners.
 
-A small run tests all pairs: a node comes back for latecomers until its wait is over. A large one forms groups
-of bounded size, and two members of each come back to join it to a later one. So does a node whose tests
-failed, once, for new partners. Only the members of a group that is still filling hold a connection.
+A small run tests all pairs of a group, and a large one a sample. Members come back to join their group to a
+later one: all of them where every pair is wanted, and otherwise two. In a large run a node whose tests failed
+also comes back, once, for new partners. Only the members of a group that is still filling hold a connection.
 """
 
 import hmac
@@ -23,9 +23,9 @@ from probes.network.peers import Settings
 from probes.network.protocol import ALL_PAIRS, MAX_NETWORKS, MAX_ROUNDS, Company, Door, Guest, Member, Offer
 
 MAX_GROUP = 256
-LULL = 1.0  # in a large run, a group forms once nobody has joined it for this long
+LULL = 1.0  # unless all pairs are wanted, a group forms once nobody has joined it for this long
 SUSPECTS_LULL = 2.5  # nodes whose tests failed come back within this time of one another
-MIN_GROUP = 5  # that a lull may end
+MIN_GROUP = 4  # that a lull may end
 POLL_INTERVAL = 0.1  # for whether more jobs can still arrive
 MAX_STARTS = 4  # of one job on one node, as a scheduler may run it again
 
@@ -63,6 +63,7 @@ class PeerGroups:
         self._arrived: Counter[str] = Counter()
         self._awaited = list(recorder.history.jobs)
         self._sampled = sum(job.job.size for job in recorder.history.jobs.values()) > ALL_PAIRS
+        self._is_brief = self._sampled or not settings.asked  # no job is held up for the sake of all pairs
         self._agents: dict[str, _Agent] = {}
         self._groups: dict[_Place, _Group] = {}
 
@@ -131,7 +132,7 @@ class PeerGroups:
         now, size = trio.current_time(), len(group.agents)
         if size >= MAX_GROUP or now < group.open_until:
             return size >= MAX_GROUP
-        if self._sampled and size >= MIN_GROUP and now >= group.last_joined + LULL:
+        if self._is_brief and size >= MIN_GROUP and now >= group.last_joined + LULL:
             return True
         return not self._more_expected() and not any(self._awaits(each, group) for each in group.agents)
 
@@ -149,7 +150,7 @@ class PeerGroups:
         now, more = trio.current_time(), self._more_expected()
         able = [each for each in agents if now < each.waits_until and each.rounds < MAX_ROUNDS - 2]
         staying = {each for each in able if more or self._awaits(each, group)}
-        if self._sampled:
+        if self._is_brief:
             staying &= {able[0], able[-1]} if able else set()
         group.agents = []
         for agent, others in partners.items():

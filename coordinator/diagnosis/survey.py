@@ -73,10 +73,13 @@ class Survey:
     def workload(self) -> Workload:
         """It also needs what the user asked to have tested, by naming its probe."""
         plan, judged, planned = self.run.plan, workload(self.workload_name), workload(self.run.workload)
+        own = judged
         if plan.settings_of(inbound.Settings).asked and not planned.inbound:
             judged = judged._replace(inbound=True)
         if plan.settings_of(peers.Settings).asked and not (planned.peers or judged.peers):
             judged = judged._replace(peers=Peers.EVERY)
+        if not (own.inbound or own.peers):  # then --port-range says where the user's listeners are
+            judged = judged._replace(takes_node_ports=True)
         return judged
 
     @functools.cached_property

@@ -9,19 +9,28 @@ from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.addresses import tried_by
 from agent.findings.causes.addresses import NET_NO_WORKING_ADDRESS
+from agent.findings.causes.between_nodes import (
+    NET_LINK_MISSING,
+    NET_LOSS,
+    NET_SHARED_BRIDGE,
+    NET_SLOW_LINK,
+    NET_SPLIT,
+)
 from agent.findings.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
 from agent.findings.causes.paths import (
     NET_IDLE_DROPPED,
     NET_INBOUND_BLOCKED,
+    NET_MTU_BLACKHOLE,
     NET_PEER_BLOCKED,
     PORT_CANNOT_BIND,
 )
 from agent.findings.finding import Finding
 from agent.findings.report import OK, UNTESTED
-from coordinator.diagnosis.network.links import links_of
+from coordinator.diagnosis.network.interfaces import RDMA
+from coordinator.diagnosis.network.links import Networks, links_of
 from coordinator.diagnosis.survey import Survey
 from probes.job import environment, transfer
-from probes.network import idle, inbound, ports, targets
+from probes.network import idle, inbound, peers, ports, targets
 
 # Of a node's dials with peers: whether it was the caller, and its own address.
 _Way = tuple[bool, str]
@@ -51,6 +60,17 @@ class Coverage:
         return {each.subject for each in tried if each.outcome.code != UNTESTED}
 
     @cached_property
+    def measured(self) -> set[tuple[str, str]]:
+        """Each node and network on which loss and speed were measured."""
+        return {
+            (self.survey.nodes[name].label, network)
+            for network, links in self.survey.derived(Networks).links.items()
+            for link in links
+            if link.measured
+            for name in (link.caller, link.called)
+        }
+
+    @cached_property
     def partners(self) -> dict[str, dict[_Way, dict[str, bool]]]:
         """For each node and way, whether the dial with each peer worked."""
         found: dict[str, dict[_Way, dict[str, bool]]] = defaultdict(lambda: defaultdict(dict))
@@ -58,17 +78,20 @@ class Coverage:
             caller, called = (self.survey.nodes[name].label for name in (link.caller, link.called))
             for node, calls, address, peer in (
                 (caller, True, link.source, called),
-                (called, False, link.door.address, caller),
+                (called, False, link.address, caller),
             ):
                 # A group's machines come and go, and their addresses with them.
-                peers = found[node][calls, "" if self.survey.run.group_by else address]
-                peers[peer] = peers.get(peer, True) and link.outcome.code == OK
+                known = found[node][calls, "" if self.survey.run.group_by else address]
+                known[peer] = known.get(peer, True) and link.outcome.code == OK and not link.stall
         return found
 
 
 def repeated(finding: Finding, node: str, showing: Coverage, other: Coverage) -> Sequence[bool]:
     """For each test that is behind a finding of `showing`, whether `other` made it too."""
-    if finding.cause == NET_PEER_BLOCKED:
+    stalls = finding.cause == NET_MTU_BLACKHOLE and finding.subject in showing.survey.derived(Networks).links
+    if finding.cause in (NET_LOSS, NET_SLOW_LINK, NET_LINK_MISSING, NET_SHARED_BRIDGE):
+        return [_looked_again(finding, node, other)]
+    if stalls or finding.cause in (NET_PEER_BLOCKED, NET_SPLIT):
         return list(_peers_passed(node, showing, other)) or [False]
     given, again = showing.given_to_pilots(node), other.given_to_pilots(node)
     if finding.subject in given:
@@ -79,12 +102,18 @@ def repeated(finding: Finding, node: str, showing: Coverage, other: Coverage) ->
     return [not results or any(_tested(finding, each, showing, other) for each in results)]
 
 
+def _looked_again(finding: Finding, node: str, other: Coverage) -> bool:
+    if finding.cause in (NET_LOSS, NET_SLOW_LINK) and finding.subject != RDMA:
+        return (node, finding.subject) in other.measured
+    return any((seen := each.get(peers.Observation)) and seen.id for each in other.observed[node])
+
+
 def _peers_passed(node: str, showing: Coverage, other: Coverage) -> Iterator[bool]:
-    for way, peers in showing.partners[node].items():
+    for way, tried in showing.partners[node].items():
         again = other.partners[node].get(way, {})
         # A large run pairs its nodes by chance. For a node that failed with several and all, any will do.
-        any_will_do = len(peers) > 1 and not any(peers.values()) and any(again.values())
-        for peer in (peer for peer, worked in peers.items() if not worked):
+        any_will_do = len(tried) > 1 and not any(tried.values()) and any(again.values())
+        for peer in (peer for peer, worked in tried.items() if not worked):
             yield again.get(peer, any_will_do and bool(other.observed[peer]))
 
 

@@ -15,6 +15,7 @@ from probes.plan import Plan
 STALL = 1.6  # TCP has by then sent a packet four times
 SMALLER_PACKETS = (1500, 1280)
 TRAIN, TRAIN_PACKET = 8, 256  # so few and small that the slowest link's queue holds them
+TAIL_PROBE = 0.002  # the least time after which TCP resends the last packet of a train
 TURN_WAIT = 3.0
 _TIMESTAMPS = 1
 
@@ -115,7 +116,7 @@ class PeerClient:
     def _size_that_vanishes(self) -> Generator[Wait, bool, int]:
         """One segment alone, as several would cross a virtual link in one piece, whatever its MTU."""
         sock = self._sockets[-1]
-        segment = stream.counters(sock).segment
+        segment = stream.counters(sock).segment or local.SAFE_SEGMENT  # a sandbox may not say
         try:
             yield from stream.send_message(sock, segment, segment, time.monotonic() + STALL)
             self.ready = sock
@@ -137,16 +138,17 @@ class PeerClient:
             stream.drop_unsent(sock)
             size = stream.HEADER.size
             yield from stream.send_message(sock, size, size, min(until, time.monotonic() + TURN_WAIT))
-            before, written, speed = stream.counters(sock), 0, 0
+            before, written, late, speed = stream.counters(sock), 0, 0, 0
             with contextlib.suppress(socket.timeout):
                 ends = time.monotonic() + seconds
                 while written < packets and time.monotonic() < ends:
-                    written += TRAIN
+                    written, began = written + TRAIN, time.monotonic()
                     yield from stream.send_message(sock, TRAIN * TRAIN_PACKET, TRAIN_PACKET, ends + STALL / 2)
+                    late += time.monotonic() - began > TAIL_PROBE
                 speed = burst
             after = stream.counters(sock)
             # A busy peer acknowledges late, and TCP then resends the last packet of a train in vain.
-            needless = after.resent_needlessly - before.resent_needlessly
+            needless = after.resent_needlessly - before.resent_needlessly if after.is_whole else late
             lost = max(0, after.resent - before.resent - needless)
             if speed:
                 speed = yield from _speed(sock, burst, min(seconds, STALL / 2))

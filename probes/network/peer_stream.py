@@ -36,11 +36,12 @@ class Counters(NamedTuple):
     packets: int  # 4.6
     delivery_rate: int  # 4.9
     resent_needlessly: int  # 4.19
+    is_whole: bool
 
 
 def counters(sock: socket.socket) -> Counters:
     info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
-    return Counters(*_TCP_INFO.unpack(info.ljust(_TCP_INFO.size, b"\0")))
+    return Counters._make((*_TCP_INFO.unpack(info.ljust(_TCP_INFO.size, b"\0")), len(info) == _TCP_INFO.size))
 
 
 def greeting(plan: Plan, caller: bytes) -> bytes:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from agent.framing import unframe
+from coordinator.runs.keys import Keys
 from probes.codec import decode, encode
 from probes.context import Endpoint
 from probes.plan import Plan
@@ -36,9 +37,9 @@ class Site:
         options = ("--launcher", lab.launcher, "--nodes", f"n[1-{sum(sizes)}]", "--yes", "--dir", "run")
         # No names: in a host with thousands of threads, every look-up would rightly be reported as slow.
         self.login.coordinator("generate", "--address", ETH, "--address", IB, *options, check=True)
-        token = json.loads(self.login.read("run/private/keys.json"))["token"]
+        keys = Keys(**json.loads(self.login.read("run/private/keys.json")))
         run = json.loads(self.login.read("run/run.json"))
-        self.plan = decode(Plan, run["plan"])._replace(token=token)
+        self.plan = decode(Plan, run["plan"])._replace(token=keys.token, job_key=keys.job)
         self._jobs = {job["nodes"][0]: job["name"] for job in run["jobs"]}
         self.collector = self.login.start("prlimit", f"--nofile={MOST_FILES}", "coordinator", "serve", "run")
         wait_until(lambda: "listening" in self.login.coordinator("status", "run").stdout, "the collector")

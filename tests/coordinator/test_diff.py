@@ -5,7 +5,7 @@ import pytest
 
 from coordinator.errors import BadInput
 from tests.coordinator.render.command import command
-from tests.synthetic import build
+from tests.synthetic import between_nodes, build, drop
 
 OTHER_PORTS = (4000, 24000, 54000)
 TIMED_OUT = [{"began": 0, "seconds": 2, "reached": "nothing", "error": "timeout"}]
@@ -110,9 +110,7 @@ def both_ways(faulty, other, code):
 
 
 def test_a_block_between_nodes_heals_only_where_they_met_again(run):
-    def block(_, result):
-        for dial in result["observations"]["peers"]["dials"]:
-            dial["attempts"] = TIMED_OUT
+    block = between_nodes(lambda caller, called, link: drop(link))
 
     def meeting(size, asked=True, **options):
         settings = with_settings(peers={"asked": asked})

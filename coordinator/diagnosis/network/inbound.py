@@ -103,7 +103,7 @@ def rule(survey: Survey) -> Iterator[Finding]:
                 ),
                 fix=NET_INBOUND_BLOCKED.advice,
                 request=f"allow TCP from the login node to these nodes in {network or 'their network'}, "
-                f"on {needed_ports(survey)}",
+                f"on {needed_ports(survey, first.in_range)}",
                 nodes=(name,),
             )
 
@@ -113,9 +113,11 @@ def port_kind(survey: Survey, in_range: bool) -> str:
     return f"a port of {span.low}-{span.high}" if in_range else "a port that the kernel chose"
 
 
-def needed_ports(survey: Survey) -> str:
+def needed_ports(survey: Survey, in_range: bool) -> str:
     span = survey.run.plan.settings_of(ports.Settings)
-    return f"ports {span.low}-{span.high}" if span.low else "ports 1024-65535, or a range that they name"
+    if in_range:
+        return f"ports {span.low}-{span.high}"
+    return "ports 1024-65535" if span.low else "ports 1024-65535, or on a range of their choice"
 
 
 def _details(survey: Survey, failed: Sequence[DialBack]) -> Iterator[str]:

@@ -14,6 +14,8 @@ from probes.network.local import is_loopback, needs_scope
 from probes.network.records import LocalAddress
 from probes.text import clip, count
 
+RDMA = "RDMA"  # the subject of findings about its ports
+
 _Seen = dict[str, peers.Observation]
 
 
@@ -129,7 +131,7 @@ def rdma_ports(survey: Survey) -> Iterator[Finding]:
                 cause,
                 WARNING if ports else INFO,
                 summary,
-                "RDMA",
+                RDMA,
                 LIKELY,
                 evidence(*(clip(port, 120) for port in ports[:4]), norm),
                 request="check the RDMA ports and cables of these nodes (`ibstat`)",

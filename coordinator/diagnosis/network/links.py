@@ -29,10 +29,6 @@ class Link(NamedTuple):
     measured: Measurement | None = None
     failure: Dial | None = None
 
-    @property
-    def door(self) -> Door:
-        return Door(self.address, self.port)
-
 
 def links_of(survey: Survey) -> list[Link]:
     """A failure proves something only if the other end says that it was listening."""

@@ -16,10 +16,10 @@ from coordinator.diagnosis.network.links import Link, Networks
 from coordinator.diagnosis.network.quality import loss_of
 from coordinator.diagnosis.survey import Survey
 from probes.network import peers
-from probes.text import clip, count, duration
+from probes.text import clip, count, duration, listing
 
 MAX_SHOWN = 6
-EVERYWHERE, GROUPS = "between all nodes", "between groups of nodes"
+EVERYWHERE, GROUPS, CERTAIN = "between all nodes", "between groups of nodes", "between certain nodes"
 
 
 class _Part(NamedTuple):
@@ -39,9 +39,9 @@ def rule(survey: Survey) -> Iterator[Finding]:
             continue
         writer = _Writer(survey, faults)
         if twin and twin.blocked != faults.blocked:
-            yield from writer.blocks(f", to {port_kind(survey, faults.in_range)}")
+            yield from writer.blocks(f", to {port_kind(survey, faults.in_range)}", faults.in_range)
         elif is_first:
-            yield from writer.blocks("")
+            yield from writer.blocks("", faults.in_range or twin is not None)
         if is_first or (twin and not twin.stalled.left_out):
             yield from writer.stalls()
         if is_first:
@@ -73,7 +73,7 @@ def _parts(blame: Blame, failed: Sequence[Link]) -> Iterator[_Part]:
         hubs = {node for node in cover(blame.links) if degree[node] > 1}
         nodes = hubs.union(*(pair for pair in pairs if hubs.isdisjoint(pair)))
         own = [link for link in failed if (link.caller, link.called) in blame.links]
-        yield _Part("between certain nodes", nodes, own)
+        yield _Part(CERTAIN, nodes, own)
 
 
 class _Writer:
@@ -89,8 +89,8 @@ class _Writer:
         ]
         self._instead = min(whole, key=lambda each: (each.in_range, -each.quality.speed), default=None)
 
-    def blocks(self, which_port: str) -> Iterator[Finding]:
-        links = self._faults.links
+    def blocks(self, which_port: str, range_will_do: bool) -> Iterator[Finding]:
+        links, ports = self._faults.links, needed_ports(self._survey, range_will_do)
         for part in _parts(self._faults.blocked, [link for link in links if is_blocked(link)]):
             everywhere = part.way == EVERYWHERE
             what = "nodes cannot connect to one another" if everywhere else f"connections {part.way} fail"
@@ -101,9 +101,16 @@ class _Writer:
                 part,
                 [_describe_block(link) for link in _first(part.links)],
                 f"{len(part.links):,} of {count(len(links), 'dial')} between nodes failed",
-                f"allow TCP between these and all other nodes {self._where}, on {needed_ports(self._survey)}",
+                f"allow TCP {self._between(part)} {self._where}, on {ports}",
             )
             yield self._split(finding, which_port) if part.way == GROUPS else finding
+
+    def _between(self, part: _Part) -> str:
+        if part.way == GROUPS:
+            return f"between {clip(listing(map(_who, self._faults.blocked.groups)), 300)}"
+        if part.way == CERTAIN and len(part.links) <= MAX_SHOWN:
+            return listing(f"from {link.caller} to {link.called}" for link in _first(part.links))
+        return "between these nodes" if part.way == EVERYWHERE else "between these and all other nodes"
 
     def _split(self, symptom: Finding, which_port: str) -> Finding:
         groups = self._faults.blocked.groups
@@ -112,8 +119,6 @@ class _Writer:
             summary=f"the nodes fall into {len(groups)} groups that cannot reach one another {self._on}"
             f"{which_port}; these are outside the largest",
             evidence=evidence(*self._groups(self._faults.blocked)),
-            request=f"allow TCP between {clip(' and '.join(map(_who, groups)), 300)} {self._where}, "
-            f"on {needed_ports(self._survey)}",
             children=(symptom,),
         )
 
@@ -187,7 +192,7 @@ class _Writer:
     ) -> Finding:
         fix = ""
         if instead := self._instead:
-            ports = f" and {needed_ports(self._survey)}" if instead.in_range else ""
+            ports = f" and {needed_ports(self._survey, True)}" if instead.in_range else ""
             fix = (
                 f"Use {self._networks.interface(instead.network)} ({instead.network}){ports} for multi-node "
                 "jobs: every test between these nodes passed there."

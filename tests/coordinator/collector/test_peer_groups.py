@@ -123,10 +123,16 @@ async def test_where_all_is_dropped_the_rounds_do_not_add_up(autojump_clock, siz
 
 
 async def test_jobs_that_start_within_the_wait_of_each_other_are_paired(autojump_clock):
-    agents = await cluster(4).meet(("j0", 0), ("j1", 3), ("j2", 6), ("j3", 60))
+    agents = await cluster(4, asked=True).meet(("j0", 0), ("j1", 3), ("j2", 6), ("j3", 60))
     assert [sorted(agent.partners) for agent in agents] == [[1], [0, 2], [1], []]
     assert max(agent.waited for agent in agents) == WAIT
     assert agents[3].waited == 0
+
+
+async def test_a_default_run_does_not_hold_up_a_wave_of_jobs_for_the_next(autojump_clock):
+    agents = await cluster(12).meet(*((f"j{number}", 3 * (number // 6)) for number in range(12)))
+    assert sorted(agent.waited for agent in agents)[-3] <= 1.2
+    assert list(map(len, components(pairs_of(agents)))) == [12]
 
 
 @pytest.mark.parametrize(
