@@ -34,6 +34,8 @@ _ENTRY_POINTS = {
     "dialback/__init__.py": "from dialback.agent.pilot.api import check, pick\n",
 }
 _JOB_ENTRY = ("agent.from_memory", "agent.job")
+# Only the coordinator shows what a job found, so the job script does without these rules' 2 kB.
+_LEFT_TO_COORDINATOR = {"dialback/probes/masking.py": "masked = str\n"}
 
 
 def zipapp() -> bytes:
@@ -48,7 +50,7 @@ def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
     64 KiB, and most schedulers store a copy for each job.
     """
     needed = _with_imports([*_JOB_ENTRY, *map(catalog.module_of, probe_names)])
-    files = {"dialback/__init__.py": "", **needed, "plan.json": plan_json}
+    files = {"dialback/__init__.py": "", **needed, **_LEFT_TO_COORDINATOR, "plan.json": plan_json}
     joined = "\0".join(f"{name}\0{text}" for name, text in files.items())
     text = base64.b64encode(zlib.compress(joined.encode(), 9)).decode()
     return "\n".join(text[start : start + LINE_WIDTH] for start in range(0, len(text), LINE_WIDTH))

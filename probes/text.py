@@ -2,9 +2,12 @@
 
 from typing import Iterable
 
+from probes.masking import masked
+
 
 def printable(text: str) -> str:
-    """One line in which control characters, and bytes that were not UTF-8, are visible escapes."""
+    """One line without secrets. Control characters, and bytes that were not UTF-8, are visible escapes."""
+    text = masked(text)
     if text.isprintable():
         return text
     return "".join(character if character.isprintable() else _escape(character) for character in text)
@@ -18,6 +21,8 @@ def _escape(character: str) -> str:
 
 
 def clip(text: str, limit: int) -> str:
+    if len(text) > limit:
+        text = masked(text)  # now, as the cut may take away what marks a secret
     return text if len(text) <= limit else text[: limit - 3] + "..."
 
 
