@@ -47,6 +47,8 @@ def missing_links(survey: Survey) -> Iterator[Finding]:
     for network, ends in networks.ends.items():
         if len(ends) < 2 or len({end.address for end in ends.values()}) < 2:
             continue
+        if len(ends_up(survey, ends)) == len(survey.answered()):
+            continue
         up = {name for name, end in ends_up(survey, ends).items() if leads_to_peers(end, {})}
         for alike in survey.derived(_alike) if up else ():
             having = len(alike.keys() & up)
@@ -87,6 +89,8 @@ def shared_bridges(survey: Survey) -> Iterator[Finding]:
         if len(ends) < 2 or len(held := {end.address for end in ends.values()}) > 1:
             continue
         (address,) = held
+        if is_loopback(address) or needs_scope(address):
+            continue
         holders = [
             name
             for name, end in ends.items()
@@ -95,7 +99,7 @@ def shared_bridges(survey: Survey) -> Iterator[Finding]:
             if not ((greeted := answered[name].get(hello.Observation)) and greeted.source == address)
         ]
         hosts = {answered[name].result.hostname for name in holders}
-        if len(hosts) > 1 and not (is_loopback(address) or needs_scope(address)):
+        if len(hosts) > 1:
             interface = survey.derived(Networks).interface(network)
             yield Finding(
                 NET_SHARED_BRIDGE,

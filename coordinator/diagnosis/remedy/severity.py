@@ -17,10 +17,11 @@ from coordinator.diagnosis.remedy.fit import Connection, Fit, default_ports_pass
 from coordinator.diagnosis.remedy.groups import Group, assessment_of
 from coordinator.diagnosis.remedy.setups import setup_of
 from coordinator.diagnosis.survey import Survey
-from coordinator.workloads import PLAIN
+from coordinator.workloads import PLAIN, workload
 from coordinator.workloads.base import Manager, Setup
 from probes.text import clip, listing
 
+_ONLY_SLOW = (between_nodes.NET_LOSS, between_nodes.NET_SLOW_LINK)  # the job still runs
 _UNAVOIDABLE = (
     paths.PORT_CANNOT_BIND,
     paths.NET_NAT,
@@ -68,7 +69,7 @@ class Weights:
         if connection is Connection.OUTBOUND and finding.severity == ERROR:
             return ERROR  # no address works, or one that the user named fails
         is_met = self._is_met_by_default(finding, connection, node, fit)
-        is_only_slow = finding.cause in (between_nodes.NET_LOSS, between_nodes.NET_SLOW_LINK)
+        is_only_slow = finding.cause in _ONLY_SLOW
         if fit.blocked and fit.blocked[0] is connection:
             is_the_block = (
                 is_met if connection is Connection.OUTBOUND else finding.subject in (fit.blocked[1], "")
@@ -92,9 +93,22 @@ class Weights:
                 return True
             if ports and default_ports_pass(self._workload, ports):
                 return False
+        if connection is not Connection.OUTBOUND and self._passes_in_users_range(finding, connection, node):
+            return False
         if not finding.subject and connection is not Connection.OUTBOUND:
             return True
         return any(each.subject in fit.defaults for each in walk([finding]))
+
+    def _passes_in_users_range(self, finding: Finding, connection: Connection, node: str) -> bool:
+        """Where no workload says where its listeners are, --port-range does."""
+        if needs(workload(self._survey.workload_name), connection):
+            return False
+        profile, is_inbound = self._assessment.profiles[node], connection is Connection.INBOUND
+        links = (link for link in (*profile.to_login, *profile.between) if link.network == finding.subject)
+        is_only_slow = finding.cause in _ONLY_SLOW
+        return not is_only_slow and any(
+            (each.inbound if is_inbound else each.peers).in_range for each in links
+        )
 
     def _uses_login_name(self) -> bool:
         manager, login = self._workload.manager, self._survey.run.login

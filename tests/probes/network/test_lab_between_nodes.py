@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.lab import machine, pythons
+from tests.lab import pythons
 from tests.probes.network.staging import alarms, said
 
 ASKED = ("--probes", "peers,inbound")
@@ -29,11 +29,6 @@ def on_input(host, rule):
     host.nft(f"table inet staged {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}")
 
 
-def set_switch_port_mtu(lab, host, interface, mtu):
-    (link,) = json.loads(host.root("ip", "-json", "link", "show", "dev", interface).stdout)
-    machine.ip(lab._switch, f"link set dev v{link['link_index']} mtu {mtu}")
-
-
 def observations(report):
     lines = map(json.loads, report.host.read(f"{report.dir}/results.jsonl").splitlines())
     return {line["result"]["node"]: line["result"]["observations"] for line in lines if line["result"]}
@@ -55,7 +50,7 @@ def faulty(open_lab):
             node.isolated_interface("docker0", "172.17.0.1/16")
             others = "{ 10.2.0.13, 10.2.0.14, 10.2.0.15 }" if number < 3 else "{ 10.2.0.11, 10.2.0.12 }"
             on_input(node, f"ip saddr {others} drop")
-            set_switch_port_mtu(lab, node, "jumbo", 1500 if node is n3 else 9000)
+            lab.narrow_switch_port(node, "jumbo", 1500 if node is n3 else 9000)
         on_input(n4, 'iifname "lossy" numgen random mod 100 lt 10 drop')
         n2.root(
             "tc",
@@ -140,12 +135,12 @@ def test_both_kinds_of_port_on_every_network_though_nodes_reach_different_addres
     report = lab.probe(login, nodes, *ASKED, "--port-range", "20000-20009")
 
     assert about(report, "eth0") == []
-    block = report.finding("net.peer-blocked", subject=subnet("fabric"), severity="warning")
+    block = report.finding("net.peer-blocked", subject=subnet("fabric"), severity="info")
     assert (
         block["summary"] == "nodes cannot connect to one another on fabric, to a port that the kernel chose"
     )
     inbound = report.finding("net.inbound-blocked", subject=subnet("fabric"), node="n2")
-    assert inbound["severity"] != "error"
+    assert (inbound["severity"], inbound["nodes"]) == ("info", ["n1", "n2", "n3"])
     assert inbound["summary"].endswith("on a port that the kernel chose over fabric")
     assert not [note for note in report.json["notes"] if note.startswith("Untested")]
 
