@@ -3,6 +3,7 @@
 from coordinator.workloads.base import Lines, Peers, Setting, Setup, Workload
 from coordinator.workloads.remarks import about_node_ports, shell_prelude
 
+LAUNCHER_PORTS = 4
 _EXCLUDE_INSTEAD = """\
 for part in btl oob; do
     if env -u OMPI_MCA_btl_tcp_if_include -u OMPI_MCA_oob_tcp_if_include \\
@@ -29,9 +30,11 @@ def settings(setup: Setup) -> Lines:
     yield from about_node_ports(setup)
     if nodes.port_range:
         low, high = nodes.port_range
-        yield Setting(f"export OMPI_MCA_oob_tcp_dynamic_ipv4_ports={low}-{high}")
-        yield Setting(f"export OMPI_MCA_btl_tcp_port_min_v4={low}")
-        yield Setting(f"export OMPI_MCA_btl_tcp_port_range_v4={high - low + 1}")
+        first_for_ranks = low + min(LAUNCHER_PORTS, (high - low + 1) // 2)
+        yield "mpirun listens on every port that it is given, so the ranks get others: one each."
+        yield Setting(f"export OMPI_MCA_oob_tcp_dynamic_ipv4_ports={low}-{first_for_ranks - 1}")
+        yield Setting(f"export OMPI_MCA_btl_tcp_port_min_v4={first_for_ranks}")
+        yield Setting(f"export OMPI_MCA_btl_tcp_port_range_v4={high - first_for_ranks + 1}")
 
 
 WORKLOAD = Workload(

@@ -28,6 +28,7 @@ _SUMMARIES = {
 }
 DIAL_FAILURES = frozenset(_SUMMARIES)
 _FIREWALLED = (causes.NET_DROPPED.code, causes.NET_PROHIBITED.code, causes.NET_REFUSED.code)
+_NEVER_USABLE = (causes.NET_OWN_ADDRESS.code, causes.DNS_UNRESOLVED.code, causes.DNS_LOOPBACK.code)
 
 
 def rule(observed: Observed) -> Iterator[Finding]:
@@ -81,7 +82,7 @@ def _none_works(observed: Observed, reaches: Sequence[Reach]) -> Finding:
         fix = f"Leave out --address, to see whether another works. If none does: {fix}"
     if any(reach.outcome.certainty == POSSIBLE for reach in failed):
         fix += " They can also tell a firewall from a missing route."
-    return Finding(
+    finding = Finding(
         causes.NET_NO_WORKING_ADDRESS,
         ERROR,
         f"cannot reach the login node at {where}",
@@ -93,6 +94,12 @@ def _none_works(observed: Observed, reaches: Sequence[Reach]) -> Finding:
         children=tuple(_failure_of(reach, ERROR) for reach in failed),
         request=request,
     )
+    codes = {reach.outcome.code for reach in failed}
+    if codes.difference(_NEVER_USABLE) != {causes.NET_NO_ROUTE.code}:
+        return finding
+    unrouted = next(reach for reach in failed if reach.outcome.code == causes.NET_NO_ROUTE.code)
+    summary = "has no route to the login node"
+    return _failure_of(unrouted, ERROR, fix)._replace(summary=summary, request=request, children=(finding,))
 
 
 def _some_fail(plan: Plan, reaches: Sequence[Reach], best: Reach) -> Iterator[Finding]:

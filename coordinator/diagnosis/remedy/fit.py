@@ -115,11 +115,11 @@ def _default_hosts(workload: Workload, profile: Profile, survey: Survey) -> set[
     if workload.manager is Manager.DEFAULT_ROUTE:
         # The address of the login node's own name is advertised first.
         return {run.login.default_address or run.login.loopback_name or advertised[0].host}
-    ipv4 = {each.host for each in advertised if as_address(each.host) and ":" not in each.host}
-    opens = (
-        link.name for link in profile.to_login if link.is_trap or default_ports_pass(workload, link.ports)
-    )
-    return ipv4.intersection(opens) or ipv4
+    ipv4 = [each.host for each in advertised if as_address(each.host) and ":" not in each.host]
+    answering = [link for link in profile.to_login if link.name in ipv4]
+    opens = [link for link in answering if link.is_trap or default_ports_pass(workload, link.ports)]
+    # Where none would open, one address is enough to show why.
+    return {link.name for link in opens or answering[:1]} or set(ipv4[:1])
 
 
 def _default_networks(workload: Workload, profile: Profile) -> list[Link]:
