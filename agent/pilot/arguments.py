@@ -7,7 +7,7 @@ from agent.pilot import request
 
 HOOK_FORMATS = ("health", "nagios", "classad")
 FORMATS = ("text", "json", *HOOK_FORMATS)
-_ADDRESSES = "comma-separated host:port, [v6]:port or http://host:port"
+_ADDRESSES = "comma-separated host:port, host:low-high, [v6]:port, http://host:port or <host:port?sock=x>"
 
 
 class BadUsage(Exception):

@@ -26,8 +26,9 @@ def handle(request: Request, isolated: Callable[[isolation.Work, float], isolati
     updates = isolated(lambda: _work(request, time.monotonic() + limit), limit)
     address = next((typed for typed in request.addresses if typed.text == updates.get("chosen")), None)
     answered = address is not None
-    if not answered and not updates.get("all_fail"):
-        address = min(request.addresses, key=_is_loopback, default=None)
+    if not answered:
+        untested = (typed for typed in request.addresses if typed.text not in updates.get("failing", ()))
+        address = min(untested, key=_is_loopback, default=None)
     texts = (updates.get(key, "") for key in ("unreported", isolation.FAULT, "unusable_run"))
     return Response(address, answered, updates.get("report"), *texts)
 
@@ -44,7 +45,7 @@ def _work(request: Request, deadline: float) -> Iterator[isolation.Updates]:
         chosen = service.chosen(seen)
         if chosen:
             yield {"chosen": chosen.text}
-            if request.command == PICK and not request.run_file:
+            if request.command == PICK and not request.run_file and not seen.proxied:
                 return
 
     from agent.pilot.node_check import check_node

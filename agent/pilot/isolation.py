@@ -54,7 +54,7 @@ def in_process(work: Work, limit: float) -> Updates:
 
 
 def _timed_out(limit: float) -> Updates:
-    return {FAULT: f"the agent was killed, or did not finish in {limit:g} s"}
+    return {FAULT: f"the agent was killed or suspended, or did not finish in {limit:g} s"}
 
 
 def _with_final_status(work: Work) -> Iterator[Updates]:

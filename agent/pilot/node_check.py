@@ -14,8 +14,6 @@ from agent.findings.causes.own import RUN_COLLECTOR_DOWN
 from agent.findings.finding import Finding
 from agent.findings.ranking import rank
 from agent.findings.report import (
-    OK,
-    UNTESTED,
     NodeReport,
     Report,
     state_of,
@@ -37,13 +35,14 @@ SEARCH_TIMEOUT = {CHECK: 3.0, EXEC: 1.5, PICK: 1.5}  # all that an absent collec
 PROBE_TIMEOUT = 8.0  # beyond the dial timeout, before a probe counts as hung
 WRAP_UP = 2.0  # between a probe's last dial and its time limit
 COLLECTOR_PROBE = "addresses"
-TARGETS_PROBE = "targets"
+# A dropped target or a frozen mount that the worker never uses would keep it waiting.
+NOT_BEFORE_A_WORKER = {"targets", "mounts"}
 NO_RUN = Plan(run="", addresses=(), ports=(), certificate="", probes=(), dial_timeout=0.0, time_limit=0.0)
 
 
 def check_node(request: Request, seen: Optional[service.Observation], deadline: float) -> Iterator[Updates]:
     if seen:
-        yield {"all_fail": all(each.outcome.code not in (OK, UNTESTED) for each in addresses.tried_in(seen))}
+        yield {"failing": [each.typed.text for each in addresses.tried_in(seen) if each.fails]}
     run = NO_RUN
     if request.run_file:
         try:
@@ -52,7 +51,7 @@ def check_node(request: Request, seen: Optional[service.Observation], deadline: 
             yield {"unreported": str(error), "unusable_run": str(error)}
     runner = _runner(request, run, deadline - reporting.LONGEST_DELIVERY)
     plan = runner.context.plan
-    result = _with(runner.run(), inheritance.inspect(request.variables), seen)
+    result = _with(runner.run(), inheritance.inspect(request.variables, request.command != CHECK), seen)
     observed = Observed(plan, result)
     if collector.may_be_absent(observed):
         observed = Observed(plan, result, ports_down=frozenset(plan.ports))
@@ -73,7 +72,10 @@ def _runner(request: Request, run: Plan, deadline: float) -> Runner:
     plan = run._replace(probes=probes, dial_timeout=min(timeout, limit - WRAP_UP), time_limit=limit)
     typed = proxy.Settings([each.host for each in request.addresses])
     plan = plan._replace(settings={**plan.settings, probe_of(proxy.Settings): encode(typed)})
-    runner = Runner(plan, {"node": os.environ.get("SLURMD_NODENAME", "")})
+    arguments = {"node": os.environ.get("SLURMD_NODENAME", "")}
+    if request.command == EXEC:
+        arguments["scratch_only"] = "yes"
+    runner = Runner(plan, arguments)
     if found:
         runner.context.collector.add(found)
     if searches:
@@ -87,7 +89,7 @@ def _light_probes(request: Request, run: Plan) -> List[str]:
     # A run only adds probes: a hook's --fail-on counts on the default ones.
     wanted = {name for name in PROBES if PROBES[name].default}.union(run.probes)
     if request.command == EXEC:
-        wanted.discard(TARGETS_PROBE)  # a dropped one would keep the worker waiting
+        wanted -= NOT_BEFORE_A_WORKER
     if request.addresses or run is NO_RUN:
         # The collector then only receives the result, and the path to it says nothing about the worker's.
         wanted.discard(COLLECTOR_PROBE)

@@ -3,12 +3,13 @@
 import contextlib
 import json
 import os
-from typing import Any, Dict, Optional, Tuple
+from typing import Any, Callable, Dict, NamedTuple, Optional, Tuple, TypeVar
 
 from agent import delivery
 from agent.timeout import within
 from probes.codec import decode, encode
 from probes.context import CollectorEndpoints, Endpoint
+from probes.host.isolated_call import CannotFork, isolated
 from probes.network.dialer import dial_all
 from probes.network.local import needs_scope
 from probes.network.records import Dial
@@ -21,19 +22,35 @@ LONGEST_DELIVERY = COLLECTOR_TIMEOUT + FILE_TIMEOUT + 1.0
 LARGEST_PLAN = 1 << 22
 
 
-def read_run(path: str) -> Plan:
-    def read() -> Optional[bytes]:
-        with open(path, "rb") as file:
-            return file.read(LARGEST_PLAN)
+T = TypeVar("T")
 
+
+class _File(NamedTuple):
+    text: str = ""
+    error: str = ""
+
+
+def _on_filesystem(path: str, work: Callable[[], T], otherwise: T) -> T:
+    """In a process of its own: a thread that a frozen mount holds would keep the caller from exiting."""
     try:
-        data = within(FILE_TIMEOUT, read, None)
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}") from None
-    if data is None:
-        raise ValueError(f"cannot read {path}: its filesystem does not answer")
+        return isolated(work, type(otherwise), FILE_TIMEOUT, path) or otherwise
+    except CannotFork:
+        return within(FILE_TIMEOUT, work, otherwise)
+
+
+def read_run(path: str) -> Plan:
+    def read() -> _File:
+        try:
+            with open(path, "rb") as file:
+                return _File(file.read(LARGEST_PLAN).decode("utf-8", "replace"))
+        except OSError as error:
+            return _File(error=str(error.strerror))
+
+    found = _on_filesystem(path, read, _File(error="its filesystem does not answer"))
+    if found.error:
+        raise ValueError(f"cannot read {path}: {found.error}")
     try:
-        plan = decode(Plan, json.loads(data.decode("utf-8")))
+        plan = decode(Plan, json.loads(found.text))
     except (ValueError, RecursionError):
         plan = None
     if plan is None or not (plan.token and plan.certificate):
@@ -60,7 +77,7 @@ def deliver(result: Result, plan: Plan, collector: CollectorEndpoints) -> Tuple[
         "the collector did not reply in time",
     )
     acknowledged = outcome.startswith(delivery.ACKNOWLEDGED)
-    left = within(FILE_TIMEOUT, lambda: _update_inbox(data, plan, acknowledged), False)
+    left = _on_filesystem(plan.inbox, lambda: _update_inbox(data, plan, acknowledged), False)
     if acknowledged:
         return ("network",), ""
     problem = outcome if collector.verified else "no collector answered"

@@ -12,7 +12,12 @@ DIAL_TIMEOUT = 10.0
 LONGEST_DIAL_TIMEOUT = 3600.0
 MOST_ADDRESSES = 256
 
-_ADDRESS = re.compile(r"(?P<scheme>[a-zA-Z][\w+.-]*://)?(?P<host>[^/]+):(?P<port>\d{1,5})/?", re.ASCII)
+# HTCondor writes <host:port?sock=name>, with or without the brackets.
+_ADDRESS = re.compile(
+    r"(?P<sinful><)?(?P<scheme>[a-zA-Z][\w+.-]*://)?(?P<host>[^/?<]+):(?P<port>\d{1,5})/?(\?[^<>]*)?(?(sinful)>)",
+    re.ASCII,
+)
+_RANGE = re.compile(r"([^?]+:)(\d{1,5})-(\d{1,5})([/?>].*)?", re.ASCII)
 _NAME = re.compile(r"\w[\w.-]{0,252}", re.ASCII)
 _IPV6 = re.compile(r"[\da-fA-F:.]+(%[\w.-]+)?", re.ASCII)
 
@@ -26,7 +31,7 @@ class Request(NamedTuple):
 
 
 def parse_addresses(text: str) -> List[Typed]:
-    words = list(dict.fromkeys(text.replace(",", " ").split()))
+    words = list(dict.fromkeys(each for word in text.replace(",", " ").split() for each in _by_port(word)))
     if not words:
         raise ValueError("the list of addresses is empty")
     if len(words) > MOST_ADDRESSES:
@@ -49,6 +54,17 @@ def parse_seconds(text: object) -> float:
     if not 0 < seconds <= LONGEST_DIAL_TIMEOUT:
         raise ValueError(f"{text!r} is not a number of seconds above 0 and up to {LONGEST_DIAL_TIMEOUT:g}")
     return seconds
+
+
+def _by_port(word: str) -> List[str]:
+    """A range of ports, as glideins are given for a pool's collectors, stands for one address a port."""
+    match = _RANGE.fullmatch(word)
+    if not match:
+        return [word]
+    ports = range(int(match.group(2)), int(match.group(3)) + 1)
+    if not 0 < len(ports) <= MOST_ADDRESSES:
+        raise ValueError(f"the range of {word!r} must go upwards, and hold at most {MOST_ADDRESSES} ports")
+    return [f"{match.group(1)}{port}{match.group(4) or ''}" for port in ports]
 
 
 def _parse_address(word: str) -> Typed:

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from agent.diagnosis.observed import Observed, SchedulerTraits
 from coordinator.diagnosis.collector_uptime import CollectorUptime
+from coordinator.diagnosis.merging import merged
 from coordinator.runs.contents import Arrival, Contents
 from coordinator.runs.history import JobHistory
 from coordinator.runs.hostnames import Directory
@@ -30,7 +31,7 @@ class SurveyedNode:
     name: str
     node: Node | None = None  # None for one that nobody asked for by name
     job: JobHistory | None = None
-    arrival: Arrival | None = None  # its latest result
+    arrival: Arrival | None = None  # its latest result, with what `pick` and `exec` have added
     observed: Observed | None = None
     ran_on: str = ""  # where its job ran instead
 
@@ -115,7 +116,7 @@ class Survey:
             self.nodes[meant_for].ran_on = name
         surveyed = self.nodes.setdefault(name, SurveyedNode(name))
         surveyed.job = surveyed.job or job
-        surveyed.arrival = arrival
+        surveyed.arrival = merged(surveyed.arrival, arrival)
 
     def _observe_latest_results(self) -> None:
         uptime, traits = CollectorUptime(self.contents), scheduler_traits(self.run.plan)

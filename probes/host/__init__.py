@@ -13,7 +13,7 @@ PROBES = (
     Probe(
         "folders",
         "Checks scratch, /tmp, home, and the working and run folders: space, writing, noexec, sharing.",
-        "One 8 KiB file in scratch, /tmp and the run folder, removed at once.",
+        "One 8 KiB file in scratch, /tmp, /var/tmp and the run folder, removed at once.",
         light=True,
     ),
     Probe(

@@ -7,17 +7,19 @@ from typing import Dict, List, NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.host import account, mount_table
-from probes.host.files import error_name, scratch_folder, unused_name
+from probes.host.files import condor_scratch, error_name, scratch_folder, unused_name
 from probes.host.isolated_call import CannotFork, each_isolated, timeout_of
 
 # Roles. The last three are folders of the login node.
 SCRATCH, TMPDIR, TMP, OWN_HOME = "scratch", "TMPDIR", "/tmp", "own home"
 HOME, WORK, OUTPUT = "home", "work", "output"
+SPARE = "spare"  # only a place for TMPDIR, should that fail
+SCRATCH_ROLES = (SCRATCH, TMPDIR, TMP)
 
 HUNG, UNTRIED = "hung", "untried"
 LARGEST = 2**62  # of the numbers that travel
 TRIAL_SIZE = 8192  # too large to be kept in an inode
-_WRITTEN_TO = (SCRATCH, TMPDIR, TMP, OUTPUT)  # of the others we only ask whether we may
+_WRITTEN_TO = (*SCRATCH_ROLES, SPARE, OUTPUT)  # of the others we only ask whether we may
 
 
 class Wanted(NamedTuple):
@@ -55,15 +57,22 @@ class Observation(NamedTuple):
     tmpdir_bytes: int = 0
     patience: float = 0.0  # the timeout that was used
     service_account: bool = False
+    spare: Optional[Folder] = None
+    sandbox: bool = False  # scratch is the folder that HTCondor runs the job in, whatever TMPDIR says
 
 
 def observe(context: Context) -> Observation:
     user = account.current()
     wanted = [*_own_folders(user), *context.plan.settings_of(Settings).login]
+    if "scratch_only" in context.arguments:
+        wanted = [each for each in wanted if each.role in SCRATCH_ROLES]
     mounts = mount_table.read()
+    if not mount_table.holder_of("/var/tmp", mounts).served:
+        wanted.append(Wanted(SPARE, "/var/tmp"))
     timeout = timeout_of(context)
     try:
-        answers = each_isolated(lambda each: examine(each, mounts), wanted, Folder, timeout)
+        paths = [each.path for each in wanted]
+        answers = each_isolated(lambda each: examine(each, mounts), wanted, Folder, timeout, paths)
     except CannotFork:
         # Here a hang would cost the whole result, so only what is on a local disk is touched.
         answers = {
@@ -82,7 +91,9 @@ def observe(context: Context) -> Observation:
         for position, each in enumerate(wanted)
     ]
     tmpdir = os.fsencode(os.environ.get("TMPDIR", "").rstrip("/"))
-    return Observation(folders, os.geteuid() == 0, len(tmpdir), timeout, user.service)
+    spare = folders.pop() if folders[-1].role == SPARE else None
+    sandbox = bool(condor_scratch())
+    return Observation(folders, os.geteuid() == 0, len(tmpdir), timeout, user.service, spare, sandbox)
 
 
 def _own_folders(user: account.Account) -> List[Wanted]:

@@ -15,6 +15,7 @@ from typing import Any, Callable, Dict, Generic, List, Optional, Sequence, Type,
 
 from probes.codec import decode, encode
 from probes.context import Context
+from probes.host import held
 
 T = TypeVar("T")
 Item = TypeVar("Item")
@@ -37,15 +38,40 @@ def timeout_of(context: Context) -> float:
     return round(min(max(LEAST_TIMEOUT, context.plan.dial_timeout), context.remaining() * 0.6), 1)
 
 
-def isolated(work: Callable[[], T], record: Type[T], timeout: float) -> Optional[T]:
+def isolated(work: Callable[[], T], record: Type[T], timeout: float, path: str = "") -> Optional[T]:
     """`work()`, or None if it hangs."""
-    return each_isolated(lambda _: work(), [None], record, timeout)[0]
+    return each_isolated(lambda _: work(), [None], record, timeout, [path] if path else ())[0]
 
 
 def each_isolated(
+    work: Callable[[Item], T],
+    items: Sequence[Item],
+    record: Type[T],
+    timeout: float,
+    paths: Sequence[str] = (),
+) -> Dict[int, Optional[T]]:
+    """`work(item)` by the item's position: None where it hung, and absent where it could not be tried.
+
+    Given the path that each item touches, one that still holds an earlier process counts as hung at once.
+    """
+    names = held.names_for(paths) if paths else [held.IDLE] * len(items)
+    still_held = held.held_names() if paths else set()
+    free = [position for position, name in enumerate(names) if name not in still_held]
+
+    def named_work(position: int) -> T:
+        held.take_name(names[position])
+        try:
+            return work(items[position])
+        finally:
+            held.take_name(held.IDLE)
+
+    answers = {free[turn]: answer for turn, answer in _each(named_work, free, record, timeout).items()}
+    return {at: answers.get(at) for at, name in enumerate(names) if at in answers or name in still_held}
+
+
+def _each(
     work: Callable[[Item], T], items: Sequence[Item], record: Type[T], timeout: float
 ) -> Dict[int, Optional[T]]:
-    """`work(item)` by the item's position: None where it hung, and absent where it could not be tried."""
     answers: Dict[int, Optional[T]] = {}
     helpers: List[_Helper[Item]] = []
     busy: Dict[int, _Helper[Item]] = {}
@@ -163,10 +189,10 @@ def _serve(work: Callable[[int], Any], questions: int, answers: int, lifetime: f
 def _close_all_but(*kept: int) -> None:
     """Whoever reads the job's output waits until every process has closed it."""
     try:
-        held: Sequence[int] = [int(name) for name in os.listdir("/proc/self/fd")]
+        opened: Sequence[int] = [int(name) for name in os.listdir("/proc/self/fd")]
     except OSError:
-        held = range(4096)
-    for descriptor in held:
+        opened = range(4096)
+    for descriptor in opened:
         if descriptor not in kept:
             with contextlib.suppress(OSError):
                 os.close(descriptor)

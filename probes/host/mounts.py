@@ -46,7 +46,7 @@ def observe(context: Context) -> Observation:
     served = list({mount.device: mount for mount in reversed(list(on_top)) if mount.served}.values())
     timeout = timeout_of(context)
     try:
-        answers = each_isolated(_ask, served, str, timeout)
+        answers = each_isolated(_ask, served, str, timeout, [mount.point for mount in served])
     except CannotFork:
         answers = {}
     silent = [

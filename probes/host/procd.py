@@ -50,7 +50,9 @@ def observe(context: Context) -> Observation:
     )
     timeout = timeout_of(context)
     try:
-        return observation._replace(checks=isolated(lambda: check(config, timeout * 0.8), Checks, timeout))
+        place = os.path.join(scratch_folder(), "procd")
+        checks = isolated(lambda: check(config, timeout * 0.8), Checks, timeout, place)
+        return observation._replace(checks=checks)
     except CannotFork as refusal:
         return observation._replace(fork=[f"fork: {refusal}", *_process_limits()])
 

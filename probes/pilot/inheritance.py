@@ -11,9 +11,11 @@ class Observation(NamedTuple):
     root: bool
     missing: Sequence[str] = ()  # names of variables
     changed: Sequence[str] = ()
+    checked: Sequence[str] = ()
+    partial: bool = False  # the result is of `pick` or `exec`, which test less than `check`
 
 
-def inspect(wanted: Sequence[str]) -> Observation:
+def inspect(wanted: Sequence[str], partial: bool) -> Observation:
     """Each of `wanted` is NAME or NAME=VALUE."""
     inherited = environment()
     missing, changed = [], []
@@ -23,7 +25,9 @@ def inspect(wanted: Sequence[str]) -> Observation:
             missing.append(name)
         elif equals and found != os.fsencode(value):
             changed.append(name)
-    return Observation(os.geteuid() == 0, missing, changed)
+    return Observation(
+        os.geteuid() == 0, missing, changed, [word.partition("=")[0] for word in wanted], partial
+    )
 
 
 def environment() -> Dict[bytes, bytes]:

@@ -1,10 +1,17 @@
 """Which of the addresses that a pilot was given lead to an open port. Nothing is sent to them."""
 
+import os
+import time
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from probes.network import local
 from probes.network.dialer import dial_all
 from probes.network.records import Dial, Lookup
+
+LATE = 0.1  # dials that end this long after their timeout may have missed an answer
+SUSPENDED = 1.0  # and later than this, the process was not running
+SECOND_TRY = 1.0
+PROXY_TIMEOUT = 4.0
 
 
 class Typed(NamedTuple):
@@ -13,11 +20,20 @@ class Typed(NamedTuple):
     port: int
 
 
+class Proxied(NamedTuple):
+    text: str  # of the address
+    variable: str  # that names the proxy
+    works: Optional[bool]  # None if the reply does not show whether a worker would get through
+    reply: str
+
+
 class Observation(NamedTuple):
     addresses: Sequence[Typed]
     timeout: float
     dials: Sequence[Dial]  # in the order in which they ended; one that was not awaited is absent
     lookups: Sequence[Lookup]
+    suspended: bool = False  # across the timeout, so a failure proves nothing
+    proxied: Sequence[Proxied] = ()  # tried only when no address answers directly
 
 
 class Answer(NamedTuple):
@@ -33,6 +49,23 @@ class Answer(NamedTuple):
 
 def dial(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observation:
     """Dial them all at once. Unless `await_all`, stop as soon as no better answer can come."""
+    deadline = time.monotonic() + timeout
+    seen = _dial_directly(addresses, timeout, await_all)
+    late = time.monotonic() - deadline
+    if late > LATE and not chosen(seen):
+        again = _dial_directly(addresses, min(timeout, SECOND_TRY), await_all)
+        seen = again if chosen(again) else seen._replace(suspended=late > SUSPENDED)
+    if chosen(seen) or not any(name.lower().endswith("_proxy") for name in os.environ):
+        return seen
+
+    from probes.pilot import via_proxy
+
+    # To a proxy, the node's own address would mean another host.
+    remote = [typed for typed in addresses if not any(map(_is_own, leads_to(seen, typed) or ()))]
+    return seen._replace(proxied=via_proxy.dial(remote, min(timeout, PROXY_TIMEOUT)))
+
+
+def _dial_directly(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observation:
     dials: List[Dial] = []
     lookups: List[Lookup] = []
     seen = Observation(addresses, timeout, dials, lookups)
@@ -47,7 +80,9 @@ def dial(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observa
 
 
 def chosen(seen: Observation) -> Optional[Typed]:
-    return next((answer.typed for answer in best_answers(seen)), None)
+    carried = {each.text for each in seen.proxied if each.works}
+    by_proxy = (typed for typed in seen.addresses if typed.text in carried)
+    return next((answer.typed for answer in best_answers(seen)), next(by_proxy, None))
 
 
 def best_answers(seen: Observation) -> List[Answer]:

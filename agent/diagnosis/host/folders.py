@@ -4,6 +4,7 @@ import errno
 import os
 from typing import Dict, Iterator, List, Optional, Sequence, Tuple
 
+from agent.diagnosis.host import tmpdir
 from agent.diagnosis.host.sizes import in_bytes
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.inheritance import ran_as_root
@@ -85,14 +86,27 @@ def rule(observed: Observed) -> Iterator[Finding]:
         elif not _covered_by_run_folder(folder, seen.folders):
             finding = _unusable(folder, seen, settings)
             if finding:
-                yield finding
+                is_movable = folder.role == TMPDIR or (folder.role == SCRATCH and not seen.sandbox)
+                yield tmpdir.moved(finding, usable_scratch(seen)) if is_movable else finding
         if folder.noexec and folder.role != OUTPUT:
             yield _noexec(folder)
-    yield from _long_tmpdir(seen)
+    yield from (tmpdir.moved(finding, usable_scratch(seen)) for finding in _long_tmpdir(seen))
     yield from _untested(seen)
     if seen.root and not settings.login_is_root and not ran_as_root(observed):
         summary = "a user's permissions, quota and home folder are untested, as the agent ran as root"
         yield Finding(causes.NODE_AS_ROOT, INFO, summary)
+
+
+def usable_scratch(seen: folders.Observation) -> List[str]:
+    """The usual places for TMPDIR in which a file was written, and users have room for more."""
+    return [
+        folder.path
+        for folder in (*seen.folders, *filter(None, [seen.spare]))
+        if folder.role in (*folders.SCRATCH_ROLES, folders.SPARE)
+        and folder.path in tmpdir.PLACES
+        and not (folder.error or folder.write_error or _is_nearly_full(folder))
+        and (folder.mode & 0o003 == 0o003 or not seen.root)
+    ]
 
 
 def _no_home(folder: Folder, seen: folders.Observation, settings: folders.Settings) -> Finding:

@@ -17,6 +17,12 @@ NET_MTU_BLACKHOLE = Cause(
     "Small packets arrive but large ones are lost",
     "Ask the site to make the MTU the same along the path, or to let ICMP 'fragmentation needed' through.",
 )
+NET_PROXY_ONLY = Cause(
+    "net.proxy-only",
+    "The address is reached only through the job's proxy",
+    "Keep the proxy variables in the job, and this host out of no_proxy. A worker that ignores them, as "
+    "most that speak plain TCP do, needs an address that the node reaches directly.",
+)
 NET_PROXY = Cause(
     "net.proxy",
     "A proxy setting would send the worker's connection elsewhere",

@@ -14,10 +14,20 @@ from agent.pilot.worker import fill_in_address
         ("[fd00::1]:7", "fd00::1", 7),
         ("tcp://[fe80::1%ib0]:7", "fe80::1%ib0", 7),
         ("http://fd00:0:0:0:0:0:0:1:50000", "fd00:0:0:0:0:0:0:1", 50000),
+        ("<cm:9618?sock=collector>", "cm", 9618),
+        ("cm:9618?sock=collector1-40", "cm", 9618),
+        ("<[fd00::1]:9618?addrs=[fd00--1]-9618+10.1.0.1-9618&noUDP>", "fd00::1", 9618),
     ],
 )
 def test_an_address_is_read_and_keeps_its_spelling(text, host, port):
     assert parse_addresses(f" {text},,{text}\r\n") == [(text, host, port)]
+
+
+def test_a_range_of_ports_is_one_address_a_port():
+    assert [each.text for each in parse_addresses("cm:9620-9621?sock=x")] == [
+        "cm:9620?sock=x",
+        "cm:9621?sock=x",
+    ]
 
 
 @pytest.mark.parametrize(
@@ -25,6 +35,9 @@ def test_an_address_is_read_and_keeps_its_spelling(text, host, port):
     [
         ([], "name a command"),
         (["pick", ","], "is empty"),
+        (["pick", "cm:9660-9620"], "must go upwards"),
+        (["pick", "cm:1-65535"], "at most 256 ports"),
+        (["pick", "<cm:9618"], "is not host:port"),
         (["pick", "login"], "'login' is not host:port"),
         (["pick", "http://login"], "is not host:port"),
         (["pick", "a:1,b:65536"], "the port of 'b:65536'"),

@@ -14,12 +14,12 @@ EXPECTED = {
     "hidepid": set(),
     "livefuse": set(),
     "full": {("fs.full", "error")},
-    "inodes": {("fs.full", "error")},
+    "inodes": {("fs.full", "warning")},
     "tight": {("fs.full", "warning")},
-    "readonly": {("fs.not-writable", "error")},
+    "readonly": {("fs.not-writable", "warning")},
     "rohome": {("fs.not-writable", "warning")},
-    "notours": {("fs.not-writable", "error")},
-    "notmpdir": {("fs.not-writable", "error")},
+    "notours": {("fs.not-writable", "warning")},
+    "notmpdir": {("fs.not-writable", "warning")},
     "noexec": {("fs.noexec", "warning")},
     "hardened": {("fs.noexec", "info")},
     "longest": set(),
@@ -46,6 +46,7 @@ def stage(n):
     fuse(n.livefuse, "/mnt/project")
     n.full.tmpfs("/tmp", "size=4k,mode=1777")
     n.full.write("/tmp/filler", "x" * 4096)
+    n.full.tmpfs("/var/tmp", "ro")
     n.inodes.tmpfs("/tmp", "nr_inodes=1,mode=1777")
     n.tight.tmpfs("/tmp", "size=1m,mode=1777")
     n.readonly.tmpfs("/tmp", "ro")
@@ -120,6 +121,17 @@ def test_a_limit_that_the_job_may_raise_comes_with_the_command(cluster):
     script = f"ulimit -S -n 256 && {fix.split('`')[1]} && ulimit -n"
 
     assert int(cluster.fewfiles.run("sh", "-c", script, check=True).stdout) >= 1024
+
+
+@pytest.mark.parametrize("name", ["inodes", "readonly", "notmpdir", "toolong", "healthy", "hardened"])
+def test_the_one_prelude_gives_each_node_a_tmpdir_that_works(cluster, name):
+    script = (
+        f'set -eu\n{cluster.report.json["remedy"]["prelude"]}\ncd "${{TMPDIR:-/tmp}}"; rm "$(mktemp)"; pwd'
+    )
+
+    place = getattr(cluster, name).run("sh", "-c", script, check=True).stdout.strip()
+
+    assert place == ("/var/tmp" if name in ("inodes", "readonly", "hardened") else "/tmp")
 
 
 def test_a_read_only_run_folder_is_not_blamed_on_tmpdir(cluster):
