@@ -14,7 +14,7 @@ from coordinator.stripping import stripped
 from probes import catalog
 
 SHEBANG = b"#!/usr/bin/env python3\n"
-LINE_WIDTH = 120
+LINE_WIDTH = 200
 
 # Inside the zipapp both packages live under `dialback`, as pilots often have an `agent` module of their own.
 _OWN_IMPORT = re.compile(r"^(\s*from )(agent|probes)\b(?=[\w.]* import )", re.MULTILINE)
@@ -44,7 +44,7 @@ def zipapp() -> bytes:
 
 
 def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
-    """A plan, and the code that runs these probes, as lines of base64.
+    """A plan, and the code that runs these probes, as lines of base85, which has no quote or backslash.
 
     It is stripped, and compressed as a whole rather than file by file: Torque 6.1 takes no job script over
     64 KiB, and most schedulers store a copy for each job.
@@ -52,13 +52,14 @@ def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
     needed = _with_imports([*_JOB_ENTRY, *map(catalog.module_of, probe_names)])
     files = {"dialback/__init__.py": "", **needed, **_LEFT_TO_COORDINATOR, "plan.json": plan_json}
     joined = "\0".join(f"{name}\0{text}" for name, text in files.items())
-    text = base64.b64encode(zlib.compress(joined.encode(), 9)).decode()
-    return "\n".join(text[start : start + LINE_WIDTH] for start in range(0, len(text), LINE_WIDTH))
+    text = base64.b85encode(zlib.compress(joined.encode(), 9)).decode()
+    # Indented, as a line that starts with # could pass for a scheduler's directive.
+    return "\n".join(" " + text[start : start + LINE_WIDTH] for start in range(0, len(text), LINE_WIDTH))
 
 
 def unpacked(text: str) -> dict[str, str]:
     """By name, the files that `packed_with_plan` packed."""
-    parts = zlib.decompress(base64.b64decode(text)).decode().split("\0")
+    parts = zlib.decompress(base64.b85decode("".join(text.split()))).decode().split("\0")
     return dict(zip(parts[::2], parts[1::2], strict=True))
 
 

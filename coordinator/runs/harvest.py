@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -24,6 +25,7 @@ LONGEST_NAME = 255
 # Kinds of note that hold lines which others printed.
 BEFORE = "before"
 PRELUDE = "prelude"
+PRELUDE_LINE = "prelude-line"  # one for each PRELUDE note: the number of the line that printed it
 
 
 def checked_result(data: Any, run: str) -> Result:
@@ -82,16 +84,24 @@ def _split_off_start_up(text: str) -> tuple[str, list[tuple[str, str]]]:
         return text, []
     head, began, rest = rest.partition("@dialback-note prelude-begin")
     prelude, ended, tail = rest.partition("@dialback-note prelude-end")
-    notes = [
-        (kind, line)
-        for kind, printed in ((BEFORE, before), (PRELUDE, prelude))
-        for line in [line for line in printed.splitlines() if line.strip() and "@dialback-" not in line][
-            -MOST_OTHER_LINES:
-        ]
+    pieces = ["", *re.split(r"@dialback-line (\d{1,9})", prelude)]
+    numbered = [
+        (number, line)
+        for number, part in zip(pieces[::2], pieces[1::2], strict=True)
+        for line in _others(part)
     ]
+    notes = [(BEFORE, line) for line in _others(before)]
+    for number, line in numbered[-MOST_OTHER_LINES:]:
+        notes += [(PRELUDE, line), (PRELUDE_LINE, number)]
     # A prelude that took its shell with it has no end, and the agent's second start follows it.
-    kept = prelude if not ended else "\n"
+    kept = "".join(pieces[1::2]) if not ended else "\n"
     return "".join((started, head, began, kept, ended, tail)), notes
+
+
+def _others(printed: str) -> list[str]:
+    return [line for line in printed.splitlines() if line.strip() and "@dialback-" not in line][
+        -MOST_OTHER_LINES:
+    ]
 
 
 def _read_tail(path: Path, limit: int) -> tuple[str, float]:

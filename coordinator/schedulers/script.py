@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from coordinator.schedulers.job_spec import JobSpec
+from coordinator.schedulers.prelude_commands import command_lines, shown
 
 if TYPE_CHECKING:
     import jinja2
@@ -38,6 +39,7 @@ def _environment() -> "jinja2.Environment":
     )
     environment.filters["sh"] = lambda value: shlex.quote(str(value))
     environment.filters["sh_ascii"] = _ascii_word
+    environment.filters.update(command_lines=command_lines, shown=shown)
     return environment
 
 

@@ -59,6 +59,8 @@ class Observation(NamedTuple):
     fallback: str = ""  # why the agent was started again without the prelude and the wrap
     versions: Optional[Versions] = None
     failure: Optional[int] = None  # the prelude's highest unguarded status, if its shell can tell
+    failed_lines: Sequence[str] = ()  # of the prelude, each as "STATUS NUMBER TEXT"; masked and unexpanded
+    wrap: str = ""  # the command, masked, if the agent was started again
 
 
 def canary_name(route: str, canary: str) -> str:
@@ -87,6 +89,8 @@ def observe(context: Context) -> Observation:
         fallback=context.arguments.get("fallback", ""),
         versions=versions(settings.python, settings.imports, context.remaining() - 1) if compares else None,
         failure=int(failure) if failure.isdecimal() else None,
+        failed_lines=[line.split(" ", 2)[-1] for line in context.arguments.get("failed", "").splitlines()],
+        wrap=context.arguments.get("wrap", ""),
     )
 
 

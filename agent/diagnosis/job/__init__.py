@@ -1,5 +1,5 @@
 """Rules about what the scheduler and the job script hand to a worker."""
 
-from agent.diagnosis.job import startup, variables, versions
+from agent.diagnosis.job import variables, versions
 
-RULES = (startup.rule, variables.rule, versions.rule)
+RULES = (variables.rule, versions.rule)

@@ -5,7 +5,7 @@ from agent.findings.finding import Cause
 ENV_PRELUDE_FAILED = Cause(
     "env.prelude-failed",
     "The job's set-up lines fail",
-    "Fix the failing line. If it is `module` or `conda`, first source the file that defines it.",
+    "Correct the line that fails. If it only needs to work on some nodes, end it with `|| true`.",
 )
 ENV_NOT_EXPORTED = Cause(
     "env.not-exported",

@@ -9,6 +9,7 @@ from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.events import OutputRead
 from coordinator.runs.harvest import BEFORE
+from probes.masking import masked
 
 MOST_LINES = 4
 
@@ -16,6 +17,7 @@ MOST_LINES = 4
 SERIOUS = re.compile(
     r"^\S+: (?:line )?\d+: |^-?\S*sh(?::\d+)?: |^\S+: command not found|error while loading shared"
     r"|^error:|lmod has detected|unable to locate a modulefile"
+    r"|^critical libmamba|not a conda environment|: (?:unbound variable|parameter not set)$"
     r"|condaerror|commandnotfounderror|could not find conda|^\w*(?:Module|Import)\w*Error: ",
     re.IGNORECASE,
 )
@@ -33,7 +35,7 @@ def is_error(line: str) -> bool:
 
 
 def quoted(lines: Sequence[str]) -> tuple[Evidence, ...]:
-    return evidence(*(f"it printed: {line}" for line in lines[:MOST_LINES]))
+    return evidence(*(f"it printed: {masked(line)}" for line in lines[:MOST_LINES]))
 
 
 # The remarks of ssh and of schedulers are not the job's.

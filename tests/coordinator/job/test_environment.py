@@ -143,7 +143,7 @@ def test_under_bash_a_command_s_status_and_its_output_are_judged_together(probe,
 
 
 def test_a_prelude_that_stops_the_agent_is_not_called_a_wrap(probe, hosts):
-    hosts[1].write("bin/python3", "#!/bin/sh\ncase $4 in *binascii*) exit 1 ;; esac\n", mode=0o755)
+    hosts[1].write("bin/python3", "#!/bin/sh\ncase $4 in *base64*) exit 1 ;; esac\n", mode=0o755)
 
     report = probe(prelude="export PATH=$HOME/bin:$PATH\n")
 

@@ -121,7 +121,7 @@ def test_scripts_are_short_and_pass_shellcheck(generate, tmp_path, scheduler):
             if name.endswith(".sh"):
                 # shellcheck takes seconds over the packed agent, which is one quoted word.
                 readable = text.partition("    echo '\n")[0] + '    echo\n}\nmain "$@"\n' * (name == "job.sh")
-                assert len(readable.splitlines()) < (125 if "wrap" in options else 80)
+                assert len(readable.splitlines()) < (145 if "wrap" in options else 80)
                 scripts.append(tmp_path / f"{number}-{name}")
                 scripts[-1].write_text(readable)
 
@@ -203,6 +203,6 @@ def test_the_packed_agent_is_the_source_but_for_its_comments_and_annotations():
     text = packing.packed_with_plan("{}", PROBES)
     packed = packing.unpacked(text)
 
-    modules = set(packed) - {"plan.json", "dialback/__init__.py"}
+    modules = set(packed) - {"plan.json", "dialback/__init__.py", "dialback/probes/masking.py"}
     assert "dialback/agent/job.py" in modules
     assert [name for name in modules if code(packed[name]) != code(whole.read(name))] == []

@@ -1,6 +1,6 @@
-"""Findings about the user's --prelude script and --wrap command."""
+"""Whether the user's --prelude script and --wrap command let the agent start, by its own account."""
 
-from typing import Iterator
+from collections.abc import Iterator
 
 from agent.diagnosis.observed import Observed
 from agent.findings.causes.environment import ENV_PRELUDE_FAILED, ENV_VERSION_MISMATCH
