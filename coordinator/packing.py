@@ -12,6 +12,7 @@ import agent
 import probes
 from coordinator.stripping import stripped
 from probes import catalog
+from probes.network import ports
 
 SHEBANG = b"#!/usr/bin/env python3\n"
 LINE_WIDTH = 200
@@ -49,7 +50,8 @@ def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
     It is stripped, and compressed as a whole rather than file by file: Torque 6.1 takes no job script over
     64 KiB, and most schedulers store a copy for each job.
     """
-    needed = _with_imports([*_JOB_ENTRY, *map(catalog.module_of, probe_names)])
+    modules = [catalog.module_of(name) for name in probe_names]
+    needed = _with_imports([*_JOB_ENTRY, *modules, *[ports.SEARCH] * (ports.__name__ in modules)])
     files = {"dialback/__init__.py": "", **needed, **_LEFT_TO_COORDINATOR, "plan.json": plan_json}
     joined = "\0".join(f"{name}\0{text}" for name, text in files.items())
     text = base64.b85encode(zlib.compress(joined.encode(), 9)).decode()

@@ -15,6 +15,7 @@ def stripped(source: str) -> str:
     lines = _without_annotations(source).split("\n")
     tokens = list(tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline))
     printed = [token for token in tokens if token.string.strip()]
+    statement_ends = {token.start[0] for token in tokens if token.type == tokenize.NEWLINE}
     # From the end, so that earlier positions stay true.
     for token, previous in itertools.pairwise([*reversed(printed), None]):
         assert token is not None
@@ -26,10 +27,19 @@ def stripped(source: str) -> str:
         elif starts_line:
             if token.type == tokenize.STRING and token.string.startswith('"""'):
                 rest, lines[first:last] = '""', [""] * (last - first)
-            lines[first - 1] = " " * (column // 4) + rest
-        elif previous and previous.type == tokenize.OP and token.type in _WORDS and previous.string != "{":
+            continues = (
+                previous and previous.type != tokenize.COMMENT and previous.end[0] not in statement_ends
+            )
+            lines[first - 1] = ("" if continues else " " * (column // 4)) + rest
+        elif previous and _may_touch(previous, token):
             lines[first - 1] = before.rstrip() + rest
     return "\n".join(lines)
+
+
+def _may_touch(left: tokenize.TokenInfo, right: tokenize.TokenInfo) -> bool:
+    if left.type == tokenize.OP:
+        return right.type in _WORDS and left.string != "{"
+    return left.type in _WORDS and right.type == tokenize.OP and right.string != "."
 
 
 def _without_annotations(source: str) -> str:

@@ -17,7 +17,7 @@ def outcomes_of(observed: Observed) -> Tuple[AddressOutcome, ...]:
     for reach in observed.derived(reaches_of):
         host, overall, path = reach.address.host, reach.outcome, reach.path
         by_port = path.ports if path and overall is path.outcome else {}  # or the name itself is at fault
-        for port in ports:
+        for port in (*ports, *sorted(by_port.keys() - set(ports))):  # a search may have dialled more
             outcome = by_port.get(port, overall)
             found.append(AddressOutcome(host, port, outcome.code, outcome.seconds))
     return tuple(found)

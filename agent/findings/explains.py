@@ -12,6 +12,7 @@ SAME_NODE = "node"
 SAME_SUBJECT = "subject"  # and the same node
 
 FAILED_CONNECTIONS = "net.refused net.dropped net.prohibited net.no-route net.host-down"
+_PATH_FAULTS = "net.duplicate-address net.wrong-netmask net.subnet-clash net.reverse-path"
 _BROKEN_NODE = "procd.* cgroup.* node.* fs.* dns.* clock.* sched.auth net.inbound-blocked"
 
 # (effects, their causes, what they must share). `fs.*` stands for every code of that family.
@@ -51,6 +52,10 @@ TABLE = (
     ("net.idle-dropped", "job.killed " + FAILED_CONNECTIONS, SAME_FAILURE),
     ("net.own-address", "net.no-working-address dns.loopback", SAME_FAILURE),
     ("net.inbound-blocked", "net.own-address dns.*", SAME_FAILURE),
+    # `run` finds these from the tables at both ends of each failed connection.
+    (FAILED_CONNECTIONS + " net.no-working-address net.wrong-peer dns.mismatch", _PATH_FAULTS, SAME_FAILURE),
+    ("net.own-address net.inbound-blocked net.peer-blocked", _PATH_FAULTS, SAME_FAILURE),
+    ("net.refused", "net.bound-elsewhere", SAME_FAILURE),
     ("net.port-range", "port.cannot-bind", SAME_FAILURE),
     (FAILED_CONNECTIONS, "net.no-working-address net.inbound-blocked net.peer-blocked", SAME_FAILURE),
     (FAILED_CONNECTIONS, "net.proxy net.interface-differs net.mtu-blackhole net.own-address", SAME_FAILURE),

@@ -10,12 +10,14 @@ import trio
 from coordinator.collector import pairing_folder
 from coordinator.collector.calls import Call, Route
 from coordinator.collector.dial_back import DialBacks
+from coordinator.collector.further_ports import FurtherPorts
 from coordinator.collector.http import Refusal
 from coordinator.collector.peer_groups import PeerGroups
 from coordinator.runs.recorder import Recorder
 from probes.catalog import PROBES
 from probes.codec import encode
 from probes.network import idle, peers, protocol
+from probes.network.port_search import OPEN_PORTS_PATH, PortList
 
 MAX_HELD = 256  # idle connections; the rest of the collector's capacity is for results
 
@@ -27,6 +29,7 @@ class ProbeRoutes:
         self._dial_backs = DialBacks(protocol.node_dial_timeout(plan.dial_timeout))
         self._peer_wait = plan.settings_of(peers.Settings).wait
         self._peer_groups = PeerGroups(recorder, plan.settings_of(peers.Settings), job_key)
+        self._further_ports = FurtherPorts(plan)
         self._idle_seconds = plan.settings_of(idle.Settings).seconds
         self._held = 0
         self._has_jobs = bool(recorder.history.jobs)
@@ -37,6 +40,7 @@ class ProbeRoutes:
             protocol.ECHO_PATH: Route(self._echo, max_body=protocol.LARGEST_ECHO + 100),
             protocol.DIAL_BACK_PATH: Route(self._dial_back),
             protocol.MEET_PATH: Route(self._join_group, waits=self._peer_wait),
+            OPEN_PORTS_PATH: Route(self._open_ports),
             protocol.HOLD_PATH: Route(self._hold, waits=self._idle_seconds),
         }
         needed = [path for name in self._plan.probes if name in PROBES for path in PROBES[name].routes]
@@ -59,6 +63,9 @@ class ProbeRoutes:
 
     async def _join_group(self, call: Call) -> Any:
         return encode(await self._peer_groups.join(call.read(protocol.Guest), call.source, call.destination))
+
+    async def _open_ports(self, call: Call) -> Any:
+        return encode(PortList(self._further_ports.open(call.read(PortList).ports, call.nursery)))
 
     async def _hold(self, call: Call) -> Any:
         if self._held >= MAX_HELD:

@@ -1,7 +1,9 @@
 """Listening sockets, and the choice of their ports."""
 
+import contextlib
 import errno
 import random
+import resource
 import socket
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,6 +13,7 @@ from probes.network.local import as_address, family_of, is_loopback
 from probes.plan import Address
 
 BACKLOG = 65535  # the kernel cuts it to net.core.somaxconn
+PLENTY_OF_FILES = 2048
 
 # Sites open ports by range, so one port from each of these tells more than three neighbours would.
 DEFAULT_RANGES = (range(2000, 10000), range(20000, 30000), range(50000, 60000))
@@ -55,6 +58,15 @@ def bind(hosts: Sequence[str], port: int) -> list[socket.socket]:
             close(sockets)
             raise CannotListen(port, error) from error
     return sockets
+
+
+def reserve_files(count: int) -> bool:
+    """Raise this process's limit on open files, if it may go that much higher."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (soft + count, hard))
+        return True
+    return not 0 <= soft < PLENTY_OF_FILES
 
 
 def longest_queue() -> int:

@@ -18,6 +18,7 @@ from agent.findings.report import (
     verdict_of,
 )
 from coordinator.diagnosis.folding import Folds
+from coordinator.diagnosis.network.root_causes import with_root_causes
 from coordinator.diagnosis.remedy.groups import assessment_of
 from coordinator.diagnosis.remedy.severity import Weights
 from coordinator.diagnosis.remedy.solution import Solution, recommendations, solve, workloads_note
@@ -37,8 +38,8 @@ def report_and_solution(survey: Survey) -> tuple[Report, Solution]:
     for name, group in survey.derived(assessment_of).group_of.items():
         survey.answered()[name].chosen_address = group.choice.address or ""
     folds, weights = Folds(), Weights(survey)
-    for finding, names in _every_finding(survey):
-        folds.add(weights.weigh(finding, names), names)
+    for finding, names in with_root_causes(survey, _every_finding(survey), weights.weigh):
+        folds.add(finding, names)
     findings = folds.findings()
     for refine in REFINERS:
         findings = refine(survey, findings)

@@ -2,12 +2,13 @@
 
 import contextlib
 import signal
+import socket
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
 import trio
 
-from coordinator.collector import client, sockets
+from coordinator.collector import client, further_ports, sockets
 from coordinator.collector.routes import STATUS_PATH, Routes
 from coordinator.collector.server import Collector
 from coordinator.engine.overload import OverloadMonitor
@@ -18,6 +19,7 @@ from coordinator.runs.keys import CERTIFICATE_FILE, KEYS_FILE, Keys
 from coordinator.runs.owner import HEARTBEAT, Ownership
 from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import Run
+from probes.network.ports import Settings
 
 # Why a run ended.
 DONE = "done"
@@ -58,9 +60,18 @@ class OwnedRun:
         )
         collector = Collector(self.folder.private / CERTIFICATE_FILE, self.run.plan.certificate, routes)
         self._overload_monitor = OverloadMonitor(collector, self._ownership, self.recorder)
-        self._nursery.start_soon(collector.serve, [sock for group in bound.values() for sock in group])
-        await self._check_ports(list(bound))
-        self._ownership.listening(list(bound))
+        listeners = [sock for group in bound.values() for sock in group] + self._spare_listeners(hosts)
+        self._nursery.start_soon(collector.serve, listeners)
+        self._ownership.listening(await self._reachable(list(bound)))
+
+    def _spare_listeners(self, hosts: Sequence[str]) -> list[socket.socket]:
+        """After the collector has taken its share of the open files, as these come on top."""
+        spares, listeners = self.run.plan.settings_of(Settings).spares, []
+        if spares and sockets.reserve_files(len(hosts) * (len(spares) + further_ports.MAX_OPEN)):
+            for port in spares:
+                with contextlib.suppress(sockets.CannotListen):
+                    listeners += sockets.bind(hosts, port)
+        return listeners
 
     async def until_stopped(self, work: Callable[[], Awaitable[None]], deadline: float) -> str:
         """Do the work until it is done or something stops it, and say which."""
@@ -104,14 +115,25 @@ class OwnedRun:
         self.failure = self.failure or error
         self.stop(INTERRUPTED)
 
-    async def _check_ports(self, ports: Sequence[int]) -> None:
-        for port in ports:
+    async def _reachable(self, ports: Sequence[int]) -> list[int]:
+        """Those on which the collector answers this machine."""
+        errors: dict[int, client.NoAnswer] = {}
+
+        async def check(port: int) -> None:
             try:
                 await client.call(self.folder, self.run, port, STATUS_PATH)
             except client.NoAnswer as error:
-                raise BadInput(
-                    f"dialback cannot connect to its own port {port}, even from this machine ({error})"
-                ) from error
+                errors[port] = error
+
+        async with trio.open_nursery() as nursery:  # side by side, as each may time out
+            for port in ports:
+                nursery.start_soon(check, port)
+        for port, error in sorted(errors.items()):
+            problem = f"the collector cannot be reached on port {port} even from this machine ({error})"
+            if len(errors) == len(ports):
+                raise BadInput(problem)
+            say(f"{problem}; unless a node reaches it, that port will be reported as untested.")
+        return [port for port in ports if port not in errors]
 
 
 @contextlib.asynccontextmanager

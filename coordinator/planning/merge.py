@@ -1,6 +1,7 @@
 """Asks each selected probe what it needs, and merges the answers into the plan and the job."""
 
 import math
+import socket
 from collections.abc import Collection, Iterator
 from itertools import islice
 from typing import Any
@@ -53,7 +54,15 @@ def _named_ports(facts: Facts, hosts: list[str]) -> list[int]:
     if len(ports) > MAX_PORTS:
         raise BadInput(f"--port was given {len(ports)} times; use --port-range for more than {MAX_PORTS}")
     for port in ports:
-        sockets.close(sockets.bind(hosts, port))
+        try:
+            sockets.close(sockets.bind(hosts, port))
+        except sockets.CannotListen as error:
+            if error.reason != "EADDRINUSE":
+                raise
+            target = f"{socket.gethostname()}:{port}"
+            raise BadInput(
+                f"{error}. To test the service that listens there, use --target {target}"
+            ) from error
     return ports
 
 

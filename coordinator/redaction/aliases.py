@@ -9,6 +9,7 @@ from agent.findings.causes import BY_CODE
 from coordinator import nodesets
 from probes.catalog import PROBES
 from probes.job.environment import CANARIES, HARMLESS
+from probes.job.job_settings import VARIABLES
 
 # The same at every site.
 COMMON_WORDS = frozenset(
@@ -22,6 +23,7 @@ COMMON_WORDS = frozenset(
         *("address", "outcome", "nodes", "untested"),
         *BY_CODE,
         *CANARIES,
+        *VARIABLES,
         *PROBES,
     }
 )

@@ -10,6 +10,11 @@ PROBES = (
         "Almost nothing; one more start of Python with --import or --prelude.",
     ),
     Probe(
+        "job_settings",
+        "Reads the variables that steer MPI, NCCL, PyTorch and srun, to see whether they fit the node.",
+        "No traffic; one look-up if MASTER_ADDR is set.",
+    ),
+    Probe(
         "transfer",
         "Sends a file to the node and back through the scheduler's own transfer, and compares size and "
         "checksum. By default on HTCondor; on PBS when it is named.",

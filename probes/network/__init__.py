@@ -42,9 +42,10 @@ PROBES = (
     ),
     Probe(
         "ports",
-        "Checks that the node can listen in the range. Runs with --port-range.",
-        "No traffic.",
+        "Finds the open part of the range, and whether the node can listen in it. Runs with --port-range.",
+        "No traffic if the sampled ports pass; otherwise up to some hundred connections, with no data.",
         default=False,
+        routes=["/v1/open-ports"],
     ),
     Probe(
         "idle",

@@ -2,6 +2,7 @@
 
 import socket
 import time
+from importlib import import_module
 from typing import List, NamedTuple, Optional, Sequence
 
 from probes.context import Context, Endpoint
@@ -44,11 +45,24 @@ def observe(context: Context) -> Observation:
             else:
                 dials.append(outcome)
                 _announce(context, outcome)
+        if context.collector.verified:  # otherwise the search may yet find a way
+            context.collector.close()
+        further = _further_dials(context, dials)
     finally:
         context.collector.close()
-    dials = with_redials(dials, plan.certificate)
+    dials = with_redials([*further, *dials], plan.certificate)
     own = local.local_addresses()
     return Observation(dials, lookups, own, _own_name(), routing_of(own), drops(before))
+
+
+def _further_dials(context: Context, dials: Sequence[Dial]) -> Sequence[Dial]:
+    """To ports of the user's range besides those of the plan."""
+    if "ports" not in context.plan.probes or not context.arguments.get("job"):
+        return ()
+    # Not by an import, as a job carries that code only if it is planned.
+    search = import_module(__name__.rpartition(".")[0] + ".port_search")
+    further: Sequence[Dial] = search.further_dials(context, dials)
+    return further
 
 
 def _announce(context: Context, dial: Dial) -> None:

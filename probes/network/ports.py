@@ -2,6 +2,7 @@
 
 import errno
 import socket
+from importlib import import_module
 from typing import Dict, List, Mapping, NamedTuple, Sequence
 
 from probes.context import Context
@@ -10,12 +11,14 @@ from probes.network.local import is_own
 
 MOST_BINDS = 1024
 MOST_KEPT = 8
+SEARCH = __name__.rpartition(".")[0] + ".port_search"  # a job carries it only with --port-range
 
 
 class Settings(NamedTuple):
     low: int = 0  # 0 when no range was given
     high: int = 0
     unusable_on_login: Mapping[str, Sequence[int]] = {}  # the sampled ports that were passed over, by reason
+    spares: Sequence[int] = ()  # the collector listens here too; they are dialled if no sampled port passes
 
 
 class Observation(NamedTuple):
@@ -32,6 +35,8 @@ def spread(low: int, high: int, most: int) -> List[int]:
 
 
 def observe(context: Context) -> Observation:
+    # The addresses probe reports the search, but is busy with its own dials.
+    context.shared(import_module(SEARCH).search_range)
     return context.shared(try_binding)  # before other probes listen in the range
 
 
@@ -39,7 +44,8 @@ def try_binding(context: Context) -> Observation:
     settings = context.plan.settings_of(Settings)
     ports = spread(settings.low, settings.high, MOST_BINDS)
     if any(is_own(endpoint.host) for endpoint in context.shared(working_endpoints)):
-        ports = [port for port in ports if port not in context.plan.ports]  # the collector's, on this host
+        held = {*context.plan.ports, *settings.spares}  # by the collector, on this host
+        ports = [port for port in ports if port not in held]
     errors = {port: _bind(port) for port in ports}
     failed: Dict[str, int] = {}
     for error in filter(None, errors.values()):

@@ -2,6 +2,31 @@
 
 from agent.findings.finding import Cause
 
+NET_DUPLICATE_ADDRESS = Cause(
+    "net.duplicate-address",
+    "Two hosts have the same address",
+    "Use another address, and ask the site to take this one off one of the two hosts.",
+)
+NET_WRONG_NETMASK = Cause(
+    "net.wrong-netmask",
+    "A host's netmask differs from that of the others on its network",
+    "Use another address or other nodes, and ask the site to correct the netmask.",
+)
+NET_SUBNET_CLASH = Cause(
+    "net.subnet-clash",
+    "The subnet of a container bridge or VPN covers the address",
+    "Use another address or other nodes, and ask the site to give the bridge or VPN another subnet.",
+)
+NET_REVERSE_PATH = Cause(
+    "net.reverse-path",
+    "Replies have no route, or take another interface than requests and are filtered",
+    "Use another address, and ask the site to make the routes symmetric or set rp_filter to 2.",
+)
+NET_BOUND_ELSEWHERE = Cause(
+    "net.bound-elsewhere",
+    "The service listens on another address than the one that workers dial",
+    "Start the service on the address that workers are given, or on 0.0.0.0.",
+)
 NET_NO_WORKING_ADDRESS = Cause(
     "net.no-working-address",
     "None of the login node's addresses works",

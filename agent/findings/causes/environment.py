@@ -27,6 +27,11 @@ ENV_LEAKED = Cause(
     "A variable passed to the job names a path that exists only on the login node",
     "Unset or reset the variable in the job script, or stop passing the whole environment to jobs.",
 )
+ENV_BAD_SETTING = Cause(
+    "env.bad-setting",
+    "A setting of the job does not fit the node",
+    "Correct or unset the variable in the job script.",
+)
 ENV_VERSION_MISMATCH = Cause(
     "env.version-mismatch",
     "Python or a module is missing on the node, or differs from the login node's",

@@ -1,6 +1,15 @@
 """Rules that compare the paths of many nodes."""
 
-from coordinator.diagnosis.network import comparing, coverage, inbound, interfaces, login, matrix, peers
+from coordinator.diagnosis.network import (
+    comparing,
+    coverage,
+    inbound,
+    interfaces,
+    listeners,
+    login,
+    matrix,
+    peers,
+)
 
 RULES = (
     login.own_name,
@@ -13,5 +22,11 @@ RULES = (
     coverage.asked_in_vain,
 )
 REFINERS = (comparing.beside_the_others, comparing.whose_clock)
-NOTES = (coverage.sampled_ports, coverage.passed, coverage.left_untested, matrix.untested_pairs)
+NOTES = (
+    coverage.sampled_ports,
+    coverage.passed,
+    listeners.notes,
+    coverage.left_untested,
+    matrix.untested_pairs,
+)
 TABLES = (matrix.tables,)

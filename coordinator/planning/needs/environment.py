@@ -13,6 +13,7 @@ from coordinator.planning.prelude import Prelude, read_prelude
 from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.job_spec import EXPORT, JobSpec
 from probes.job.environment import CANARIES, HARMLESS, Settings, Wanted, canary_name, digest
+from probes.job.job_settings import VARIABLES
 from probes.job.versions import versions
 
 IMPORT_TIME = 60.0  # large packages on a shared filesystem
@@ -60,7 +61,15 @@ async def _environment(facts: Facts, why: Why) -> Needs:
     return Needs(settings, seconds=IMPORT_TIME * bool(imports), passed=passed, script=script)
 
 
-PLANNERS = {"environment": Planner(_environment, options=["env", "prelude", "wrap", "imports"])}
+async def _job_settings(facts: Facts, why: Why) -> Needs:
+    """The job inherits these wherever the user's real job would."""
+    return Needs(passed=[name for name in VARIABLES if facts.scheduler.route_of(facts.user_job, name)])
+
+
+PLANNERS = {
+    "environment": Planner(_environment, options=["env", "prelude", "wrap", "imports"]),
+    "job_settings": Planner(_job_settings),
+}
 
 
 def _wanted(token: str, name: str, typed: str | None, prelude: Prelude) -> Wanted:

@@ -16,6 +16,8 @@ from probes.network.peer_round import MEASURING_TIME
 from probes.text import duration, listing
 
 MAX_SAMPLED = 16
+MAX_SPARES = 128
+SPARE_GAP = 8  # at least, so that most of the range stays free for the user's service
 MAX_HOLD = 7200.0
 ASKED_PEER_WAIT = 20.0
 
@@ -55,8 +57,10 @@ async def _ports(facts: Facts, why: Why) -> Needs:
     if not facts.options.port_range:
         raise BadInput("--probes ports needs --port-range LO-HI")
     low, high = _bounds(facts.options.port_range)
-    sample, unusable = _sample(sockets.hosts_to_bind(facts.addresses), low, high)
-    return Needs(ports.Settings(low, high, unusable), ports=sample)
+    hosts = sockets.hosts_to_bind(facts.addresses)
+    sample, unusable = _sample(hosts, low, high)
+    spares = [port for port in _spares(hosts, low, high) if port not in (*sample, *facts.options.port)]
+    return Needs(ports.Settings(low, high, unusable, spares), ports=sample)
 
 
 async def _idle(facts: Facts, why: Why) -> Needs:
@@ -116,3 +120,13 @@ def _sample(hosts: Sequence[str], low: int, high: int) -> tuple[list[int], dict[
         why = listing(BIND_ERRORS.get(reason, reason) for reason in unusable)
         raise BadInput(f"cannot listen on any port of --port-range {low}-{high}: they are {why}")
     return sample, dict(unusable)
+
+
+def _spares(hosts: Sequence[str], low: int, high: int) -> list[int]:
+    """Where to look for an open part that lies between two sampled ports."""
+    count = min(MAX_SPARES, (high - low) // SPARE_GAP)
+    spares = []
+    for port in ports.spread(low, high, count + 2)[1:-1] if count > MAX_SAMPLED else ():
+        near = (each for each in range(port, port + SPARE_GAP // 2) if not sockets.is_known_service(each))
+        spares.append(next((each for each in near if not sockets.obstacle(hosts, each)), 0))
+    return list(filter(None, spares))

@@ -46,15 +46,15 @@ def test_a_range_is_sampled_with_both_ends_and_the_report_says_how(ranged):
 
 def test_the_part_that_passes_is_named(ranged):
     finding = ranged.finding("net.port-range", node="half")
-    assert (finding["severity"], finding["nodes"]) == ("error", ["half", "rejected"])
-    assert "half: ports 20000-20046 (8 sampled): passed" in said(finding)
-    assert "half: ports 20052-20099 (8 sampled): no reply in 4 s" in said(finding)
+    assert (finding["severity"], finding["nodes"]) == ("warning", ["half", "rejected"])
+    assert "half: ports 20000-20049 (11 sampled): passed" in said(finding)
+    assert "half: ports 20050-20099 (10 sampled): no reply in 4 s" in said(finding)
 
 
 def test_rejections_lost_to_a_rate_limit_are_not_called_drops(ranged):
     outcomes = [dial["outcome"] for dial in ranged.nodes["rejected"]["addresses"] if dial["host"] == LOGIN]
-    assert outcomes == ["ok"] + 15 * ["net.prohibited"]
-    assert "Use port 20000," in ranged.finding("net.port-range", node="rejected")["fix"]
+    assert outcomes == ["ok"] + (15 + 5) * ["net.prohibited"]  # the samples, and 20001-20005
+    assert "use port 20000," in ranged.finding("net.port-range", node="rejected")["fix"]
 
 
 def test_a_range_that_is_shut_is_what_to_ask_for(ranged):
