@@ -82,8 +82,10 @@ class Runner:
 
     def _observe(self, name: str) -> None:
         try:
-            self._observations[name] = encode(catalog.load(name)(self.context))
-            self._log(f"probe {name} done")
+            observation = catalog.load(name)(self.context)
+            self._observations[name] = encode(observation)
+            skipped = getattr(observation, "skipped", "")
+            self._log(f"probe {name} skipped: {skipped}" if skipped else f"probe {name} done")
         except Exception as error:
             detail = f"{type(error).__name__}: {error} ({_origin(error)})"
             self._crashes[name] = clip(detail, 400)

@@ -19,3 +19,7 @@ def module_of(name: str) -> str:
 def load(name: str) -> Callable[[Context], Any]:
     observe: Callable[[Context], Any] = import_module(module_of(name)).observe
     return observe
+
+
+def record_of(name: str) -> Any:
+    return import_module(module_of(name)).Observation

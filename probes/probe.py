@@ -2,13 +2,20 @@
 
 from typing import NamedTuple, Sequence
 
+NOT_ASKED = "not asked for"
+NOT_IN_USE = "not in use here"
+
 
 class Probe(NamedTuple):
-    """Its module, of the same name, has a record `Observation` and `observe(context) -> Observation`."""
+    """Its module, of the same name, has a record `Observation` and `observe(context) -> Observation`.
+
+    If the probe may be unable to check anything, the record's `skipped` says why.
+    """
 
     name: str
     does: str
     costs: str
     default: bool = True
     light: bool = False  # quick and harmless enough for a pilot or a health check
+    option: str = ""  # that selects it, if --probes alone does not
     routes: Sequence[str] = ()  # the collector offers these only to a run that has the probe

@@ -1,6 +1,6 @@
 """The rules that need one node's observations alone. A pilot's agent and the coordinator both run them."""
 
-from typing import Iterator, List
+from typing import Callable, Iterable, Iterator, List, Mapping, Sequence, Tuple, TypeVar
 
 from agent.diagnosis import host, job, network, pilot
 from agent.diagnosis.observed import Observed
@@ -9,11 +9,24 @@ from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import WARNING, Finding, evidence
 from probes.result import CRASHED, HUNG
 
-RULES = (*network.RULES, *host.RULES, *job.RULES, *pilot.RULES)
+T = TypeVar("T")
+Rules = List[Tuple[str, Callable[[T], Iterable[Finding]]]]
+
+
+def by_probe(*tables: Mapping[str, Sequence[Callable[[T], Iterable[Finding]]]]) -> Rules[T]:
+    """Each rule, with the probe that fails if it finds a fault; "" for a rule about no one probe."""
+    return [(probe, rule) for table in tables for probe, rules in table.items() for rule in rules]
+
+
+def apply(rules: Rules[T], subject: T) -> List[Finding]:
+    return [found._replace(probe=found.probe or probe) for probe, rule in rules for found in rule(subject)]
+
+
+RULES = by_probe(network.RULES, host.RULES, job.RULES, pilot.RULES)
 
 
 def diagnose_node(observed: Observed) -> List[Finding]:
-    findings = [finding for rule in RULES for finding in rule(observed)]
+    findings = apply(RULES, observed)
     findings.extend(_unfinished_probes(observed))
     return findings if observed.result.job else without_collector_faults(observed, findings)
 
@@ -32,4 +45,6 @@ def _unfinished_probes(observed: Observed) -> Iterator[Finding]:
         else:
             continue
         summary = f"the {probe} probe {what}, so its checks are untested"
-        yield Finding(PROBE_FAILED, WARNING, summary, probe, evidence=evidence(detail), untested=True)
+        yield Finding(
+            PROBE_FAILED, WARNING, summary, probe, evidence=evidence(detail), untested=True, probe=probe
+        )

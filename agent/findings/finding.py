@@ -44,6 +44,7 @@ class Finding(NamedTuple):
     untested: bool = False  # something asked for was not checked, so the verdict cannot be "ok"
     request: str = ""  # what only the site can do; follows "Ask the site to "
     prelude: str = ""  # shell lines that correct the fault from inside the job
+    probe: str = ""  # whose rule made it; set from the tables of rules
 
     @property
     def advice(self) -> str:

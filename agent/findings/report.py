@@ -2,6 +2,7 @@
 
 from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
+from agent.findings.checks import Check
 from agent.findings.finding import ERROR, WARNING, Finding, walk
 
 JSON_FORMAT = 1
@@ -51,6 +52,7 @@ class Table(NamedTuple):
     title: str
     headings: Sequence[str]
     rows: Sequence[Sequence[str]]
+    background: bool = False  # nothing that the user asked for depends on it
 
 
 class Report(NamedTuple):
@@ -58,9 +60,10 @@ class Report(NamedTuple):
     findings: Sequence[Finding]  # in the order in which to act on them
     nodes: Optional[Mapping[str, NodeReport]] = None  # None where nothing was probed, as in `explain`
     recommended: Sequence[Recommendation] = ()
-    notes: Sequence[str] = ()  # what was covered, and what was not
+    notes: Sequence[str] = ()  # limits of the run that `checked` does not show
     tables: Sequence[Table] = ()
     remedy: Remedy = Remedy()
+    checked: Sequence[Check] = ()
 
 
 def state_of(findings: Iterable[Finding]) -> str:
@@ -89,8 +92,11 @@ def to_json(report: Report) -> Dict[str, Any]:
         }
         document["recommended"] = [group._asdict() for group in report.recommended]
         document["remedy"] = report.remedy._asdict()
+        document["checked"] = [check._asdict() for check in report.checked]
     document["notes"] = list(report.notes)
-    document["tables"] = [table._asdict() for table in report.tables]
+    document["tables"] = [
+        {"title": table.title, "headings": table.headings, "rows": table.rows} for table in report.tables
+    ]
     return document
 
 

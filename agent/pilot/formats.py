@@ -60,6 +60,7 @@ def _text(report: Json, fail_on: Codes) -> Tuple[str, int]:
     lines = [printable(" ".join([report["verdict"].upper() + ":", *report["nodes"]]))]
     lines += finding_lines(report)
     lines += _address_lines(report)
+    lines += _checked_lines(report)
     lines += [line for note in report["notes"] for line in _wrap(note, "")]
     return "\n".join(lines), _status(report, fail_on)
 
@@ -115,6 +116,14 @@ def _address_lines(report: Json) -> List[str]:
         f"{host}, port{'s' * (len(tried) > 1)} {listing(tried)}: {outcome}"
         for (host, outcome), tried in ports.items()
     ]
+
+
+def _checked_lines(report: Json) -> List[str]:
+    alike: Dict[str, List[str]] = {}
+    for check in report["checked"]:
+        reason = f" ({check['reason']})" if check["reason"] else ""
+        alike.setdefault(check["state"].capitalize() + reason, []).append(check["probe"])
+    return [line for key in sorted(alike) for line in _wrap(f"{key}: {', '.join(alike[key])}", "")]
 
 
 def _one_line(report: Json, fatal: List[Json]) -> str:

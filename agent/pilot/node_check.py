@@ -5,6 +5,7 @@ import os
 import time
 from typing import Any, Dict, Iterator, List, Optional
 
+from agent.diagnosis.checked import checks_of
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.outcomes import outcomes_of
 from agent.diagnosis.pilot import addresses, collector
@@ -112,7 +113,9 @@ def _report(observed: Observed) -> Report:
     if not outcomes:
         notes.append("No address was given, so no connection was tested.")
     nodes = {node: NodeReport(state_of(findings), (), outcomes)}
-    return Report(verdict_of(weighed), findings, nodes, notes=notes)
+    # The options are the coordinator's, and mean nothing on a pilot's command line.
+    checks = [check._replace(option=None) for check in checks_of({node: observed}, findings)]
+    return Report(verdict_of(weighed), findings, nodes, notes=notes, checked=checks)
 
 
 def _on(node: str, finding: Finding) -> Finding:

@@ -12,7 +12,6 @@ import click
 
 from coordinator.errors import BadInput
 from coordinator.render import FORMATS, View, write
-from coordinator.workloads import TOOLS
 
 if TYPE_CHECKING:
     from agent.findings.report import Report
@@ -93,7 +92,7 @@ def show(report: "Report", format_name: str, output: Path | None, survey: "Surve
         from coordinator.redaction import Redactor
 
         report, survey = Redactor([report], [survey.run] if survey else []).report(report), None
-    write(View(report, survey, full=flag("full"), tools=tuple(TOOLS)), format_name, output)
+    write(View(report, survey, full=flag("full")), format_name, output)
     return EXIT_CODES[report.verdict]
 
 

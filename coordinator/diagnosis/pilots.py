@@ -9,8 +9,7 @@ from agent.diagnosis.pilot.inheritance import notes_on
 from agent.findings.report import Table
 from coordinator import nodesets
 from coordinator.diagnosis.survey import Survey
-from probes.catalog import PROBES
-from probes.text import clip, listing
+from probes.text import clip
 
 MOST_ROWS = 40
 NODE_COLUMN = 28
@@ -23,8 +22,6 @@ def notes(survey: Survey) -> Iterator[str]:
     if times:
         span = " to ".join(dict.fromkeys(map(_minute, (times[0], times[-1]))))
         yield f"Each node shows the latest result of its pilots, from {span} UTC."
-        if heavy := [name for name in survey.run.plan.probes if name in PROBES and not PROBES[name].light]:
-            yield f"Pilots run light probes only, which leaves out {listing(heavy)}."
     nodes_by_note = defaultdict(list)
     for name, observed in survey.answered().items():
         for note in notes_on(observed):

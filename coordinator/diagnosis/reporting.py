@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from agent.diagnosis.outcomes import outcomes_of
-from agent.diagnosis.rules import diagnose_node
+from agent.diagnosis.rules import apply, diagnose_node
 from agent.findings.causes.jobs import SCHED_BUSY, SCHED_NODE_OFFLINE, SCHED_UNREACHABLE
 from agent.findings.explains import nest
 from agent.findings.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
@@ -17,6 +17,7 @@ from agent.findings.report import (
     Report,
     verdict_of,
 )
+from coordinator.diagnosis.checked import checked
 from coordinator.diagnosis.folding import Folds
 from coordinator.diagnosis.network.root_causes import with_root_causes
 from coordinator.diagnosis.remedy.groups import assessment_of
@@ -45,6 +46,7 @@ def report_and_solution(survey: Survey) -> tuple[Report, Solution]:
         findings = refine(survey, findings)
     findings = nest(findings)
     nodes = _node_reports(survey, findings)
+    checks = list(checked(survey, findings))
     if survey.run.group_by:
         findings = [_by_group(survey, finding) for finding in findings]
     findings = rank(findings)
@@ -54,14 +56,13 @@ def report_and_solution(survey: Survey) -> tuple[Report, Solution]:
     solution = solve(survey, findings, nodes)
     notes[:0] = workloads_note(survey, nodes)
     recommended = recommendations(survey, solution)
-    return Report(verdict, findings, nodes, recommended, notes, tables, solution.remedy), solution
+    return Report(verdict, findings, nodes, recommended, notes, tables, solution.remedy, checks), solution
 
 
 def _every_finding(survey: Survey) -> Iterator[tuple[Finding, Sequence[str]]]:
     for name, observed in survey.answered().items():
         yield from ((finding, (name,)) for finding in diagnose_node(observed))
-    for rule in RULES:
-        yield from ((finding, finding.nodes) for finding in rule(survey))
+    yield from ((finding, finding.nodes) for finding in apply(RULES, survey))
 
 
 def scheduler_down(words: str, names: Sequence[str]) -> Report:

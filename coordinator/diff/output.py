@@ -40,8 +40,8 @@ def as_text(comparison: Comparison, terminal: bool) -> str:
     sections = [
         [
             _headline(comparison),
-            f"before: {comparison.before.verdict}: {wording.headline(comparison.before)}",
-            f"after:  {comparison.after.verdict}: {wording.headline(comparison.after)}",
+            f"before: {comparison.before.verdict}: {wording.tally(comparison.before)}",
+            f"after:  {comparison.after.verdict}: {wording.tally(comparison.after)}",
         ],
         *(list(_section(comparison, kind, width)) for kind in KINDS),
         [line for note in comparison.notes for line in wrap(note, width, "", "  ")],

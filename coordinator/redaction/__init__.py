@@ -9,6 +9,9 @@ import errno
 import re
 from collections.abc import Iterator, Sequence
 
+from agent.diagnosis.checked import NO_ADDRESS
+from agent.diagnosis.network.outcome import COLLECTOR_BUSY
+from agent.findings.checks import NO_RESULT, TOO_HEAVY, Check
 from agent.findings.finding import Evidence, Finding, walk
 from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Remedy, Report, Table
 from coordinator.diagnosis import pilots
@@ -18,9 +21,27 @@ from coordinator.redaction.aliases import Aliases
 from coordinator.runs.events import NETWORK, OUTPUT, SHARED
 from coordinator.runs.records import Run
 from coordinator.schedulers import ADAPTERS
+from probes.network import peers, session
+from probes.network.endpoints import NO_ENDPOINT
+from probes.probe import NOT_ASKED, NOT_IN_USE
 from probes.text import count
 
 _TABLE_TITLES = (variable_passing.TITLE, pilots.TITLE)
+# Other reasons for a skip may quote a node.
+_REASONS = (
+    *(
+        None,
+        NOT_ASKED,
+        NOT_IN_USE,
+        NO_RESULT,
+        TOO_HEAVY,
+        NO_ADDRESS,
+        NO_ENDPOINT,
+        COLLECTOR_BUSY,
+        peers.ALONE,
+    ),
+    *(session.BEHIND_NAT, session.BEHIND_CCB, session.LINK_LOCAL, session.SAME_HOST, session.IN_PILOT),
+)
 _ERRORS = frozenset(errno.errorcode.values())
 
 
@@ -49,6 +70,7 @@ class Redactor:
             list(self._notes(report)),
             [self._table(table) for table in report.tables],
             self._remedy(report.remedy),
+            [self._check(check) for check in report.checked],
         )
 
     def comparison(self, comparison: Comparison) -> Comparison:
@@ -119,6 +141,10 @@ class Redactor:
             tuple(map(self.aliases.node, remedy.exclude)),
         )
 
+    def _check(self, check: Check) -> Check:
+        reason = check.reason if check.reason in _REASONS else "(withheld)"
+        return check._replace(nodes=tuple(map(self.aliases.node, check.nodes)), reason=reason)
+
     def _table(self, table: Table) -> Table:
         # A folded node set has no one alias.
         kept = [position for position, heading in enumerate(table.headings) if heading != "nodes"]
@@ -126,7 +152,12 @@ class Redactor:
             [self.aliases.word(cell) for position, cell in enumerate(row) if position in kept]
             for row in (table.headings, *table.rows)
         ]
-        return Table(table.title if table.title in _TABLE_TITLES else "Also measured:", headings, rows)
+        return Table(
+            table.title if table.title in _TABLE_TITLES else "Also measured:",
+            headings,
+            rows,
+            table.background,
+        )
 
     def _notes(self, report: Report) -> Iterator[str]:
         for run in self._runs:
@@ -134,7 +165,6 @@ class Redactor:
                 yield "The results are from pilots, which run light probes only."
                 continue
             scheduler = run.scheduler if run.scheduler in ADAPTERS else "unknown"
-            probes = ", ".join(map(self.aliases.word, run.plan.probes))
-            yield f"Scheduler: {scheduler}. Probes: {probes}. Dial timeout: {run.plan.dial_timeout:g} s."
+            yield f"Scheduler: {scheduler}. Dial timeout: {run.plan.dial_timeout:g} s."
         withheld = f"free text and {count(len(report.notes), 'note')} are" if report.notes else "free text is"
         yield f"Redacted: names and addresses are replaced, and {withheld} withheld."

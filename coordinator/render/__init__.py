@@ -23,7 +23,6 @@ class View(NamedTuple):
     survey: "Survey | None" = None  # the observations behind it; None for `explain`, and once redacted
     terminal: bool = False
     full: bool = False  # leave nothing out to save room
-    tools: tuple[str, ...] = ()  # that `report --for` has settings for
 
 
 def write(view: View, format_name: str, output: Path | None) -> None:

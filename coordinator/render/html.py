@@ -6,25 +6,36 @@ import hashlib
 import json
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from importlib.resources import files
+from itertools import groupby
 from typing import Any
+from urllib.parse import quote
 
 from jinja2 import Environment, StrictUndefined
 from markupsafe import Markup
 
+from agent.findings.checks import NO_RESULT
 from agent.findings.finding import INFO, Finding, walk
 from agent.findings.report import OK, NodeReport
 from coordinator import nodesets
-from coordinator.diagnosis.survey import Survey, SurveyedNode
+from coordinator.diagnosis.network.matrix import titled_matrices
+from coordinator.diagnosis.survey import Survey
 from coordinator.render import View, wording
+from coordinator.render.node_logs import NodeLogs
+from coordinator.render.remedy import advice_of
 from coordinator.render.table import groups_of, largest_groups
-from coordinator.render.wrapping import some_nodes
+from coordinator.render.terms import terms_of
+from coordinator.render.wrapping import advice_parts, some_nodes
+from probes.catalog import PROBES
+from probes.network import addresses
 from probes.text import printable
 
 MOST_FINDINGS = 200  # the others are still under their nodes
 MOST_GROUPS = 40
 NODES_A_CHUNK = 250
+LARGEST_MATRIX = 64  # beyond it few pairs are tested, and the folded table says more
+LONGEST_NODE_SET = 400
 
 
 def render(view: View) -> str:
@@ -32,15 +43,16 @@ def render(view: View) -> str:
     nodes = report.nodes or {}
     hosts = wording.hosts_of(nodes)
     faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]
-    harmless_findings = wording.harmless_findings(report.findings)
+    harmless_findings = wording.harmless_findings(report, view.full)
     groups, left_out = largest_groups(groups_of(nodes, hosts), MOST_GROUPS)
     # An address that no node reaches, and none needs, is not coloured as a fault.
     harmless = {finding.subject for finding in harmless_findings}
     harmless -= {dial.host for node in nodes.values() for dial in node.addresses if dial.outcome == OK}
     unused = [host in harmless for host in hosts]
+    checks = [check for check in report.checked if check.reason != NO_RESULT]
     order = list(wording.STATES)
     names = sorted(nodes, key=lambda name: (order.index(nodes[name].state), nodesets.natural_order(name)))
-    style, script = _asset("report.css"), _asset("report.js")
+    style, script = _asset("report.css"), "".join(map(_asset, ("copy.js", "nodes.js", "filter.js")))
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, finalize=_visible
     )
@@ -48,6 +60,16 @@ def render(view: View) -> str:
         report=report,
         wording=wording,
         some_nodes=some_nodes,
+        advice_parts=advice_parts,
+        nodes_link=_nodes_link,
+        node_sets=list(_node_sets(nodes)),
+        remedy=advice_of(view, LONGEST_NODE_SET),
+        probes=PROBES,
+        silent=next((check.nodes for check in report.checked if check.reason == NO_RESULT), ()),
+        matrices=dict(titled_matrices(survey)) if survey else {},
+        largest_matrix=LARGEST_MATRIX,
+        checked={name: list(group) for name, group in groupby(checks, lambda check: check.probe)},
+        terms=list(terms_of(report)),
         facts=list(_facts(survey)) if survey else [],
         faults=faults,
         harmless_findings=harmless_findings,
@@ -57,7 +79,10 @@ def render(view: View) -> str:
         unused=unused,
         groups=groups,
         left_out=left_out,
-        index=_embedded(_index(names, nodes, hosts, [*faults, *harmless_findings]) | {"unused": unused}),
+        index=_embedded(
+            _index(names, nodes, hosts, [*faults, *harmless_findings])
+            | {"unused": unused, "own": _own_addresses(survey) if survey else {}}
+        ),
         chunks=list(_chunks(names, nodes, survey)),
         style=Markup(style),
         script=Markup(script),
@@ -92,6 +117,28 @@ def _facts(survey: Survey) -> Iterator[tuple[str, str]]:
     yield "Scheduler", run.scheduler
 
 
+def _node_sets(nodes: Mapping[str, NodeReport]) -> Iterator[tuple[str, int, str]]:
+    for state in wording.STATES:
+        if state != OK and (names := [name for name, node in nodes.items() if node.state == state]):
+            yield state, len(names), nodesets.fold(names)
+
+
+def _nodes_link(finding: Finding, number: int) -> str:
+    """To the filter that shows its nodes: their set, where that is short and can be read back."""
+    folded = nodesets.fold(finding.nodes)
+    is_plain = len(folded) <= LONGEST_NODE_SET and all(map(nodesets.is_node_name, finding.nodes))
+    return "#filter=" + quote(folded if is_plain else f"finding:{number + 1}")
+
+
+def _own_addresses(survey: Survey) -> dict[str, str]:
+    """For the filter, by node: a log often gives a worker's address and not its name."""
+    own: dict[str, set[str]] = defaultdict(set)
+    for name, observed in survey.answered().items():
+        if seen := observed.get(addresses.Observation):
+            own[survey.nodes[name].label].update(each.address for each in seen.local)
+    return {printable(name): " ".join(sorted(held - {"127.0.0.1", "::1"})) for name, held in own.items()}
+
+
 def _index(
     names: Sequence[str], nodes: Mapping[str, NodeReport], hosts: Sequence[str], findings: Sequence[Finding]
 ) -> dict[str, Any]:
@@ -110,6 +157,7 @@ def _index(
         rows.append([printable(name), profiles.setdefault(profile, len(profiles)), [*map(best.get, hosts)]])
     return {
         "chunk": NODES_A_CHUNK,
+        "hosts": list(map(printable, hosts)),
         "findings": [
             [wording.kind_of(each), printable(wording.summary(each)), [f.cause.code for f in walk([each])]]
             for each in findings
@@ -121,11 +169,10 @@ def _index(
 
 def _chunks(names: Sequence[str], nodes: Mapping[str, NodeReport], survey: Survey | None) -> Iterator[Markup]:
     """Each node's detail. That of a large run is compressed, so that the file can still be attached."""
-    members = defaultdict(list)
-    for surveyed in survey.nodes.values() if survey else ():
-        members[surveyed.label].append(surveyed)
+    logs = NodeLogs(survey) if survey else None
     for start in range(0, len(names), NODES_A_CHUNK):
-        details = [_detail(nodes[name], members[name]) for name in names[start : start + NODES_A_CHUNK]]
+        chunk = names[start : start + NODES_A_CHUNK]
+        details = [_detail(nodes[name], logs.lines(name) if logs else ()) for name in chunk]
         plain = _embedded(details)
         if len(names) <= NODES_A_CHUNK:
             yield plain
@@ -133,24 +180,9 @@ def _chunks(names: Sequence[str], nodes: Mapping[str, NodeReport], survey: Surve
             yield _embedded(base64.b64encode(gzip.compress(plain.encode(), 4, mtime=0)).decode())
 
 
-def _detail(node: NodeReport, members: Sequence[SurveyedNode]) -> dict[str, Any]:
+def _detail(node: NodeReport, log: Iterable[str]) -> dict[str, Any]:
     return {
         "via": [printable(way) for way in node.via],
         "dials": [[printable(dial.host), *dial[1:]] for dial in node.addresses],
-        "log": [printable(line) for member in members for line in _log(member, len(members) > 1)],
+        "log": list(map(printable, log)),
     }
-
-
-def _log(member: SurveyedNode, named: bool) -> Iterator[str]:
-    if named:
-        yield f"== {member.name}"
-    if member.node and member.node.words:
-        yield f"scheduler: {member.node.words}"
-    if job := member.job:
-        facts = "".join(f", {key}={value}" for key, value in job.facts.items())
-        yield f"job {job.id or job.job.name}: {job.refusal or job.phase or 'not submitted'}{facts}"
-    if member.arrival:
-        yield from member.arrival.result.log
-    for output in job.outputs.values() if job and len(job.job.nodes) <= 1 else ():
-        yield from (": ".join(note) for note in output.notes)
-        yield from (f"{output.file}: {line}" for line in output.other)

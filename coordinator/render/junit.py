@@ -1,5 +1,6 @@
 """The report as JUnit XML: a test for the verdict, and one for each node or, with no nodes, each fault."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
@@ -7,6 +8,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from agent.findings.finding import INFO, WARNING, Finding, walk
 from agent.findings.report import FAILED, INCOMPLETE, UNTESTED, state_of
 from coordinator.render import View, wording
+from coordinator.render.checked import rows_of
+from coordinator.render.remedy import advice_of
 from probes.text import printable
 
 # CI servers pass a skipped test, so it is the verdict that makes an incomplete run an error.
@@ -18,7 +21,8 @@ def render(view: View) -> str:
     report = view.report
     faults = [finding for finding in report.findings if wording.kind_of(finding) != INFO]
     suite = Element("testsuite", name="dialback")
-    headline = f"{report.verdict}: {wording.headline(report)}"
+    tally = wording.tally(report)
+    headline = f"{report.verdict}: {wording.headline(report)}" + f" ({tally})" * bool(tally)
     overview = [f"{wording.who(each.nodes, report) or '-'}: {wording.summary(each)}" for each in faults]
     _case(suite, "dialback", "verdict", report.verdict, headline, report.verdict, [*overview, *report.notes])
     if report.nodes is None:
@@ -36,10 +40,20 @@ def render(view: View) -> str:
     totals = {key: str(len(suite.findall(f"testcase/{tag}"))) for key, tag in _COUNTS.items()}
     totals["tests"] = str(len(suite))
     suite.attrib.update(totals)
+    # Probes are no tests of their own: a fault would count twice, and a harmless block would fail the suite.
+    checks = [f"{state}: {words}" for state, words in rows_of(report, sys.maxsize, sys.maxsize)]
+    if lines := [*_remedy(view), *checks]:
+        SubElement(suite, "system-out").text = "\n".join(map(printable, lines))
     root = Element("testsuites", totals, name="dialback")
     root.append(suite)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, "us-ascii").decode()}\n'
+
+
+def _remedy(view: View) -> Iterator[str]:
+    advice = advice_of(view, sys.maxsize)
+    yield from (f"{name}: {value} {remark}".rstrip() for name, value, remark in advice.values)
+    yield from (line for step in advice.steps for line in (step.sentence, *step.lines))
 
 
 def _case_of(suite: Element, group: str, name: str, state: str, findings: Sequence[Finding]) -> None:

@@ -13,17 +13,23 @@ import click
 from agent.findings.finding import ERROR, INFO, WARNING, Evidence, Finding, walk
 from agent.findings.report import FAILED, INCOMPLETE, OK, UNTESTED, Table
 from coordinator.render import View, wording
+from coordinator.render.checked import rows_of
+from coordinator.render.remedy import advice_of
 from coordinator.render.table import address_table
 from coordinator.render.wrapping import GAP, aligned, wrap, wrap_advice
 from probes.text import clip, count, listing, printable
 
 NARROWEST, WIDEST = 80, 120
 SCREEN = 24
+LABEL_COLUMN = 13
 
 # Limits that --full lifts.
 MOST_FINDINGS = 20
 MOST_CHILDREN = 8
 MOST_HARMLESS = 5
+MOST_ROWS = 10
+MOST_CHECKS = 4
+SHORT_NODE_SET = 40
 LONGEST_TEXT = 500
 
 _COLOURS = {FAILED: "red", ERROR: "red", OK: "green"} | dict.fromkeys(
@@ -60,29 +66,41 @@ class _Page:
         self._view = view
         self._report = view.report
         self._width = width
-        self._harmless_findings = wording.harmless_findings(view.report.findings)
+        self._harmless_findings = wording.harmless_findings(view.report, view.full)
         files = {item.file for found in walk(view.report.findings) for item in found.evidence if item.file}
         self._file_names = Counter(PurePath(file).name for file in files)
 
     def sections(self) -> list[list[str]]:
-        report = self._report
-        verdict = report.verdict.upper()
-        headline = clip(f": {wording.headline(report)}", self._width - len(verdict))
-        top = [[click.style(verdict, fg=_COLOURS[report.verdict], bold=True) + headline], *self._faults()]
+        report, full = self._report, self._view.full
+        top = [list(self._headline()), *self._faults(), list(self._remedy())]
         harmless = list(self._harmless())
-        middle = [address_table(report.nodes or {}, self._width, self._view.full), list(self._what_works())]
+        tables = [
+            each for each in report.tables if full or not (each.background or len(each.rows) > MOST_ROWS)
+        ]
+        middle = [
+            address_table(report.nodes or {}, self._width, full),
+            *map(self._table, tables),
+            list(self._checked()),
+        ]
         notes = [line for note in report.notes for line in wrap_advice(note, self._width, "", "  ")]
         closing = [*notes, *self._next_steps()]
-        whole = [*top, harmless, *middle, *map(self._table, report.tables), closing]
-        if self._view.full or _fits(whole) or report.nodes is None:
+        long = sum(not each.background for each in report.tables if each not in tables)
+        counted = [count(long, "table")] * bool(long)
+        whole = [*top, harmless, *middle, [*self._left_out(counted), *closing]]
+        if full or _fits(whole) or report.nodes is None or not harmless:
             return whole
-        # Whatever is wrong in a table is a finding already, so tables go first, and then harmless findings.
-        titles = [table.title[:1].lower() + table.title[1:].rstrip(".:") for table in report.tables]
-        short = [*top, harmless, *middle, [*self._left_out(titles), *closing]]
-        omitted = [count(len(self._harmless_findings), "harmless finding")] * bool(harmless)
-        counted = [count(len(titles), "table")] * bool(titles)
-        shorter = [*top, *middle, [*self._left_out([*omitted, *counted]), *closing]]
-        return shorter if _fits(shorter) and not _fits(short) else short
+        omitted = count(len(self._harmless_findings), "harmless finding")
+        short = [*top, *middle, [*self._left_out([omitted, *counted]), *closing]]
+        return short if _fits(short) else whole
+
+    def _headline(self) -> Iterator[str]:
+        report, tally = self._report, wording.tally(self._report)
+        verdict, headline = report.verdict.upper(), wording.headline(report)
+        first, *rest = wrap(headline, self._width, f"{verdict}: ", "  ")
+        if tally and not rest and len(f"{first} ({tally})") <= self._width:
+            first, tally = f"{first} ({tally})", ""
+        yield click.style(verdict, fg=_COLOURS[report.verdict], bold=True) + first[len(verdict) :]
+        yield from filter(None, (*rest, tally))
 
     def _left_out(self, parts: Sequence[str]) -> list[str]:
         return wrap(f"--full adds {listing(parts)}.", self._width, "", "  ") if parts else []
@@ -141,17 +159,33 @@ class _Page:
         if len(others) > limit:
             yield f"{bullet}and {len(others) - limit:,} more; --full shows them"
 
-    def _what_works(self) -> Iterator[str]:
-        for group in self._report.recommended:
-            who = wording.who(group.nodes, self._report, self._limit(wording.LONGEST_NODE_SET))
-            yield from wrap(f"Works from {who}: {wording.what_works(group)}.", self._width, "", "  ")
+    def _remedy(self) -> Iterator[str]:
+        advice = advice_of(self._view, self._limit(wording.LONGEST_NODE_SET))
+        if advice.title:
+            yield click.style(f"{advice.title}:", bold=True)
+        for name, value, remark in advice.values:
+            yield from self._labelled(name, f"{value} {remark}")
+        for step in advice.steps:
+            yield from wrap(step.sentence, self._width, "  ", "    ")
+            # A scheduler ignores a directive that does not begin its line.
+            yield from (("    " * step.is_message + printable(line)).rstrip() for line in step.lines)
+
+    def _checked(self) -> Iterator[str]:
+        rows = list(rows_of(self._report, self._limit(SHORT_NODE_SET), self._limit(MOST_CHECKS)))
+        if rows:
+            yield "Checked (`coordinator probes` describes each):"
+        for state, words in rows:
+            yield from self._labelled(state, words)
+
+    def _labelled(self, label: str, text: str) -> list[str]:
+        return wrap(text, self._width, f"  {label}".ljust(LABEL_COLUMN), " " * LABEL_COLUMN)
 
     def _next_steps(self) -> Iterator[str]:
         if self._view.survey:
             place = printable(shlex.quote(self._view.survey.contents.place))
             yield f"Run folder: {place}"
-            if self._report.recommended and self._view.tools:
-                yield f"Settings: coordinator report --for {'|'.join(self._view.tools)}"
+            if self._report.recommended:
+                yield "Settings to paste: coordinator report --for TOOL, such as parsl or dask"
 
     def _table(self, table: Table) -> list[str]:
         title = wrap(table.title, self._width)

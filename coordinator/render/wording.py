@@ -2,14 +2,16 @@
 
 import functools
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
-from agent.findings.finding import CONFIRMED, ERROR, INFO, POSSIBLE, WARNING, Evidence, Finding
+from agent.findings.finding import CONFIRMED, ERROR, INFO, WARNING, Evidence, Finding
 from agent.findings.report import FAILED, OK, UNTESTED, NodeReport, Recommendation, Report
 from coordinator.render.wrapping import some_nodes
-from probes.text import count, listing
+from probes.text import clip, count, listing
 
 LONGEST_NODE_SET = 120
+HEADLINE_NODE_SET = 30
+LONGEST_HEADLINE = 200
 LONGEST_BRIEF = 90
 MOST_PORTS = 6
 
@@ -19,15 +21,17 @@ _OUTCOMES = {"net.own-address": "itself", "dns.slow": "slow-dns"}
 
 
 def headline(report: Report) -> str:
-    """What follows the verdict."""
-    if report.nodes:
-        states = Counter(node.state for node in report.nodes.values())
-        tally = ", ".join(f"{states[state]:,} {word}" for state, word in STATES.items() if states[state])
-        return f"{count(len(report.nodes), 'node')}, {tally}"
-    if report.findings and report.verdict != OK and kind_of(report.findings[0]) != INFO:
-        first = report.findings[0]
-        return first.cause.title + (" (possible)" if first.certainty == POSSIBLE else "")
+    """What follows the verdict: the first finding, if it is a fault."""
+    if report.findings and report.verdict != OK and kind_of(first := report.findings[0]) != INFO:
+        where = f"{who(first.nodes, report, HEADLINE_NODE_SET)}: " if first.nodes else ""
+        return where + summary(first._replace(summary=clip(first.summary, LONGEST_HEADLINE)))
     return "no fault was found" if report.verdict == OK else "no conclusion could be reached"
+
+
+def tally(report: Report) -> str:
+    states = Counter(node.state for node in (report.nodes or {}).values())
+    parts = ", ".join(f"{states[state]:,} {word}" for state, word in STATES.items() if states[state])
+    return f"{count(states.total(), 'node')}, {parts}" if states else ""
 
 
 def kind_of(finding: Finding) -> str:
@@ -59,11 +63,12 @@ def in_brief(detail: Finding) -> str:
     return text if simple and len(text) <= LONGEST_BRIEF else ""
 
 
-def harmless_findings(findings: Iterable[Finding]) -> list[Finding]:
+def harmless_findings(report: Report, full: bool) -> list[Finding]:
     """The findings of severity info. Their fixes are not shown, so those that differ only there are one."""
+    background = {row[0] for table in report.tables if table.background and not full for row in table.rows}
     alike = defaultdict(list)
-    for finding in findings:
-        if kind_of(finding) == INFO:
+    for finding in report.findings:
+        if kind_of(finding) == INFO and finding.subject not in background:
             key = (finding.cause, summary(finding), None if finding.nodes else finding.evidence)
             alike[key].append(finding)
     return [
@@ -109,4 +114,8 @@ def _cell(outcomes: Sequence[str]) -> str:
     outcome = main_outcome(outcomes)
     if outcome == OK and outcomes.count(OK) < len(outcomes):
         return f"ok {outcomes.count(OK)}/{len(outcomes)}"
+    return outcome_word(outcome)
+
+
+def outcome_word(outcome: str) -> str:
     return _OUTCOMES.get(outcome, outcome.rpartition(".")[2])

@@ -1,5 +1,6 @@
 """Lines for a terminal: nothing in them is a control character, and nothing to paste is cut in two."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +10,7 @@ from probes.text import clip, printable
 GAP = "  "
 
 _WORD = re.compile(r"(?:`[^`]*`|\S)+")  # what is in backquotes counts as one word
+_SENTENCE = re.compile(r"For \S+: .*|[A-Z][A-Za-z]*[,:]? (?! *=).*[.:]")
 
 
 def wrap(text: str, width: int, first: str = "", later: str = "", *, whole_words: bool = False) -> list[str]:
@@ -22,14 +24,23 @@ def wrap(text: str, width: int, first: str = "", later: str = "", *, whole_words
     return [*lines, line.rstrip()]
 
 
-def wrap_advice(text: str, width: int, first: str = "", later: str = "") -> list[str]:
-    """Advice is a paragraph, and then perhaps lines to paste, which are kept as they are."""
+def advice_parts(text: str) -> list[tuple[bool, list[str]]]:
+    """Advice is a paragraph, and then perhaps more, or lines to paste. True marks a run of such lines."""
     paragraph, *rest = text.rstrip("\n").split("\n")
-    lines = wrap(paragraph, width, first, later, whole_words=True)
-    for line in rest:
-        is_prose = re.fullmatch(r"[A-Z][a-z]*,? [^=]*[.:]", line)
-        lines += wrap(line, width, later, later, whole_words=True) if is_prose else [later + printable(line)]
-    return lines
+    runs = itertools.groupby(rest, lambda line: not _SENTENCE.fullmatch(line))
+    return [(False, [paragraph]), *((to_paste, list(lines)) for to_paste, lines in runs)]
+
+
+def wrap_advice(text: str, width: int, first: str = "", later: str = "") -> list[str]:
+    """Lines to paste are kept as they are."""
+    wrapped: list[str] = []
+    for to_paste, lines in advice_parts(text):
+        for line in lines:
+            margin = later if wrapped else first
+            wrapped += (
+                [later + printable(line)] if to_paste else wrap(line, width, margin, later, whole_words=True)
+            )
+    return wrapped
 
 
 def aligned(rows: Sequence[Sequence[str]]) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Dict, List, NamedTuple, Sequence
 from probes.context import Context
 from probes.host import condor
 from probes.host.files import in_slurm_or_pbs_job, text_of
+from probes.probe import NOT_IN_USE
 
 ROOT = "/sys/fs/cgroup"
 HTCONDOR, SLURM = "HTCondor", "Slurm"
@@ -27,6 +28,10 @@ class Observation(NamedTuple):
     available: Sequence[str] = ()
     group: str = ""  # the scheduler's, where the job is inside it
     delegated: Sequence[str] = ()  # to that group
+
+    @property
+    def skipped(self) -> str:
+        return NOT_IN_USE if not self.needs else "" if self.version else "no cgroups are in sight"
 
 
 def observe(context: Context) -> Observation:

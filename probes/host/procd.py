@@ -42,6 +42,10 @@ class Observation(NamedTuple):
     unread: str = ""  # why HTCondor's configuration is unknown
     in_other_job: bool = False  # of Slurm or PBS
 
+    @property
+    def skipped(self) -> str:
+        return "" if self.checks and self.checks.trial == STARTED else self.unread
+
 
 def observe(context: Context) -> Observation:
     config = condor.config_of(context)

@@ -7,6 +7,7 @@ from typing import Mapping, NamedTuple, Optional
 from probes.context import Context
 from probes.host import condor
 from probes.host.files import why_not_runnable
+from probes.probe import NOT_ASKED
 from probes.text import clip
 
 KVM = "/dev/kvm"
@@ -34,6 +35,12 @@ class Observation(NamedTuple):
     slot: Optional[Mapping[str, str]] = None  # its VM attributes; None outside an HTCondor job
     configured: bool = False  # VM_TYPE is set
     libvirt_installed: bool = False
+
+    @property
+    def skipped(self) -> str:
+        if self.checks is None:
+            return NOT_ASKED
+        return "only an HTCondor job sees what the slots advertise" * (self.configured and self.slot is None)
 
 
 def observe(context: Context) -> Observation:

@@ -39,12 +39,14 @@ PROBES = (
         "Connects to each --target, and on HTCondor the pool's collector and schedd.",
         "One connection for each, on which nothing is sent.",
         light=True,
+        option="--target HOST:PORT",
     ),
     Probe(
         "ports",
         "Finds the open part of the range, and whether the node can listen in it. Runs with --port-range.",
         "No traffic if the sampled ports pass; otherwise up to some hundred connections, with no data.",
         default=False,
+        option="--port-range LO-HI",
         routes=["/v1/open-ports"],
     ),
     Probe(
@@ -52,6 +54,7 @@ PROBES = (
         "Keeps a connection idle, to see if a firewall cuts it. Runs with --idle-hold.",
         "One connection, and the job lasts as long as the hold.",
         default=False,
+        option="--idle-hold TIME",
         routes=["/v1/hold"],
     ),
 )

@@ -30,7 +30,7 @@ def measure() -> list[Figure]:
     lost = sum(not node["via"] for node in report.nodes.values())
     states = Counter(report.states[node] for host in healthy for node in site.nodes[host])
     outcomes = Counter(report.outcome(node, IB) for host in (eth_only, cut_off) for node in site.nodes[host])
-    notes = " ".join(note for note in report.json["notes"] if note.startswith("Untested"))
+    notes = "; ".join(set(report.checked("addresses", "skipped").values()))
     return [
         Figure("results lost", lost, 0, "results", f"{dict(outcomes)} in {used.wall:.0f} s"),
         Figure("healthy nodes blamed", states["failed"] + states["warning"], 0, "nodes", str(dict(states))),

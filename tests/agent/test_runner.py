@@ -14,6 +14,7 @@ from agent.runner import Runner
 from agent.timeout import before_alarm, within
 from probes import catalog
 from probes.codec import encode
+from probes.network import hello
 from probes.plan import Plan
 from probes.result import CRASHED, HUNG, STOPPED
 
@@ -102,3 +103,17 @@ def test_an_inner_alarm_leaves_the_outer_one_set(hang):
 
     assert before_alarm(0.1, two_waits, "late") == "late"
     assert signal.getitimer(signal.ITIMER_REAL)[0] == 0
+
+
+def test_the_log_says_why_a_probe_was_skipped(monkeypatch):
+    probes = {
+        "ran": lambda context: hello.Observation(),
+        "left": lambda context: hello.Observation("no address"),
+    }
+    monkeypatch.setattr(catalog, "load", probes.get)
+
+    log = "\n".join(Runner(plan_of("ran", "left", time_limit=5), {}).run().log)
+
+    assert "probe ran done" in log
+    assert "probe left skipped: no address" in log
+    assert "probe left done" not in log

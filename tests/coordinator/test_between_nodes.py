@@ -117,7 +117,7 @@ def test_a_failure_proves_nothing_unless_the_other_end_took_part(diagnosed):
 
     found, report, _ = diagnosed(3, edit)
     assert found == []
-    assert "Untested on n3: node-to-node paths (no time was left)." in report.notes
+    assert ("peers", "skipped", ("n3",), "no time was left", None) in report.checked
 
 
 def test_pairs_that_never_ran_at_the_same_time_are_listed(diagnosed):

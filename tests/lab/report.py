@@ -44,6 +44,11 @@ class Report:
         """The set of the findings' codes."""
         return {finding["code"] for finding in self.matching(severity=severity, node=node)}
 
+    def checked(self, probe, state):
+        """The nodes on which a probe has this state, each with the reason for a skip."""
+        found = (each for each in self.json["checked"] if (each["probe"], each["state"]) == (probe, state))
+        return {node: each["reason"] for each in found for node in each["nodes"]}
+
     def outcome(self, node, host, port=None):
         """What came of a node's dials to an address or name. Name a port if they differ."""
         dials = self.nodes.get(str(node), {}).get("addresses", [])

@@ -2,12 +2,11 @@
 
 from agent.diagnosis.host import folders, procd, system, vm
 
-RULES = (
-    system.rule,
-    system.login_mounts,
-    folders.dead_mounts,
-    folders.rule,
-    procd.rule,
-    procd.control_groups,
-    vm.rule,
-)
+RULES = {
+    "system": [system.rule],
+    "mounts": [system.login_mounts, folders.dead_mounts],
+    "folders": [folders.rule],
+    "procd": [procd.rule],
+    "cgroups": [procd.control_groups],
+    "vm": [vm.rule],
+}

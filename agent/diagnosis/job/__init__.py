@@ -2,4 +2,4 @@
 
 from agent.diagnosis.job import variables, versions
 
-RULES = (variables.rule, versions.rule)
+RULES = {"environment": [variables.rule, versions.rule]}

@@ -2,17 +2,12 @@
 
 from agent.diagnosis.network import addresses, names, path, ports, services
 
-RULES = (
-    addresses.rule,
-    names.slow_lookups,
-    names.own_name,
-    ports.passing,
-    ports.binding,
-    services.rule,
-    path.large_packets,
-    path.idle_connection,
-    path.translation,
-    path.clock,
-    path.interface_names,
-    path.proxies,
-)
+RULES = {
+    "addresses": [addresses.rule, names.slow_lookups, names.own_name, ports.passing, path.interface_names],
+    "ports": [ports.binding],
+    "targets": [services.rule],
+    "mtu": [path.large_packets],
+    "idle": [path.idle_connection],
+    "hello": [path.translation, path.clock],
+    "proxy": [path.proxies],
+}

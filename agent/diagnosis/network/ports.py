@@ -60,6 +60,7 @@ def passing(observed: Observed) -> Iterator[Finding]:
                 evidence=evidence(*_stretches(plan, path.ports)),
                 fix=f"Use {_passed(plan, path.ports)}.",
                 request=f"allow TCP from these nodes to {reach.label}, {wanted_ports(plan)}",
+                probe="ports" if plan.settings_of(ports.Settings).low else "",
             )
         elif path is best.path and plan.ports_named:
             unsure = sorted(set(path.ports).difference(path.open_ports, plan.default_ports))

@@ -2,4 +2,4 @@
 
 from agent.diagnosis.pilot import addresses, inheritance
 
-RULES = (addresses.rule, inheritance.rule)
+RULES = {"addresses": [addresses.rule], "environment": [inheritance.rule]}

@@ -17,6 +17,7 @@ _DOWN = Finding(
     "addresses",
     fix="Start `coordinator serve` on the login node. If it is running, `coordinator run` tests the path.",
     untested=True,
+    probe="addresses",
 )
 
 

@@ -1,7 +1,7 @@
 """Rules that compare nodes with similar nodes."""
 
-from coordinator.diagnosis.host import common_traits, lost_mounts, notes, outliers, tmpdir
+from coordinator.diagnosis.host import common_traits, lost_mounts, outliers, tmpdir
 
-RULES = (outliers.rule,)
+RULES = {"system": [outliers.rule]}
 REFINERS = (outliers.drop_repeats, lost_mounts.refine, common_traits.refine, tmpdir.refine)
-NOTES = (notes.procd_coverage, notes.vm_coverage, notes.hardware)
+NOTES = (outliers.hardware,)

@@ -14,6 +14,8 @@ from coordinator.diagnosis.survey import Survey
 from probes.host import mounts, system
 from probes.text import count, listing
 
+MOST_MODELS = 4
+
 
 class _Trait(NamedTuple):
     name: str
@@ -131,3 +133,12 @@ def drop_repeats(survey: Survey, findings: list[Finding]) -> list[Finding]:
         if not (is_harmless and all((finding.subject, name) in odd for name in finding.nodes)):
             kept.append(finding)
     return kept
+
+
+def hardware(survey: Survey) -> Iterator[str]:
+    every = (observed.get(system.Observation) for observed in survey.answered().values())
+    models = Counter(seen.platform.cpu for seen in every if seen and seen.platform.cpu)
+    if len(models) > 1:
+        shown = [f"{model} ({number:,})" for model, number in models.most_common(MOST_MODELS)]
+        shown += ["others"] * (len(models) > MOST_MODELS)
+        yield f"Nodes were compared only within each of {count(len(models), 'CPU model')}: {listing(shown)}."

@@ -2,6 +2,10 @@
 
 from coordinator.diagnosis.job import bad_settings, job_output, prelude, transfer, variable_passing
 
-RULES = (prelude.rule, job_output.rule, variable_passing.rule, bad_settings.rule, transfer.rule)
-NOTES = (prelude.notes, variable_passing.notes, transfer.notes)
+RULES = {
+    "environment": [prelude.rule, job_output.rule, variable_passing.rule],
+    "job_settings": [bad_settings.rule],
+    "transfer": [transfer.rule],
+}
+NOTES = (prelude.notes, variable_passing.notes)
 TABLES = (variable_passing.table,)

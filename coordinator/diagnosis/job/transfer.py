@@ -10,7 +10,6 @@ from coordinator.diagnosis.survey import Survey
 from coordinator.runs.events import ENDED, HELD
 from coordinator.runs.history import History, JobHistory
 from probes.job.transfer import Measure, Observation, Settings, outbound_name
-from probes.text import listing
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
@@ -24,11 +23,6 @@ def rule(survey: Survey) -> Iterator[Finding]:
                 *_on_return(survey.history, surveyed.job, observation),
             )
             yield from (finding._replace(nodes=(name,)) for finding in findings)
-
-
-def notes(survey: Survey) -> Iterator[str]:
-    if "transfer" in survey.run.plan.probes and (large := survey.run.plan.settings_of(Settings).sizes[1:]):
-        yield f"Files of {listing(f'{size:,}' for size in large)} bytes were requested from each node."
 
 
 def _on_the_node(settings: Settings, observation: Observation) -> Iterator[Finding]:

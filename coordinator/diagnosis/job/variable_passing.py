@@ -25,7 +25,9 @@ def table(survey: Survey) -> Iterator[Table]:
         [route, *(_cell(survey, groups, route, canary) for canary in CANARIES)] for route in _routes(survey)
     ]
     if groups and rows:
-        yield Table(TITLE, ["route", *CANARIES], rows)
+        settings = survey.run.plan.settings_of(Settings)
+        is_asked = settings.wanted or settings.wrap or settings.prelude
+        yield Table(TITLE, ["route", *CANARIES], rows, background=not is_asked)
 
 
 def rule(survey: Survey) -> Iterator[Finding]:

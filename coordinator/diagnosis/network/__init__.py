@@ -11,22 +11,11 @@ from coordinator.diagnosis.network import (
     peers,
 )
 
-RULES = (
-    login.own_name,
-    login.taken_ports,
-    inbound.rule,
-    peers.rule,
-    interfaces.missing_links,
-    interfaces.shared_bridges,
-    interfaces.rdma_ports,
-    coverage.asked_in_vain,
-)
+RULES = {
+    "": [login.own_name, login.taken_ports],
+    "inbound": [inbound.rule, coverage.asked_in_vain],
+    "peers": [peers.rule, interfaces.missing_links, interfaces.shared_bridges, interfaces.rdma_ports],
+}
 REFINERS = (comparing.beside_the_others, comparing.whose_clock)
-NOTES = (
-    coverage.sampled_ports,
-    coverage.passed,
-    listeners.notes,
-    coverage.left_untested,
-    matrix.untested_pairs,
-)
+NOTES = (coverage.sampled_ports, listeners.notes, matrix.untested_pairs)
 TABLES = (matrix.tables,)

@@ -55,6 +55,10 @@ def _covers(blame: Blame, link: Link) -> bool:
 
 
 def tables(survey: Survey) -> Iterator[Table]:
+    return (_folded(matrix, title) for title, matrix in titled_matrices(survey))
+
+
+def titled_matrices(survey: Survey) -> Iterator[tuple[str, Matrix]]:
     """Only where nodes differ: a finding says the rest in a line."""
     shown: list[Matrix] = []
     for faults in survey.derived(faults_of):
@@ -64,7 +68,7 @@ def tables(survey: Survey) -> Iterator[Table]:
             continue
         shown.append(matrix)
         title = f"Between nodes on {survey.derived(Networks).interface(matrix.network)}"
-        yield _folded(matrix, f"{title}, to {port_kind(survey, True)}" if matrix.in_range else title)
+        yield f"{title}, to {port_kind(survey, True)}" if matrix.in_range else title, matrix
 
 
 def _folded(matrix: Matrix, title: str) -> Table:
@@ -91,7 +95,7 @@ def _summed(states: Counter[str]) -> str:
 
 
 def untested_pairs(survey: Survey) -> Iterator[str]:
-    """Among the nodes that had a partner. Another note names those that had none."""
+    """Among the nodes that had a partner. `checked` names those that had none."""
     observations = (observed.get(peers.Observation) for observed in survey.answered().values())
     if not any(seen and seen.partners for seen in observations):
         return

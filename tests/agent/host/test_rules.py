@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent.diagnosis import rules
 from agent.diagnosis.host import RULES
 from agent.diagnosis.observed import Observed
 from coordinator.diagnosis.survey import scheduler_traits
@@ -26,7 +27,7 @@ def diagnose(observation, *settings):
     plan = Plan("run", (), (), "", (), 10, 30, settings=by_probe(settings))
     result = Result("run", "id", "", "n1", "n1", 0, 0, by_probe([observation]))
     observed = Observed(plan, result, scheduler=scheduler_traits(plan))
-    return [finding for rule in RULES for finding in rule(observed)]
+    return rules.apply(rules.by_probe(RULES), observed)
 
 
 def codes(*records):

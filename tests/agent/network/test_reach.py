@@ -3,6 +3,7 @@ import pytest
 from agent.diagnosis.network import RULES
 from agent.diagnosis.network.reach import best_reach, reaches_of
 from agent.diagnosis.observed import Observed
+from agent.diagnosis.rules import apply, by_probe
 from agent.findings.finding import walk
 from probes.codec import encode
 from probes.network import addresses, hello, idle, mtu
@@ -35,7 +36,7 @@ def observed(attempts, *others, names=None, ports_named=False, **doubts):
 
 
 def codes(node):
-    return {(f.cause.code, f.severity) for rule in RULES for f in walk(rule(node))}
+    return {(f.cause.code, f.severity) for f in walk(apply(by_probe(RULES), node))}
 
 
 @pytest.mark.parametrize(

@@ -51,6 +51,9 @@ def test_check_names_variables_and_never_their_values(alive):
     }
     assert not any(value in done.stdout + done.stderr for value in ("s3cr3t", "hunter2"))
     assert any("was not verified" in note for note in report["notes"])
+    states = {check["probe"]: (check["state"], check["reason"]) for check in report["checked"]}
+    assert (states["addresses"], states["environment"]) == (("passed", None), ("failed", None))
+    assert states["mtu"] == ("skipped", "pilots run light probes only")
 
 
 def test_the_worker_finds_the_process_as_it_would_without_the_agent(alive):

@@ -93,7 +93,7 @@ def test_an_agent_outwaits_a_flood_that_hides_no_firewall(lab, hosts):
     report = report_with_output_of(login, server, agents)
 
     assert (report.states["n1"], report.nodes["n1"]["via"]) == ("ok", ["network", "output"]), report
-    assert "Untested" not in report.stdout
+    assert not any("n1" in report.checked(probe, "skipped") for probe in ("addresses", "hello"))
     assert report.outcome(n2, login.address) == "net.dropped"
 
 

@@ -1,8 +1,9 @@
 """Reports that no run would give."""
 
 from agent.findings.causes.addresses import NET_DROPPED
+from agent.findings.checks import Check
 from agent.findings.finding import ERROR, INFO, Evidence, Finding
-from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Report, Table
+from agent.findings.report import AddressOutcome, NodeReport, Recommendation, Remedy, Report, Table
 
 
 def filled_with(text):
@@ -16,4 +17,6 @@ def filled_with(text):
         [Recommendation((text,), text, text, text, (1,))],
         [text],
         [Table(text, [text, text], [[text, text]])],
+        Remedy(text, (1, 1), text, (text,), None, text),
+        [Check("mtu", "skipped", (text,), text, "--probes mtu")],
     )

@@ -82,7 +82,13 @@ def test_junit_stays_well_formed_with_hostile_text():
     root = ElementTree.fromstring(junit.render(View(filled_with(HOSTILE))))
 
     assert "</script><img" in root.find(".//failure").text
-    assert {part.tag for part in root.iter()} == {"testsuites", "testsuite", "testcase", "failure"}
+    assert {part.tag for part in root.iter()} == {
+        "testsuites",
+        "testsuite",
+        "testcase",
+        "failure",
+        "system-out",
+    }
 
 
 @pytest.mark.parametrize("format_name", FORMATS)

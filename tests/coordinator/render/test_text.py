@@ -37,6 +37,7 @@ def thousandfold(report):
     return report._replace(
         findings=list(map(widened, report.findings)),
         nodes=dict.fromkeys(names, report.nodes["n1"]),
+        checked=[check._replace(nodes=names) for check in report.checked],
         recommended=[group._replace(nodes=names) for group in report.recommended],
     )
 
@@ -45,31 +46,46 @@ def thousandfold(report):
     ("kind", "verdict"),
     [("healthy", "OK"), ("ib_only", "WARNING"), ("cut_off", "FAILED"), ("queued", "INCOMPLETE")],
 )
-def test_a_thousand_similar_nodes_fit_one_screen(tmp_path, monkeypatch, kind, verdict):
+def test_a_thousand_similar_nodes_fit_one_screen_and_a_fault_adds_little(
+    tmp_path, monkeypatch, kind, verdict
+):
     monkeypatch.chdir(tmp_path)
     survey = Survey(read_contents(RunFolder(build("run", nodes(**{kind: 3})))))
 
-    lines = lines_of(thousandfold(report_of(survey)), survey=survey)
+    lines = lines_of(report := thousandfold(report_of(survey)), survey=survey)
 
-    assert lines[0].startswith(f"{verdict}: 1,000 nodes")
-    assert len(lines) <= 24
-    assert max(map(len, lines)) <= 80
+    assert lines[0].startswith(f"{verdict}: ")
+    assert "1,000 nodes" in lines[0] + lines[1]
+    assert len(lines) <= (24 if kind in ("healthy", "queued") else 45)
+    message = (report.remedy.ask_site or "").splitlines()
+    assert all(len(line) <= 80 or line[4:] in message for line in lines)
 
 
 def test_causes_come_in_order_and_then_the_table(tmp_path):
     done = command("report", build(tmp_path / "run", nodes(healthy=3, ib_only=3, cut_off=3, no_python=1)))
 
     parts = [
-        "FAILED: 10 nodes, 4 failed, 3 with a warning, 3 ok\n",
+        r"FAILED: n10: has no usable Python \(10 nodes, 4 failed, 3 with a warning, 3 ok\)\n",
         r"✗ n10: .* node.no-python\n",
         r"✗ n\[7-9\] \(3 of 10\): cannot reach",
         "Fix: Ask the site",
         r"! n\[4-6\]",
+        r"Remedy:\n  address +10.2.0.1 \(ib0\) works from n\[1-6\] \(6 of 10\)",
+        r"\nn\[7-10\]\n  Send this to the site:",
         r"n\[4-6\] +warning +dropped +ok +no-route +dropped +network\n",
-        r"Works from n\[1-6\] \(6 of 10\): 10.2.0.1 \(ib0\)",
+        r"failed +addresses on n\[4-9\]",
     ]
     assert done.exit == 1
     assert re.match(".*".join(parts), done.text, re.DOTALL), done.text
+
+
+def test_the_headline_is_the_first_findings_own_and_keeps_its_certainty():
+    report = Report("failed", [Finding(NET_DROPPED, ERROR, "it fails " * 40, certainty="likely")])
+
+    headline = " ".join(text.render(View(report)).partition("\n\n")[0].split())
+
+    assert headline.startswith("FAILED: it fails")
+    assert headline.endswith("... (likely)")
 
 
 def test_hostile_text_cannot_steer_a_terminal_or_forge_a_line():
@@ -150,7 +166,7 @@ def test_a_table_that_overflows_the_screen_waits_for_full():
     table = Table("Measured:", ["key", "a", "b"], [[f"row{n}", "x" * 50, "y" * 50] for n in range(30)])
     report = Report("ok", [], {"n1": NodeReport("ok")}, tables=[table])
 
-    assert lines_of(report)[-1] == "--full adds measured."
+    assert lines_of(report)[-1] == "--full adds 1 table."
     assert "row29" in "".join(lines_of(report, full=True))
     assert max(map(len, lines_of(report, full=True))) <= 80
 

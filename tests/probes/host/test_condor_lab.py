@@ -1,9 +1,11 @@
 """The ProcD and VM probes, in a real HTCondor pool."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
 
+from probes.host import procd
 from tests.lab import Condor
 from tests.lab.prepare import condor_root
 from tests.probes.host.staging import PROBES, about_node, hide_other_users, proof
@@ -62,9 +64,13 @@ def test_jobs_with_no_path_to_the_login_node_or_shared_files_stay_quiet(pool):
 
 
 def test_a_private_procd_is_started_and_stopped(pool):
-    assert "copy of condor_procd started and was stopped again on n[1-4]" in " ".join(
-        pool.report.text().split()
-    )
+    lines = map(json.loads, pool.report.host.read(f"{pool.report.dir}/results.jsonl").splitlines())
+    results = [line["result"] for line in lines if line["result"]]
+    started = {
+        each["node"] for each in results if each["observations"]["procd"]["checks"]["trial"] == procd.STARTED
+    }
+    assert len(started) >= 4
+    assert {"n1", "n2"} <= pool.report.checked("procd", "passed").keys()
     assert not any("condor_procd" in command for command in pool.lab.nodes[0].processes().values())
 
 

@@ -268,7 +268,7 @@ def test_slurm_without_htcondor_or_kvm_names_only_a_lost_home(slurm):
 
     assert about_node(report, "n1") == about_node(report, "n2") == set(), report
     assert about_node(report, "n3") == {("fs.not-shared", "error")}, report
-    assert "glidein's ProcD would have what it needs on n[1-3]" in " ".join(report.text().split())
+    assert list(report.checked("procd", "passed")) == ["n1", "n2", "n3"]
 
 
 def test_pbs_without_htcondor_or_kvm_stays_quiet(open_lab):

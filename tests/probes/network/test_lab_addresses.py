@@ -202,7 +202,7 @@ def test_an_ordinary_cluster_stays_quiet(lab):
     assert report.outcome(sixless, "198.51.100.7") == "net.no-route"
     assert min(dial["seconds"] for dial in report.nodes["slow"]["addresses"] if dial["host"] == V4) > 2.5
     assert [(group["address"], len(group["nodes"])) for group in report.recommended] == [(V4, 4)]
-    assert not [note for note in report.json["notes"] if "Untested" in note]
+    assert not report.checked("addresses", "skipped")
 
 
 def test_a_link_local_address_is_dialled_on_each_link(lab):

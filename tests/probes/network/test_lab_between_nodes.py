@@ -1,6 +1,7 @@
 """Faults between nodes, each on a network of its own, beside networks that stay quiet."""
 
 import json
+import re
 
 import pytest
 
@@ -143,6 +144,7 @@ def test_both_kinds_of_port_on_every_network_though_nodes_reach_different_addres
     assert (inbound["severity"], inbound["nodes"]) == ("info", ["n1", "n2", "n3"])
     assert inbound["summary"].endswith("on a port that the kernel chose over fabric")
     assert not [note for note in report.json["notes"] if note.startswith("Untested")]
+    assert not report.checked("peers", "skipped")
 
 
 def test_nodes_that_cannot_reach_the_collector_are_paired_through_the_run_folder(open_lab):
@@ -189,3 +191,21 @@ def test_a_node_that_dies_half_way_costs_only_its_own_pairs(lab):
     assert [report.states[name] for name in ("n1", "n2", "n3")] == ["ok", "ok", "ok"]
     assert not [code for code in report.codes() if code.startswith("net.")]
     assert not [note for note in report.json["notes"] if note.startswith("Untested")]
+    assert not report.checked("peers", "skipped")
+
+
+def test_the_page_has_a_heat_map_in_which_a_split_shows_as_blocks(faulty):
+    page = faulty.text("--format", "html")
+    table = (
+        page.partition("Between nodes on split")[2].partition('class="matrix"')[2].partition("</table>")[0]
+    )
+
+    rows = [re.findall(r'<td class="(\w*)"', row) for row in table.split("<tr>")[2:]]
+
+    assert ["".join(cell[:1] or "." for cell in row) for row in rows] == [
+        ".ggbb",
+        "g.gbb",
+        "gg.bb",
+        "bbb.g",
+        "bbbg.",
+    ]

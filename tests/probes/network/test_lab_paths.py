@@ -17,7 +17,8 @@ def flat(lab, size):
 
 
 def untested(report):
-    return [note for note in report.json["notes"] if note.startswith("Untested")]
+    skips = {probe: report.checked(probe, "skipped") for probe in ("hello", "peers", "inbound", "mtu")}
+    return [(probe, *skip) for probe in skips for skip in skips[probe].items() if skip[1] != "not asked for"]
 
 
 def test_blocks_that_were_asked_about_are_errors_on_the_nodes_to_blame(lab):
@@ -66,7 +67,7 @@ def test_nodes_that_never_overlap_leave_the_verdict_alone(lab):
 
     assert not {code for code in report.codes() if code.startswith(("net.", "probe."))}
     assert untested(report) == [
-        "Untested on n[1-2]: node-to-node paths (no peer ran at the same time on the same network)."
+        ("peers", node, "no peer ran at the same time on the same network") for node in ("n1", "n2")
     ]
     assert report.verdict == "ok"
 
@@ -122,7 +123,7 @@ def test_nat_is_ordinary_and_nothing_is_dialled_through_it(routed):
     nat = routed.finding("net.nat", severity="info")
     assert (nat["nodes"], said(nat)) == (["natted"], "they arrive from 10.1.0.14")
     assert routed.states["natted"] == "ok"
-    assert untested(routed) == ["Untested on natted: dial-back (behind NAT)."]
+    assert untested(routed) == [("inbound", "natted", "behind NAT")]
     assert "packets 0 " in routed.gateway
 
 
@@ -148,7 +149,7 @@ def test_an_idle_connection_that_a_firewall_forgets(lab):
     finding = report.finding("net.idle-dropped", severity="error")
     assert finding["nodes"] == ["behind"]
     assert "3 s of quiet" in finding["summary"]
-    assert "A connection from beside survived 3 s of quiet." in report.json["notes"]
+    assert [[*report.checked("idle", state)] for state in ("passed", "failed")] == [["beside"], ["behind"]]
 
 
 def faked_clock(offset):

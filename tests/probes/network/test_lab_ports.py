@@ -139,7 +139,7 @@ def test_each_target_gets_its_own_outcome(lab):
         ("dns.loopback", "db:5432", "error", "astray"),
     }
     assert "2 other nodes connect in" in said(report.finding("net.dropped", subject="db:5432"))
-    assert "db:5432 is open to healthy,sixless." in report.json["notes"]
+    assert list(report.checked("targets", "passed")) == ["healthy"]
     assert not alarms(report, healthy)
 
 
@@ -161,5 +161,5 @@ def test_a_pool_s_daemons_are_dialled_and_ccb_needs_no_inbound_port(open_lab):
     assert (finding["nodes"], finding["severity"]) == (["n3"], "warning")
     assert "the pool's collector" in finding["summary"]
     assert "net.inbound-blocked" not in report.codes()
-    assert any("n2: dial-back (behind CCB" in note for note in report.json["notes"])
+    assert "behind CCB" in report.checked("inbound", "skipped")["n2"]
     assert not alarms(report, n1)

@@ -1,9 +1,7 @@
-// Text reaches the page only as text nodes, and only a page of nodes is drawn at a time.
-"use strict";
+// The list of nodes. Text reaches the page only as text nodes, and only a page of nodes is drawn at a time.
 const PAGE = 100;
 const SLOWER = 0.1, SLOWEST = 1;  // seconds to connect
 
-const byId = (id) => document.getElementById(id);
 const index = JSON.parse(byId("index").textContent);
 const rows = document.querySelector("#nodes tbody");
 const profiles = index.profiles.map(([state, cells, findings]) => ({
@@ -12,16 +10,10 @@ const profiles = index.profiles.map(([state, cells, findings]) => ({
     .join(" ").toLowerCase(),
 }));
 const nodes = index.nodes.map(([name, profile, seconds], position) => (
-  { name, key: name.toLowerCase(), profile: profiles[profile], seconds, position }
+  { name, key: name.toLowerCase(), profile: profiles[profile], seconds, position, lines: [] }
 ));
+const opened = new Set(history.state?.opened);  // by position
 let matching = nodes, drawn = 0;
-
-function element(tag, className, ...children) {
-  const made = document.createElement(tag);
-  if (className) made.className = className;
-  made.append(...children);
-  return made;
-}
 
 const badge = (state) => element("span", `state ${state}`, state);
 const figure = (value) => value < 10 ? Number(value.toPrecision(2)) : Math.round(value);
@@ -35,22 +27,30 @@ function cell(word, seconds, unused) {
   return element("td", `cell ${tone}`, word, " ", element("small", "", duration(seconds)));
 }
 
-function row(node) {
+// A node keeps its rows, so that one that is open stays open while the filter changes.
+function linesOf(node) {
+  if (node.lines.length) return node.lines;
   const button = element("button", "open", node.name);
-  button.ariaExpanded = "false";
   const cells = node.profile.cells.map((word, column) => cell(word, node.seconds[column], index.unused[column]));
+  cells.forEach((each, column) => { each.dataset.label = index.hosts[column]; });
   const line = element("tr", "", element("th", "", button), element("td", "", badge(node.profile.state)), ...cells);
-  button.addEventListener("click", () => toggle(node, line, button));
-  return line;
+  node.lines = [line];
+  button.addEventListener("click", () => {
+    if (!opened.delete(node.position)) opened.add(node.position);
+    history.replaceState({ opened: [...opened] }, "");
+    showDetail(node, button);
+  });
+  showDetail(node, button);
+  return node.lines;
 }
 
-async function toggle(node, line, button) {
-  const opening = button.ariaExpanded === "false";
-  button.ariaExpanded = String(opening);
-  if (!opening) return line.nextSibling.remove();
-  const place = element("td", "");
+async function showDetail(node, button) {
+  button.ariaExpanded = String(opened.has(node.position));
+  if (!opened.has(node.position)) return node.lines.splice(1)[0]?.remove();
+  const [line] = node.lines, place = element("td", "");
   place.colSpan = line.children.length;
-  line.after(element("tr", "detail", place));
+  node.lines.push(element("tr", "detail", place));
+  line.after(node.lines[1]);
   try {
     place.append(...described(node, await detailOf(node)));
   } catch (error) {
@@ -76,48 +76,26 @@ function described(node, { via, dials, log }) {
   const line = (tag, values) => element("tr", "", ...values.map((value) => element(tag, "", value)));
   const lines = dials.map(([host, port, outcome, seconds]) => line("td", [host, port, outcome, duration(seconds)]));
   if (lines.length) parts.push(element("table", "", line("th", ["address", "port", "outcome", "time"]), ...lines));
-  if (log.length) parts.push(element("pre", "", log.join("\n")));
+  if (log.length) parts.push(Object.assign(element("pre", "", log.join("\n")), { tabIndex: 0 }));
   return parts;
 }
 
 function drawMore() {
-  rows.append(...matching.slice(drawn, drawn + PAGE).map(row));
+  rows.append(...matching.slice(drawn, drawn + PAGE).flatMap(linesOf));
   drawn += PAGE;
   byId("more").hidden = drawn >= matching.length;
   byId("more").textContent = `Show more (${(matching.length - drawn).toLocaleString("en")} left)`;
 }
 
-function applyFilter() {
-  const words = byId("filter").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const hasAll = (text) => words.every((word) => text.includes(word));
-  matching = nodes.filter((node) => words.every((word) => node.key.includes(word) || node.profile.text.includes(word)));
-  // A finding stays if it has the words itself, or if they name one of its nodes.
-  const named = new Set(matching.filter((node) => words.some((word) => node.key.includes(word))).map((node) => node.profile));
-  const theirs = new Set([...named].flatMap((profile) => profile.findings));
-  const findings = [...document.querySelectorAll("[data-finding]")];
-  for (const finding of findings) {
-    finding.hidden = !theirs.has(Number(finding.dataset.finding)) && !hasAll(finding.textContent.toLowerCase());
-  }
-  for (const line of document.querySelectorAll(".measured tbody tr")) {
-    line.hidden = !hasAll([...line.cells].map((each) => each.textContent).join(" ").toLowerCase());
-  }
-  for (const section of document.querySelectorAll("section")) {
-    const items = [...section.querySelectorAll("[data-finding], .measured tbody tr")];
-    const emptied = items.length > 0 && items.every((item) => item.hidden);
-    section.hidden = words.length > 0 && (emptied || section.classList.contains("overview"));
-  }
-  const tally = (part, whole, noun) => `${part.length.toLocaleString("en")} of ${whole.length.toLocaleString("en")} ${noun}`;
-  const tallies = [tally(findings.filter((finding) => !finding.hidden), findings, "findings")];
-  if (rows) {
-    tallies.unshift(tally(matching, nodes, "nodes"));
-    rows.replaceChildren();
-    drawn = 0;
-    drawMore();
-  }
-  byId("matches").textContent = words.length ? tallies.join(", ") : "";
+function drawNodes(chosen) {
+  matching = chosen;
+  drawn = 0;
+  rows.replaceChildren();
+  drawMore();
 }
 
-byId("controls").hidden = false;
-byId("filter").addEventListener("input", applyFilter);
-byId("more")?.addEventListener("click", drawMore);
-applyFilter();
+byId("more")?.addEventListener("click", () => {
+  const firstNew = matching[drawn];
+  drawMore();
+  firstNew.lines[0].querySelector("button").focus();
+});
