@@ -151,6 +151,7 @@ def _ignored_failures(seen: Observation, lines: Sequence[Line], why_no_output: s
     is_serious, is_missing = any(map(SERIOUS.search, errors)), seen.failure in _CANNOT_RUN
     if seen.failure is None:  # dash, which tells only each line's last status
         fails = any(line.is_faulty for line in lines) or bool(errors and seen.prelude != "end 0")
+        fails |= bool(why_no_output) and any(line.status in _CANNOT_RUN for line in lines)
     else:
         fails = bool((seen.failure and errors) or (is_missing and why_no_output))
     if fails or any(map(UNDEFINED.search, errors)):

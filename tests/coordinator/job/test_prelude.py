@@ -103,6 +103,12 @@ def test_the_line_comes_home_unexpanded_and_masked(probe):
     assert "s3cr3t" not in report.stdout + stored
 
 
+def test_under_dash_a_missing_command_is_named_even_if_its_error_is_lost(probe):
+    report = probe("#!/bin/dash\nexec 2>job.log\ngone now\nexport A=1\n", on=["n1"])
+
+    assert "status 127: gone now" in evidence_of(report.finding("env.prelude-failed", severity="error"))
+
+
 def test_a_wrap_that_only_some_nodes_can_run(probe):
     finding = probe("true\n", "--wrap", "tool env").finding("job.cannot-exec")
 
