@@ -23,4 +23,4 @@ def settings(setup: Setup) -> Lines:
 
 
 # It takes one interface, by an order that a run cannot see, so a fault on any may be its own.
-WORKLOAD = Workload("NCCL", settings, peers=Peers.EVERY, variables=("NCCL_", "SLURM_"))
+WORKLOAD = Workload("NCCL", settings, peers=Peers.EVERY, variables=("NCCL_", "MASTER_"))

@@ -43,5 +43,5 @@ WORKLOAD = Workload(
     peers=Peers.EVERY,
     takes_node_ports=True,
     ipv6=False,  # as it is usually built
-    variables=("OMPI_", "PRTE_", "SLURM_"),
+    variables=("OMPI_", "PRTE_"),
 )

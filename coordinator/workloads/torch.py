@@ -24,6 +24,4 @@ def settings(setup: Setup) -> Lines:
     yield Setting(f"export MASTER_ADDR=$({address})")
 
 
-WORKLOAD = Workload(
-    "torch (gloo)", settings, peers=Peers.OWN_NAME, variables=("GLOO_", "TP_", "MASTER_", "SLURM_")
-)
+WORKLOAD = Workload("torch (gloo)", settings, peers=Peers.OWN_NAME, variables=("GLOO_", "TP_", "MASTER_"))

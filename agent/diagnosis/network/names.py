@@ -11,7 +11,9 @@ from probes.network import addresses, targets
 from probes.network.local import is_loopback
 from probes.network.records import TIMEOUT
 
-OWN_NAME = "own name"  # the subject of findings about it
+# The subjects of findings about these.
+OWN_NAME = "own name"
+PEER_NAMES = "names of other nodes"
 SLOW_LOOKUP = 1.5  # a resolver that is given up on costs 5 s by default, and seldom under 2
 
 

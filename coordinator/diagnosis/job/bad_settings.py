@@ -7,11 +7,11 @@ import shlex
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from agent.diagnosis.network.reach import best_reach
 from agent.findings.causes.environment import ENV_BAD_SETTING
 from agent.findings.finding import CONFIRMED, LIKELY, WARNING, Finding, evidence
 from coordinator.diagnosis.network.site import Site, cards_of
 from coordinator.diagnosis.network.subnets import subnet_of
+from coordinator.diagnosis.remedy.setups import chosen_ends
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.hosts import Host, within
 from probes.job.job_settings import MEMORY, OPEN_MPI, Observation
@@ -141,7 +141,7 @@ def _interfaces(survey: Survey, host: Host, seen: Observation) -> Iterator[_Misf
 
 
 def _choosing(survey: Survey, variable: str) -> str:
-    """One line for all nodes, for the network on which they reach the login node."""
+    """One line for all nodes, for the network that the remedy chooses."""
     names, subnets, others, in_files = survey.derived(_interfaces_of)
     if not names:
         return f"unset {variable}"
@@ -168,10 +168,11 @@ class _Interfaces(NamedTuple):
 
 def _interfaces_of(survey: Survey) -> _Interfaces:
     cards, every, in_files = [], {"lo"}, set[str]()
+    chosen = chosen_ends(survey)
     for name, observed in survey.answered().items():
-        best, host = observed.derived(best_reach), survey.derived(Site).node(name)
-        source, own = best.path.dial.source if best and best.path else "", list(cards_of(host))
-        cards += [each for each in own if each.address == source] or own[:1]
+        host = survey.derived(Site).node(name)
+        if name in chosen or not chosen:
+            cards += [chosen[name]] if chosen else list(cards_of(host))[:1]
         every.update(each.interface for each in host.local)
         in_files.update(seen.mpi_files if (seen := observed.get(Observation)) else ())
     working = {each.interface for each in cards}

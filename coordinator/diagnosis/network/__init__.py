@@ -8,13 +8,20 @@ from coordinator.diagnosis.network import (
     listeners,
     login,
     matrix,
+    peer_names,
     peers,
 )
 
 RULES = {
     "": [login.own_name, login.taken_ports],
     "inbound": [inbound.rule, coverage.asked_in_vain],
-    "peers": [peers.rule, interfaces.missing_links, interfaces.shared_bridges, interfaces.rdma_ports],
+    "peers": [
+        peers.rule,
+        peer_names.rule,
+        interfaces.missing_links,
+        interfaces.shared_bridges,
+        interfaces.rdma_ports,
+    ],
 }
 REFINERS = (comparing.beside_the_others, comparing.whose_clock)
 NOTES = (coverage.sampled_ports, listeners.notes, matrix.untested_pairs)

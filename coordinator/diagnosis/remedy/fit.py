@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from enum import Enum
 from typing import NamedTuple
 
-from agent.diagnosis.network.names import OWN_NAME
+from agent.diagnosis.network.names import OWN_NAME, PEER_NAMES
 from coordinator.diagnosis.remedy.links import Link, Listeners, Ports, Profile
 from coordinator.diagnosis.survey import Survey
 from coordinator.workloads.base import Manager, Peers, Span, Workload
@@ -56,7 +56,7 @@ def fit_of(workload: Workload, profile: Profile, survey: Survey) -> Fit:
     works = not blocked and _defaults_pass(workload, profile, hosts, usual, usual_between)
     defaults = {*hosts, *(link.network for link in (*usual, *usual_between))}
     if workload.peers is Peers.OWN_NAME:
-        defaults.add(OWN_NAME)
+        defaults |= {OWN_NAME, PEER_NAMES}
     used = (usual, usual_between) if works else (to_login[:1], between[:1])
     untested = () if blocked else _untested(workload, *used)
     return Fit(to_login, between, blocked, frozenset(defaults), works, untested)
@@ -138,6 +138,7 @@ def _defaults_pass(
     if workload.peers is Peers.OWN_NAME and profile.own_network == "":
         return False
     needed = [each for link in to_login for each in listeners_of(workload, link, None)]
+    needed += [link.inbound for link in to_login if workload.has_broker]
     needed += [link.peers for link in between]
     return all(each.on_any_port is not False for each in needed) and all(
         not link.is_trap and default_ports_pass(workload, link.ports) for link in to_login

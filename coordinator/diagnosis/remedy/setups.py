@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from agent.diagnosis.observed import Observed
 from coordinator.diagnosis.network.between_nodes import node_networks
 from coordinator.diagnosis.remedy.fit import default_ports_pass, listeners_of
-from coordinator.diagnosis.remedy.groups import Assessment, Group
+from coordinator.diagnosis.remedy.groups import Assessment, Group, assessment_of
 from coordinator.diagnosis.remedy.links import common_spans, manager_reaches
 from coordinator.diagnosis.survey import Survey
 from coordinator.workloads.base import LoginEnd, NodeEnd, Setup
@@ -23,6 +23,16 @@ _INTERFACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]{0,14}")
 def setup_of(assessment: Assessment, group: Group) -> Setup:
     login = None if group.choice.address is None else _login_end(assessment, group, group.choice.address)
     return Setup(login, _node_end(assessment, group))
+
+
+def chosen_ends(survey: Survey) -> dict[str, LocalAddress]:
+    """The addresses that the nodes of the largest group have on the network that was chosen for it."""
+    groups = survey.derived(assessment_of).groups
+    return _ends(survey, groups[0]) if groups else {}
+
+
+def _ends(survey: Survey, group: Group) -> dict[str, LocalAddress]:
+    return ends_of(survey, group.nodes, group.choice.network or group.choice.address or "")
 
 
 def ends_of(survey: Survey, nodes: Sequence[str], name: str) -> dict[str, LocalAddress]:
@@ -72,7 +82,7 @@ def _node_end(assessment: Assessment, group: Group) -> NodeEnd:
     needed = (each for pair in group.links for each in listeners_of(assessment.workload, *pair))
     is_confined = any(each.in_range and not each.on_any_port for each in needed)
     span = (max(asked.low, FIRST_USER_PORT), asked.high) if is_confined else None
-    ends = ends_of(survey, group.nodes, group.choice.network or group.choice.address or "")
+    ends = _ends(survey, group)
     names = {end.interface for end in ends.values()}
     if len(ends) < len(group.nodes) or not all(map(_INTERFACE.fullmatch, names)):
         return NodeEnd(port_range=span)

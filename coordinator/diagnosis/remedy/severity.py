@@ -1,25 +1,23 @@
-"""How severe a fault of the network is for the workload, and what to do about it.
+"""How severe a fault of the network is for the workload.
 
 It is an error if no setting gets past it, a warning if the workload's defaults meet it, and otherwise
-information. Every fix names the one choice that was made for the node.
+information.
 """
 
 from collections.abc import Iterator, Sequence
 
-from agent.diagnosis.network.addresses import DIAL_FAILURES
-from agent.diagnosis.network.names import OWN_NAME
+from agent.diagnosis.network.names import OWN_NAME, PEER_NAMES
 from agent.findings.causes import addresses, between_nodes, paths
+from agent.findings.causes.environment import ENV_BAD_SETTING
 from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import ERROR, INFO, SEVERITIES, WARNING, Finding, evidence, walk
-from coordinator import nodesets
 from coordinator.diagnosis.network.between_nodes import node_networks
 from coordinator.diagnosis.remedy.fit import Connection, Fit, default_ports_pass, needs
-from coordinator.diagnosis.remedy.groups import Group, assessment_of
-from coordinator.diagnosis.remedy.setups import setup_of
+from coordinator.diagnosis.remedy.fixes import fix_for
+from coordinator.diagnosis.remedy.groups import assessment_of
 from coordinator.diagnosis.survey import Survey
-from coordinator.workloads import PLAIN, workload
-from coordinator.workloads.base import Manager, Setup
-from probes.text import clip, listing
+from coordinator.workloads import PLAIN, WORKLOADS, workload
+from coordinator.workloads.base import Manager, Peers
 
 _ONLY_SLOW = (between_nodes.NET_LOSS, between_nodes.NET_SLOW_LINK)  # the job still runs
 _UNAVOIDABLE = (
@@ -29,16 +27,14 @@ _UNAVOIDABLE = (
     paths.NET_PROXY,
     paths.NET_IDLE_DROPPED,
 )
+_BETWEEN_NODES = (paths.NET_PEER_BLOCKED, between_nodes.NET_SHARED_BRIDGE, between_nodes.NET_LINK_MISSING)
 
 
 class Weights:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
         self._workload = survey.workload
-        self._assessment = assessment = survey.derived(assessment_of)
-        self._advice = {
-            id(group): self._instruction(setup_of(assessment, group), group) for group in assessment.groups
-        }
+        self._assessment = survey.derived(assessment_of)
 
     def weigh(self, finding: Finding, nodes: Sequence[str]) -> Finding:
         connection = connection_of(self._survey, finding)
@@ -60,7 +56,9 @@ class Weights:
         ):
             why = f"{self._workload.title} gives workers this address, that of the default route"
             finding = finding._replace(evidence=(*finding.evidence, *evidence(why * bool(finding.subject))))
-        return _as(finding, severity, self._fix(finding, connection, nodes))
+        if connection is Connection.INBOUND and self._workload.has_broker:
+            return _as(finding, severity, finding.cause.advice)
+        return _as(finding, severity, fix_for(self._survey, finding, nodes))
 
     def _severity(self, finding: Finding, connection: Connection, node: str) -> str:
         fit = self._assessment.fit(node)
@@ -97,6 +95,9 @@ class Weights:
             return False
         if not finding.subject and connection is not Connection.OUTBOUND:
             return True
+        if connection is Connection.PEERS and self._workload.peers is Peers.EVERY:
+            is_its_kind = self._workload.ipv6 or ":" not in finding.subject
+            return is_its_kind and finding.subject not in (OWN_NAME, PEER_NAMES)
         return any(each.subject in fit.defaults for each in walk([finding]))
 
     def _passes_in_users_range(self, finding: Finding, connection: Connection, node: str) -> bool:
@@ -118,7 +119,15 @@ class Weights:
         """Faults that only some programs meet."""
         if finding.cause is paths.NET_PROXY and not self._workload.uses_proxy:
             return _as(finding, INFO, f"Nothing: {self._workload.title} does not use the proxy.")
+        if finding.cause is ENV_BAD_SETTING and self._is_for_another_tool(finding.subject):
+            return _as(
+                finding, INFO, f"Nothing for {self._workload.title}, which does not read it. {finding.fix}"
+            )
         return finding
+
+    def _is_for_another_tool(self, variable: str) -> bool:
+        readers = [name for name in WORKLOADS if variable.startswith(workload(name).variables)]
+        return bool(readers) and self._survey.workload_name not in ("", PLAIN, *readers)
 
     def _beside_the_service(self, finding: Finding, nodes: Sequence[str]) -> Finding:
         """A path that loses large packets loses the service's too. The collector's ports concern nobody."""
@@ -132,48 +141,6 @@ class Weights:
             finding, INFO, "Nothing: only dialback uses these ports. Your service decides the verdict."
         )
 
-    def _fix(self, finding: Finding, connection: Connection, nodes: Sequence[str]) -> str:
-        if connection is Connection.INBOUND and self._workload.has_broker:
-            return finding.advice
-        groups = self._assessment.groups
-        group_of = self._assessment.group_of
-        left_out = [node for node in nodes if not groups or group_of.get(node) is not groups[0]]
-        ask = f"ask the site to {finding.request}" if finding.request else ""
-        if not left_out:
-            is_avoided = not ask or finding.cause.code in (*DIAL_FAILURES, paths.NET_PORT_RANGE.code)
-            return self._advice[id(groups[0])] + ("" if is_avoided else f" To correct the cause, {ask}.")
-        who = "these nodes" if len(left_out) == len(nodes) else clip(nodesets.fold(left_out), 60)
-        if len(nodes) == 1 and nodes[0] in group_of:
-            own = self._advice[id(group_of[nodes[0]])]
-            return f"No one setting serves all nodes. Leave {who} out, or start their workers apart: {own}"
-        is_own_fix = finding.cause is addresses.NET_NO_WORKING_ADDRESS or not ask
-        fix = finding.advice if is_own_fix else f"A{ask[1:]}."
-        return f"{fix} Until then, leave {who} out." if groups else fix
-
-    def _instruction(self, setup: Setup, group: Group) -> str:
-        parts = []
-        if login := setup.login:
-            if login.address:
-                parts.append(
-                    f"give workers {login.address}" + f" ({login.interface})" * bool(login.interface)
-                )
-            if any(link and link.ports.blocked for link, _ in group.links) or not login.address:
-                parts.append(
-                    "use ports {}-{}".format(*login.port_range)
-                    if login.port_range
-                    else f"use port {login.port}"
-                )
-        if group.choice.network:
-            parts.append(f"use {listing(setup.nodes.interfaces) or group.choice.network} between the nodes")
-        if setup.nodes.port_range:
-            parts.append("keep the workers' own ports within {}-{}".format(*setup.nodes.port_range))
-        sentence = ", and ".join(parts)
-        tool = self._survey.workload_name
-        return (
-            f"{sentence[0].upper()}{sentence[1:]}."
-            + f" `coordinator report --for {tool}` prints the settings." * bool(tool)
-        )
-
 
 def connection_of(survey: Survey, finding: Finding) -> Connection | None:
     """The kind of connection that it breaks, if the choice of address, ports or network bears on it."""
@@ -183,7 +150,7 @@ def connection_of(survey: Survey, finding: Finding) -> Connection | None:
             return None
         if each.cause is paths.NET_INBOUND_BLOCKED:
             return Connection.INBOUND
-        if each.cause is paths.NET_PEER_BLOCKED or each.subject in networks:
+        if each.cause in _BETWEEN_NODES or each.subject in networks:
             return Connection.PEERS
         if each.subject in hosts:
             return Connection.OUTBOUND
@@ -191,7 +158,7 @@ def connection_of(survey: Survey, finding: Finding) -> Connection | None:
 
 
 def _subjects(survey: Survey) -> tuple[set[str], set[str]]:
-    networks = {OWN_NAME, *(network.name for network in survey.derived(node_networks))}
+    networks = {OWN_NAME, PEER_NAMES, *(network.name for network in survey.derived(node_networks))}
     return {address.host for address in survey.run.plan.addresses}, networks
 
 

@@ -163,7 +163,6 @@ while True:
     [
         ("unknown", "dns.unresolved"),
         ("loopback", "dns.loopback"),
-        ("mismatch", "dns.mismatch"),
         ("sixless", "net.ipv6-broken"),
         ("slow", "dns.slow"),
     ],
@@ -172,6 +171,14 @@ def test_a_name_that_misleads_is_one_warning(misnamed, node, code):
     assert alarms(misnamed, node) == {code}
     assert misnamed.finding(code, severity="warning")["nodes"] == [node]
     assert misnamed.states[node] == "warning"
+
+
+def test_a_name_that_leads_to_a_blocked_address_hangs_under_the_block(misnamed):
+    name = misnamed.finding("dns.mismatch", node="mismatch", severity="warning")
+    (block,) = (each for each in misnamed.findings if each["id"] == name["parent"])
+
+    assert (block["code"], block["nodes"], block["parent"]) == ("net.no-route", ["mismatch"], None)
+    assert misnamed.states["mismatch"] == "warning"
 
 
 def test_names_that_work_raise_no_alarm(misnamed):
@@ -205,7 +212,7 @@ def test_an_ordinary_cluster_stays_quiet(lab):
     assert not report.checked("addresses", "skipped")
 
 
-def test_a_link_local_address_is_dialled_on_each_link(lab):
+def test_a_link_local_address_carries_the_result_and_is_no_working_address(lab):
     login = lab.host("login", ib0=[f"{SPARE}/24", "fe80::1/64"])
     near = lab.host("near", a0=["10.7.0.1/24", "fe80::7/64"], b0=["10.2.0.11/24", "fe80::11/64"])
     twin = lab.host("twin", a0=["10.8.0.1/24", "fe80::1/64"])
@@ -216,7 +223,8 @@ def test_a_link_local_address_is_dialled_on_each_link(lab):
 
     assert report.outcome(near, "fe80::1") == "ok"
     assert "network" in report.nodes["near"]["via"]
-    assert [group["node_interface"] for group in report.recommended] == ["b0"]
+    assert (report.recommended, report.json["remedy"]["address"], report.exit) == ([], None, 1)
+    assert "link-local" in str(report.finding("net.no-working-address", node=near)["evidence"])
     assert report.outcome(twin, "fe80::1") == "net.own-address"
     assert report.finding("dns.loopback", subject="login")["severity"] == "warning"
     assert not report.codes() & {"net.nat", "net.inbound-blocked", "probe.failed"}

@@ -80,7 +80,7 @@ def test_fewer_ports_at_a_name_or_a_named_address_than_at_the_best(lab):
     only = lab.probe(login, [n1], *DIALS_ONLY, "--port", "20001", "--address", LOGIN)
 
     assert by_name.states == {"n1": "warning", "n2": "ok"}, by_name
-    assert "10.2.0.1 (ib0) instead" in by_name.finding("net.port-range", subject="login")["fix"]
+    assert "Give workers 10.2.0.1 (ib0)" in by_name.finding("net.port-range", subject=LOGIN)["fix"]
     assert named.finding("net.port-range", subject=LOGIN, severity="error")["nodes"] == ["n1"]
     assert only.finding("net.no-working-address")["fix"].startswith("Leave out --address")
 
