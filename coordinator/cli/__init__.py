@@ -18,6 +18,7 @@ EXIT_INTERRUPTED = 130
 
 # Each is a function of that name in the module of this package that it maps to.
 COMMANDS = {
+    "check": "check",
     "run": "running",
     "generate": "running",
     "submit": "running",

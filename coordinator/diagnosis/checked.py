@@ -6,6 +6,7 @@ from agent.diagnosis.checked import checks_of, is_fault
 from agent.findings.causes.between_nodes import NET_LINK_MISSING, NET_SHARED_BRIDGE
 from agent.findings.checks import Check
 from agent.findings.finding import Finding
+from coordinator.diagnosis import script
 from coordinator.diagnosis.network.coverage import gaps_of
 from coordinator.diagnosis.survey import Survey
 from coordinator.schedulers import adapter_or_plain
@@ -25,6 +26,7 @@ def checked(survey: Survey, findings: Sequence[Finding]) -> Iterator[Check]:
         if survey.run.group_by:
             check = check._replace(nodes=tuple(dict.fromkeys(survey.nodes[n].label for n in check.nodes)))
         yield _with_working_option(survey, check)
+    yield from script.checked(survey)
 
 
 def _fails(finding: Finding) -> bool:

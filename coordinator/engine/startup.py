@@ -5,6 +5,8 @@ from pathlib import Path
 
 import trio
 
+from agent.findings.finding import ERROR
+from coordinator.check import check_script
 from coordinator.engine import background, commands
 from coordinator.engine.progress import say
 from coordinator.errors import BadInput
@@ -18,6 +20,11 @@ from coordinator.runs.owner import check_unowned
 
 def prepare(options: Options, *, to_submit: bool, timeout: float) -> RunFolder:
     new_run = trio.run(functools.partial(plan_run, options, say, to_submit=to_submit, timeout=timeout))
+    if options.like:
+        script = trio.run(check_script, options, say, new_run.run.scheduler)
+        new_run = new_run._replace(run=new_run.run._replace(script=script))
+        for fault in (each.fault for each in script.findings if each.fault.severity == ERROR):
+            say(f"{script.path}: {fault.summary}.")
     if not options.pilots:
         say(cost.statement(new_run.run))
     if to_submit:

@@ -80,11 +80,15 @@ class Case:
             self.own_jobs |= {job for job in context.own_jobs if same_job(self.job, job)}
         for ending in endings.find(page, context, endings.WRAPPERS) if page.mentions("exit") else ():
             self.add(self.ended(ending))
+        self.read_with_readers(page, context)
+        last = page.text.rstrip().count("\n")
+        self.last_lines[PurePath(page.name).name] = page.quote(last)
+
+    def read_with_readers(self, page: Page, context: Context) -> None:
+        """Listings, submit files and scripts, as opposed to single messages."""
         for reader in self.readers:
             self.add(reader.read(page, context))
         self._read_scripts(page)
-        last = page.text.rstrip().count("\n")
-        self.last_lines[PurePath(page.name).name] = page.quote(last)
 
     def ended(self, ending: endings.Ending, row: Row | None = None, after: str = "") -> Iterator[Clue]:
         """Notes a success, or yields the clue of a failure."""

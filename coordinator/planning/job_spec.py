@@ -21,7 +21,7 @@ from coordinator.text_files import read_text_file
 def job_spec_of(options: Options, name: str, adapter: type[Scheduler]) -> JobSpec:
     _check_applicable(options, adapter)
     like = _like(options, adapter.dialect) if adapter.dialect else Borrowed()
-    typed = _typed(options, adapter.dialect) if adapter.dialect else []
+    typed = typed_directives(options, adapter.dialect) if adapter.dialect else []
     for kind, problem in like.problems.items():
         if all(directive.kind != kind for directive in typed):
             raise BadInput(f"--like {options.like}: {problem}")
@@ -70,7 +70,7 @@ def _like(options: Options, dialect: Dialect) -> Borrowed:
         raise BadInput(f"--like {options.like}: {error}") from error
 
 
-def _typed(options: Options, dialect: Dialect) -> list[Directive]:
+def typed_directives(options: Options, dialect: Dialect) -> list[Directive]:
     directives = []
     for kind, value in ((QUEUE, options.queue), (ACCOUNT, options.account)):
         if value:

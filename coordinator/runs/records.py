@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from agent.findings.finding import Evidence
 from probes.network.records import LocalAddress
 from probes.network.routing import Routing
 from probes.plan import Plan
@@ -48,6 +49,31 @@ class Login(NamedTuple):
     routing: Routing | None = None
 
 
+class ScriptFault(NamedTuple):
+    code: str  # the other fields are those of a Finding
+    severity: str
+    summary: str
+    subject: str
+    certainty: str
+    evidence: Sequence[Evidence]
+    fix: str
+    untested: bool
+
+
+class ScriptFinding(NamedTuple):
+    fault: ScriptFault
+    details: Sequence[ScriptFault] = ()
+
+
+class ScriptCheck(NamedTuple):
+    """What `check` said of the user's own job. Findings are kept, as the script may hold secrets."""
+
+    path: str
+    findings: Sequence[ScriptFinding] = ()
+    notes: Sequence[str] = ()
+    left_out: Sequence[str] = ()  # of the test job
+
+
 class Run(NamedTuple):
     format: int
     created: float
@@ -64,3 +90,4 @@ class Run(NamedTuple):
     min_coverage: float | None = None
     notes: Sequence[str] = ()
     workload: str = ""
+    script: ScriptCheck | None = None  # that of --like

@@ -37,6 +37,7 @@ class Borrowed(NamedTuple):
     problems: Mapping[str, str] = {}  # by kind: why it could not be taken; fatal unless an option replaces it
     notes: Sequence[str] = ()  # for the report, on how the probe differs from the file's job
     probes: Sequence[str] = ()  # those that the file's job calls for
+    left_out: Sequence[str] = ()  # the file's options that could matter, and that the test job lacks
 
 
 class JobSpec(NamedTuple):

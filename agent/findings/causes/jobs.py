@@ -48,6 +48,21 @@ SCHED_MISPLACED = Cause(
     "The job ran on a different node from the one it asked for",
     "Ask the site how to ask for a particular node, and pass that with --directive.",
 )
+SCHED_QUEUE_CLOSED = Cause(
+    "sched.queue-closed",
+    "The queue is stopped, or closed for maintenance",
+    "Use another queue, or ask the site when this one returns.",
+)
+SCHED_HELD = Cause(
+    "sched.held",
+    "The job is on hold",
+    "Correct what the reason for the hold names, and release the job.",
+)
+SCHED_WAITING = Cause(
+    "sched.waiting",
+    "The job waits by design: for a start time, another job, a limit or a node that is powering up",
+    "Wait, or remove what it waits for.",
+)
 SCHED_BUSY = Cause(
     "sched.busy",
     "The node was not free in time",

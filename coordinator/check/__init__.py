@@ -1,0 +1,75 @@
+"""Will this job run here? Reads the user's script and asks the scheduler about it. Nothing is submitted."""
+
+import contextlib
+import shutil
+from importlib.util import find_spec
+
+from agent.findings.causes.jobs import SCHED_UNREACHABLE
+from agent.findings.finding import WARNING
+from coordinator import schedulers
+from coordinator.check.script import mistakes
+from coordinator.check.submission import Submission
+from coordinator.diagnosis.script import stored
+from coordinator.errors import BadInput
+from coordinator.options import Options
+from coordinator.planning import cluster
+from coordinator.planning.job_spec import typed_directives
+from coordinator.runs.records import ScriptCheck
+from coordinator.schedulers import ADAPTERS, LOCAL, adapter
+from coordinator.schedulers.commands import SchedulerDown
+from coordinator.schedulers.job_spec import Borrowed
+from coordinator.text_files import read_text_file
+
+
+async def check_script(options: Options, say: cluster.Say, scheduler: str = "") -> ScriptCheck:
+    """The script is `options.like`."""
+    assert options.like
+    text = read_text_file(options.like, "job script")
+    if not text.strip():
+        raise BadInput(f"job script {options.like} is empty")
+    kind = adapter(scheduler or await _scheduler_for(text, options, say))
+    given = typed_directives(options, kind.dialect) if kind.dialect else []
+    job = Submission(kind.name, options.like, text, given, options.command_timeout)
+    folder = ADAPTERS[kind.name][0]
+    if not shutil.which(kind.client):
+        missing = f"{kind.client} is not on PATH" if kind.client else "no scheduler is in use"
+        _not_asked(job, missing, "Run this on the cluster's login node.", matters=not scheduler)
+    elif find_spec(f"{schedulers.__name__}.{folder}.check"):
+        try:
+            await schedulers.part(folder, "check").check(job)
+        except SchedulerDown as outage:
+            _not_asked(job, f"{kind.title} does not answer", "", str(outage), matters=True)
+    else:
+        _not_asked(job, f"{kind.title} cannot be asked about a job", "", matters=not scheduler)
+    borrowed = _borrowed(kind.name, text) or Borrowed()
+    findings = [*mistakes(job), *job.findings]
+    return ScriptCheck(str(options.like), [*map(stored, findings)], job.notes, borrowed.left_out)
+
+
+def _not_asked(job: Submission, why: str, fix: str, *words: str, matters: bool) -> None:
+    summary = f"{why}, so the job's request was not checked"
+    if matters:
+        job.add(SCHED_UNREACHABLE, summary, *words, fix=fix, severity=WARNING, untested=True)
+    else:
+        job.notes.append(f"For {job.path}: {summary}.")
+
+
+async def _scheduler_for(text: str, options: Options, say: cluster.Say) -> str:
+    """The one that is named; or else the one that the script is written for, installed or not."""
+    meant = [name for name in ADAPTERS if _borrowed(name, text)]
+    if options.scheduler != "auto" or not meant:
+        named = Options(scheduler=options.scheduler)
+        name = await cluster.scheduler_name(named, say if options.scheduler != "auto" else lambda _: None)
+        return name if adapter(name).client else LOCAL
+    for name in meant:
+        if await adapter(name).is_installed():
+            return name
+    return meant[0]
+
+
+def _borrowed(scheduler: str, text: str) -> Borrowed | None:
+    """None if the text has no directives of this scheduler that can be read."""
+    dialect = adapter(scheduler).dialect
+    with contextlib.suppress(BadInput):
+        return dialect.borrow(text) if dialect else None
+    return None
