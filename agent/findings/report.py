@@ -4,6 +4,7 @@ from typing import Any, Dict, Iterable, List, Mapping, NamedTuple, Optional, Seq
 
 from agent.findings.checks import Check
 from agent.findings.finding import ERROR, WARNING, Finding, walk
+from probes.masking import masked
 
 JSON_FORMAT = 1
 
@@ -91,13 +92,25 @@ def to_json(report: Report) -> Dict[str, Any]:
             for name, node in report.nodes.items()
         }
         document["recommended"] = [group._asdict() for group in report.recommended]
-        document["remedy"] = report.remedy._asdict()
-        document["checked"] = [check._asdict() for check in report.checked]
+        document["remedy"] = _masked(report.remedy._asdict())
+        document["checked"] = [
+            check._replace(reason=_masked(check.reason))._asdict() for check in report.checked
+        ]
     document["notes"] = list(report.notes)
     document["tables"] = [
         {"title": table.title, "headings": table.headings, "rows": table.rows} for table in report.tables
     ]
+    document.update({key: _masked(document[key]) for key in ("notes", "tables")})
     return document
+
+
+def _masked(value: Any) -> Any:
+    """JSON is the one format whose text does not pass through `printable`."""
+    if isinstance(value, dict):
+        return {key: _masked(each) for key, each in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_masked(each) for each in value]
+    return masked(value) if isinstance(value, str) else value
 
 
 def _outcomes(node: NodeReport) -> List[Dict[str, Any]]:
@@ -119,10 +132,10 @@ def _flatten(findings: Sequence[Finding], parent: Optional[str], into: List[Dict
                 "severity": finding.severity,
                 "certainty": finding.certainty,
                 "nodes": list(finding.nodes),
-                "subject": finding.subject,
-                "summary": finding.summary,
-                "evidence": [item._asdict() for item in finding.evidence],
-                "fix": finding.advice,
+                "subject": masked(finding.subject),
+                "summary": masked(finding.summary),
+                "evidence": [_masked(item._asdict()) for item in finding.evidence],
+                "fix": masked(finding.advice),
             }
         )
         _flatten(finding.children, identifier, into)
