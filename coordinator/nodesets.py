@@ -13,6 +13,7 @@ MAX_NODES = 200_000
 # Names end up in command lines, directives and ClassAds. These characters mean nothing in any of them.
 _NAME = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,252}")
 _NUMBER = re.compile(r"(\d+)")
+_VNODE = re.compile(r"(?<![^,])([\w.-]{0,252}\d)\[(\d{1,9})\](?![^,])")
 _LONG_NUMBER = re.compile(r"\d{10}")
 
 
@@ -20,18 +21,23 @@ def is_node_name(name: str) -> bool:
     return _NAME.fullmatch(name) is not None
 
 
-def expand(text: str) -> list[str]:
-    """The names in node sets that are separated by commas or white space."""
+def expand(text: str, already: int = 0) -> list[str]:
+    """The names in node sets that are separated by commas or white space, after `already` others."""
     from ClusterShell.NodeSet import RESOLVER_NOGROUP, NodeSet, NodeSetException
     from ClusterShell.RangeSet import RangeSetException
 
     tight = re.sub(r"\[[^\[\]]*\]", lambda ranges: "".join(ranges[0].split()), text)
     names: dict[str, None] = {}
     for pattern in filter(None, (word.strip(",") for word in tight.split())):
-        if _size_at_most(pattern) + len(names) > MAX_NODES:
-            raise BadInput(f"node set {clip(pattern, 80)!r} has more than {MAX_NODES:,} nodes")
+        if _size_at_most(pattern) + len(names) + already > MAX_NODES:
+            raise BadInput(f"with node set {clip(pattern, 80)!r} there are more than {MAX_NODES:,} nodes")
+        if vnode := _VNODE.search(pattern):
+            host, index = vnode.groups()
+            raise BadInput(f"{vnode[0]} may be a PBS vnode of {host}, or the node {host}{index}; write which")
         try:
             found = [pattern] if is_node_name(pattern) else NodeSet(pattern, resolver=RESOLVER_NOGROUP)
+            if not found:  # `&` and `!` are operators
+                raise ValueError(pattern)
             names.update(dict.fromkeys(found))
         except (NodeSetException, RangeSetException, ValueError) as error:
             raise BadInput(f"{clip(pattern, 80)!r} is not a node set such as n[01-16],gpu3") from error
@@ -39,12 +45,6 @@ def expand(text: str) -> list[str]:
         if not is_node_name(name):
             raise BadInput(f"{clip(name, 80)!r} is not a node name: use letters, digits, '.', '_' and '-'")
     return list(names)
-
-
-def expand_lines(text: str) -> list[str]:
-    """The names in a node file: sets, `#` comments, and MPI's `n1 slots=4` or `n1:4`."""
-    words = re.sub(r"#.*|[;\"']", " ", text).split()
-    return expand(" ".join(re.sub(r":\d+$", "", word) for word in words if "=" not in word))
 
 
 def fold(names: Collection[str]) -> str:

@@ -89,6 +89,10 @@ class Case:
         for reader in self.readers:
             self.add(reader.read(page, context))
         self._read_scripts(page)
+        if max(map(len, (self.own_jobs, self.successes, self.advertised, self.dialled))) >= MOST_FACTS:
+            self.note(
+                f"Only the first {MOST_FACTS:,} jobs and addresses were followed; name a job with --job."
+            )
 
     def ended(self, ending: endings.Ending, row: Row | None = None, after: str = "") -> Iterator[Clue]:
         """Notes a success, or yields the clue of a failure."""
@@ -102,6 +106,11 @@ class Case:
         syntaxes = [reader.syntax for reader in self.readers if reader.syntax]
         for script in shell.find(page, [syntax.prefix for syntax in syntaxes]):
             self.add(scripts.mistakes(page, script, syntaxes))
+            if script.cut:
+                self.note(
+                    f"The script in {page.name} is too long to check whole: only its first "
+                    f"{len(script.lines):,} lines were checked for mistakes."
+                )
             if script.alone:
                 self.checked_files.add(page.name)
             if len(self.advertised) < MOST_FACTS:

@@ -38,6 +38,7 @@ class Page:
     first: int  # the number of its first line
     text: str
     crlf: bool = False
+    continues: bool = False  # on another page
 
     @cached_property
     def lines(self) -> list[str]:
@@ -83,7 +84,7 @@ def paginate(name: str, chunks: Iterable[str]) -> Iterator[Page]:
             start = 0
             while len(held) - start >= 2 * PAGE:
                 end = _page_end(held, start)
-                page = _page(name, first, held[start:end])
+                page = _page(name, first, held[start:end], continues=True)
                 yield page
                 first += page.text.count("\n")
                 start = end
@@ -102,7 +103,7 @@ def _page_end(text: str, start: int) -> int:
     return start + 2 * PAGE
 
 
-def _page(name: str, first: int, text: str) -> Page:
+def _page(name: str, first: int, text: str, continues: bool = False) -> Page:
     crlf = "\r\n" in text
     if "\r" in text:
         text = _RETURN_IN_MESSAGE.sub("^M", text.replace("\r\n", "\n"))
@@ -116,4 +117,4 @@ def _page(name: str, first: int, text: str) -> Page:
         text = _COLOUR.sub("", text)
     if text.lstrip(" ").startswith(">") or "\n>" in text or " > " in text:
         text = _QUOTING.sub("", text)
-    return Page(name, first, _ESCAPED_NEWLINE.sub(" ", text), crlf)
+    return Page(name, first, _ESCAPED_NEWLINE.sub(" ", text), crlf, continues)

@@ -7,7 +7,10 @@ import io
 import lzma
 import os
 import re
+import select
+import stat
 import sys
+import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -19,9 +22,14 @@ import filetype
 
 from coordinator.errors import BadInput
 from coordinator.text_files import encoding_of
+from probes.text import duration
 
 CHUNK = 1 << 16
 MOST_FILES = 5000  # in one folder: more means a home directory, not a job's files
+# A file ends, so it has no limit. A pipe may not.
+MAX_PIPED = 64 << 20
+MAX_PIPED_LINES = 1_000_000  # short ones cost far more a byte
+MAX_PIPE_WAIT = 60.0  # in all
 
 # Not xopen, whose gzip reader loses the last lines of a log that is cut short.
 _UNPACKERS: dict[str, Callable[[Any], Any]] = {
@@ -77,13 +85,62 @@ def chunks(source: Source) -> Iterator[str]:
     """The text, a piece at a time. Bytes that are not UTF-8 come as surrogates."""
     try:
         with source.open() as stream:
-            yield from _decoded(_unpacked(stream))
+            pipe = _Pipe(stream) if _may_never_end(stream) else None
+            try:
+                yield from _decoded(_unpacked(pipe or stream))
+            except Damaged:
+                if not (pipe and pipe.limit):
+                    raise
+            if pipe and pipe.limit:
+                raise Damaged(
+                    f"had not ended after {pipe.limit}, and was read up to there; save it as a file"
+                )
     except OSError as error:
         raise Unreadable(f"cannot be read: {error.strerror or error}") from None
 
 
+class _Pipe(io.RawIOBase):
+    """Ends at the first limit."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self.limit = ""  # the one that was reached
+        self._descriptor, self._size, self._lines, self._waited = stream.fileno(), 0, 0, 0.0
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        began, left = time.monotonic(), MAX_PIPE_WAIT - self._waited
+        if self._size > MAX_PIPED:
+            self.limit = f"{MAX_PIPED >> 20} MiB"
+        elif self._lines > MAX_PIPED_LINES:
+            self.limit = f"{MAX_PIPED_LINES:,} lines"
+        elif left <= 0 or not select.select([self._descriptor], [], [], left)[0]:
+            self.limit = duration(MAX_PIPE_WAIT)
+        self._waited += time.monotonic() - began
+        size = 0 if self.limit else os.readv(self._descriptor, [buffer])
+        self._size += size
+        self._lines += bytes(buffer[:size]).count(b"\n")
+        return size
+
+
+def _may_never_end(stream: BinaryIO) -> bool:
+    """A terminal is left alone: whoever pastes there says when it ends."""
+    try:
+        status = os.fstat(stream.fileno())
+    except io.UnsupportedOperation:  # it is in memory
+        return False
+    if stream.isatty() or stat.S_ISREG(status.st_mode) or os.path.samestat(status, os.stat(os.devnull)):
+        return False
+    if stat.S_ISCHR(status.st_mode) or stat.S_ISBLK(status.st_mode):
+        raise Unreadable("is not text: it is a device")
+    return True
+
+
 def _binary(path: Path) -> BinaryIO:
-    return path.open("rb")
+    # Opening a named pipe would otherwise wait for ever for a writer.
+    extra = os.O_NONBLOCK if path.is_fifo() else 0
+    return open(path, "rb", opener=lambda name, flags: os.open(name, flags | extra))
 
 
 def _standard_input() -> BinaryIO:

@@ -10,6 +10,7 @@ import trio
 
 from coordinator import nodesets
 from coordinator.errors import BadInput
+from coordinator.node_files import node_names
 from coordinator.options import Options
 from coordinator.planning.node_selection import ALL
 from coordinator.runs.folder import RunFolder
@@ -35,7 +36,7 @@ def named_nodes(options: Options) -> list[str] | None:
     if options.nodes_file:
         text = read_text_file(options.nodes_file, "node file")
         try:
-            from_file = nodesets.expand_lines(text)
+            from_file = node_names(text)
         except BadInput as error:
             raise BadInput(f"node file {options.nodes_file}: {error}") from error
         if not from_file:

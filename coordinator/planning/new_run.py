@@ -22,8 +22,10 @@ from coordinator.schedulers.base import Scheduler, job_prefix
 from coordinator.schedulers.job_spec import INBOUND_FILE, SPEC_FILE
 from coordinator.schedulers.script import Payload
 from probes.plan import Plan
+from probes.text import count
 
 PILOT_FILE = "pilot.json"
+MAX_DIALS = 2000  # addresses times ports; a result must hold them all, even if each fails
 TOKEN_LIFETIME = 30 * 86400
 LOCAL_NOTE = "Only this machine was probed, over loopback: this says nothing about any compute node."
 
@@ -63,6 +65,7 @@ async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeo
         certificate=certificate.digest,
     )
     plan, spec = await plan_and_job(facts)
+    _check_dials(plan)
     scheduler = kind(spec, folder, run_id)
 
     if allocated := kind.allocation_nodes() if options.one_job else []:
@@ -96,6 +99,14 @@ async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeo
         notes=[note for note in (choice.note, *spec.notes) if note],
     )
     return NewRun(folder, run, files)
+
+
+def _check_dials(plan: Plan) -> None:
+    if len(plan.addresses) * len(plan.ports) > MAX_DIALS:
+        raise BadInput(
+            f"{len(plan.addresses):,} addresses on {count(len(plan.ports), 'port')} are more than the "
+            f"{MAX_DIALS:,} connections that a node can test; name fewer with --address or --port"
+        )
 
 
 def _job_files(

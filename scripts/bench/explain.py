@@ -1,6 +1,6 @@
 """`coordinator explain` on huge and on hostile input.
 
-Size: a daemon log is generated on the fly and piped into the real command, once at 1 GB and once at an
+Size: a daemon log is written to a file and given to the real command, once at 1 GB and once at an
 eighth of that. Its lines vary in time, job and address, one in 500 is an error, and the only full disk is
 on the last line, so the answer shows that all was read. The figures are the larger run's peak resident
 memory, and its CPU time a byte over the smaller run's.
@@ -18,7 +18,8 @@ import string
 import sys
 import time
 from collections.abc import Iterator
-from subprocess import PIPE, Popen
+from subprocess import run
+from tempfile import NamedTemporaryFile
 
 from coordinator.explain import explain_sources, phrases
 from coordinator.explain.messages import entries
@@ -126,12 +127,13 @@ def _log(size: int) -> Iterator[bytes]:
 
 def _explain_log(size: int) -> tuple[float, float]:
     """CPU seconds and peak megabytes."""
-    command = [*METER, sys.executable, "-m", "coordinator", "explain", "-", "--format", "json"]
-    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=PIPE) as child:
-        child.stdin.writelines(_log(size))
-        child.stdin.close()
-        codes = {finding["code"] for finding in json.load(child.stdout)["findings"]}
-        used = Usage.printed_by(child.stderr.read().decode())
+    with NamedTemporaryFile() as log:
+        log.writelines(_log(size))
+        log.flush()
+        command = [*METER, sys.executable, "-m", "coordinator", "explain", log.name, "--format", "json"]
+        done = run(command, capture_output=True, text=True, check=False)
+    codes = {finding["code"] for finding in json.loads(done.stdout)["findings"]}
+    used = Usage.printed_by(done.stderr)
     assert codes == {"fs.full", "net.refused"}, codes
     return used.cpu, used.megabytes
 

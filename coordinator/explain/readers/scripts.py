@@ -37,7 +37,8 @@ def mistakes(page: Page, script: Script, syntaxes: Sequence[directives.Syntax]) 
     yield from _line_ends(page, script)
     yield from directives.mistakes(page, script, found)
     yield from _not_exported(page, script, passed, tuple(syntax.own_variables for syntax in syntaxes))
-    yield from _exit_masked(page, script)
+    if not script.cut:
+        yield from _exit_masked(page, script)
     yield from _conda(page, script)
     yield from _wrong_shell(page, script, next((d.value for d in found if d.option == d.syntax.shell), ""))
 

@@ -21,7 +21,7 @@ _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*\+?=")
 _OPENERS = {"if", "for", "while", "until", "case", "foreach", "{"}
 _CLOSERS = {"fi", "done", "esac", "endif", "end", "}"}
 _LEADERS = {"then", "do", "else", "elif", "!", "time", "nohup", "(", *_OPENERS} - {"for", "case", "foreach"}
-_LONGEST = 5000  # lines
+MAX_LINES = 5000
 
 
 class Command(NamedTuple):
@@ -42,6 +42,7 @@ class Script(NamedTuple):
     commands: list[Command]
     quoted: set[int]  # lines that continue an earlier one: here-documents and long strings
     alone: bool  # nothing else is in its file
+    cut: bool  # it goes on past `lines`
 
 
 def is_directive(line: str, *prefixes: str) -> bool:
@@ -70,7 +71,7 @@ def _script(page: Page, start: int) -> Script:
     quoted: set[int] = set()
     depth, index = 0, start
     opens_file = page.first == 1 and start < 20 and not "".join(page.lines[:start]).strip()
-    while index < min(len(page.lines), start + _LONGEST):
+    while index < min(len(page.lines), start + MAX_LINES):
         line = page.lines[index]
         if index > start and _is_past_end(line, bool(commands)):
             break
@@ -84,8 +85,10 @@ def _script(page: Page, start: int) -> Script:
                 commands.append(_command(index, words, then, depth > 0))
         quoted.update(range(index + 1, end))
         index = end
-    alone = opens_file and not any(line.strip() for line in page.lines[index : index + 100])
-    return Script(range(start, index), "\n".join(page.lines[start:index]), commands, quoted, alone)
+    goes_on = any(page.lines[later].strip() for later in range(index, len(page.lines)))
+    cut = index >= start + MAX_LINES if goes_on else page.continues
+    alone = opens_file and not goes_on and not cut
+    return Script(range(start, index), "\n".join(page.lines[start:index]), commands, quoted, alone, cut)
 
 
 def _is_past_end(line: str, has_commands: bool) -> bool:

@@ -115,6 +115,8 @@ class Reader(SchedulerReader):
         self.case.add(settings.environments(every, submit_files))
         configured = [setting.evidence for setting in every if setting.name in ("VM_TYPE", "VM_MEMORY")]
         self._vm_settings = configured[:2] or self._vm_settings
+        if len(submit_files) > MOST_JOBS:
+            self.case.note(f"Only the first {MOST_JOBS} submit files in {page.name} were checked.")
         for submit in submit_files[:MOST_JOBS]:
             self.case.add(settings.mistakes(submit))
             if error := submit.settings.get("error"):
