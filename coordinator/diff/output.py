@@ -10,6 +10,7 @@ from coordinator.diff.comparing import ABSENT, BROKE, CHANGED, HEALED, KINDS, Ch
 from coordinator.render import wording
 from coordinator.render.text import finished, tagged, width_for
 from coordinator.render.wrapping import some_nodes, wrap, wrap_advice
+from probes.masking import masked
 from probes.text import count
 
 MOST_CHANGES = 20  # of each kind, in text
@@ -32,7 +33,7 @@ def as_json(comparison: Comparison, terminal: bool) -> str:
 def _fields(change: Change) -> dict[str, Any]:
     fields = change._asdict()
     finding = fields.pop("finding")
-    return fields | {"code": finding.cause.code if finding else None, "summary": _summary(change)}
+    return fields | {"code": finding.cause.code if finding else None, "summary": masked(_summary(change))}
 
 
 def as_text(comparison: Comparison, terminal: bool) -> str:
@@ -61,11 +62,13 @@ def _section(comparison: Comparison, kind: str, width: int) -> Iterator[str]:
     changes = [change for change in comparison.changes if change.kind == kind]
     if changes:
         yield _HEADINGS[kind]
+    advised = set()  # a cause and its symptoms often share a fix
     for change in changes[:MOST_CHANGES]:
         who = some_nodes(change.nodes, wording.LONGEST_NODE_SET) if change.nodes else "the run"
         lines = wrap(f"{who}: {_summary(change)}", width, "  ", "    ")
         yield from tagged(lines, change.finding.cause.code, width) if change.finding else lines
-        if change.finding and kind == BROKE:
+        if change.finding and kind == BROKE and (change.nodes, change.finding.advice) not in advised:
+            advised.add((change.nodes, change.finding.advice))
             yield from wrap_advice(change.finding.advice, width, "    Fix: ", "         ")
     if len(changes) > MOST_CHANGES:
         yield f"  and {len(changes) - MOST_CHANGES:,} more; --format json has them all"

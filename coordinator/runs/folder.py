@@ -128,13 +128,21 @@ def read_lines(path: Path) -> Iterator[bytes]:
 
 def latest() -> RunFolder:
     """The newest of the runs under the current folder and the last one that this user made."""
-    manifests = [*Path().glob("run.json"), *Path().glob("*/run.json"), *DEFAULT_PARENT.glob("*/run.json")]
+    if not (runs := recent()):
+        raise BadInput(f"no run found in {Path.cwd()}; name a run folder, or start with `coordinator run`")
+    return runs[0]
+
+
+def recent(*parents: Path) -> list[RunFolder]:
+    """The runs among which `latest` chooses, and those in `parents`; newest first."""
+    manifests = [*Path().glob("run.json")]
+    for parent in (Path(), DEFAULT_PARENT, *parents):
+        manifests.extend(parent.glob("*/run.json"))
     with contextlib.suppress(OSError, RuntimeError):
         manifests.extend(_pointer().resolve().glob("run.json"))
-    runs = [manifest for manifest in manifests if (manifest.parent / "owners").is_dir()]
-    if not runs:
-        raise BadInput(f"no run found in {Path.cwd()}; name a run folder, or start with `coordinator run`")
-    return RunFolder(max(runs, key=lambda manifest: manifest.stat().st_mtime).parent)
+    runs = {each.resolve(): each for each in reversed(manifests) if os.path.isdir(each.parent / "owners")}
+    ordered = sorted(runs.values(), key=lambda each: (each.stat().st_mtime, each), reverse=True)
+    return [RunFolder(manifest.parent) for manifest in ordered]
 
 
 def _pointer() -> Path:

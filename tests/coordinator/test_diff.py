@@ -1,9 +1,13 @@
 import itertools
 import json
+import os
 
 import pytest
 
+from agent.findings.finding import ERROR, Cause, Finding
+from coordinator.diagnosis.reporting import report_of
 from coordinator.errors import BadInput
+from coordinator.runs.records import BUSY, OFFLINE
 from tests.coordinator.render.command import command
 from tests.synthetic import between_nodes, build, drop
 
@@ -74,6 +78,115 @@ def test_each_pair_of_states_is_judged(run):
 
 def test_untested_is_no_regression(run):
     assert changes(run("healthy", "queued"), run("queued", "cut_off"))[0] == 0
+
+
+def on_slurm(state=None, **fields):
+    """An `edit_run` that gives the last node this state."""
+
+    def edit(run):
+        last = run.nodes[-1]._replace(state=state, words="drained: bad DIMM") if state else run.nodes[-1]
+        return run._replace(scheduler="slurm", nodes=[*run.nodes[:-1], last], **fields)
+
+    return edit
+
+
+def refusing(folder):
+    jobs = [job["name"] for job in json.loads((folder / "run.json").read_text())["jobs"]]
+    words = "sbatch: error: Batch job submission failed: Required partition not available (inactive or drain)"
+    began, submitting, *_, finished = (folder / "events.jsonl").read_text().splitlines()
+    refused = {"event": "Refused", "time": json.loads(began)["time"], "jobs": jobs, "words": words}
+    (folder / "events.jsonl").write_text("\n".join([began, submitting, json.dumps(refused), finished, ""]))
+    return folder
+
+
+def codes(before, after, kind="broke"):
+    return {(each["code"], *each["nodes"]) for each in changes(before, after)[1] if each["kind"] == kind}
+
+
+def test_a_partition_that_now_refuses_every_job_is_a_regression_once(run):
+    good, refused = run("healthy", "healthy"), refusing(run("queued", "queued", edit_run=on_slurm()))
+    another_sample = refusing(run(None, None, "queued", edit_run=on_slurm(sampled=True)))
+
+    assert codes(good, refused) == codes(refused, good, "healed") == {("sched.rejected", "n1", "n2")}
+    assert codes(good, another_sample) == {("sched.rejected", "n3")}
+    assert changes(refused, refused) == (0, [])
+    assert changes(refused, another_sample)[0] == 0
+
+
+@pytest.mark.parametrize("min_coverage", [None, 50])
+def test_a_node_drained_overnight_is_a_regression_and_a_busy_one_is_not(run, min_coverage):
+    good, broken = run("healthy", "healthy"), run("healthy", "cut_off")
+    busy, drained = (
+        run("healthy", "queued", edit_run=on_slurm(state, min_coverage=min_coverage))
+        for state in (BUSY, OFFLINE)
+    )
+
+    assert codes(good, drained) == codes(busy, drained) == {("sched.node-offline", "n2")}
+    assert codes(drained, good, "healed") == {("sched.node-offline", "n2")}
+    quiet = [(good, busy), (drained, drained), (drained, busy), (broken, drained)]
+    assert [changes(*pair)[0] for pair in quiet] == [0] * len(quiet)
+
+
+def test_a_fault_that_fails_the_check_is_a_regression_though_its_node_was_not_reached_before(run):
+    was_busy = run("healthy", "queued", edit_run=on_slurm(BUSY, min_coverage=50))
+    sampled = run("healthy", "cut_off", edit_run=on_slurm(sampled=True))
+    named = run("healthy", "cut_off")
+
+    assert codes(was_busy, named) == codes(run("healthy"), sampled) == {("net.no-working-address", "n2")}
+    assert changes(run("healthy"), named)[0] == 0
+
+
+def test_a_probe_that_now_hangs_is_a_regression(run):
+    def hang(_, result):
+        del result["observations"]["folders"]
+        result["failures"] = [{"probe": "folders", "kind": "hung", "detail": ""}]
+
+    probes = ("addresses", "folders")
+    good, hung = run("healthy", probes=probes), run("healthy", probes=probes, edit=hang)
+
+    assert codes(good, hung) == {("probe.failed", "n1")}
+    assert changes(hung, hung) == (0, [])
+
+
+def test_a_symptom_is_compared_wherever_it_is_nested(run, monkeypatch):
+    def kinds(*both):
+        findings = iter(both)
+        monkeypatch.setattr(
+            "coordinator.diff.comparing.report_of",
+            lambda survey: report_of(survey)._replace(findings=next(findings)),
+        )
+        return {each["code"]: each["kind"] for each in changes(folder, folder)[1]}
+
+    folder = run("healthy")
+    root, symptom = (Finding(Cause(code, "", ""), ERROR, code, nodes=("n1",)) for code in ("root", "symptom"))
+    nested = root._replace(children=(symptom,))
+
+    assert kinds([symptom], [nested]) == kinds([nested], [symptom]) == {"root": "changed"}
+    assert kinds([root], [nested]) == {"symptom": "broke"}
+    assert kinds([], [nested]) == {"root": "broke", "symptom": "broke"}
+    assert kinds([nested], []) == {"root": "healed", "symptom": "healed"}
+
+
+def test_another_workload_alone_changes_nothing(run):
+    def judged(workload, *kinds):
+        return run(*kinds, edit_run=lambda run: run._replace(workload=workload))
+
+    assert changes(judged("", "healthy", "ib_only"), judged("dask", "healthy", "ib_only")) == (0, [])
+    assert changes(judged("mpi", "healthy", "healthy"), judged("mpi", "healthy", "no_python"))[0] == 1
+
+
+def test_with_no_arguments_the_latest_two_runs_are_compared(run, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    newest = run("cut_off")
+    with pytest.raises(BadInput, match="0 is the only run here"):
+        command("diff")
+    oldest, middle = run("cut_off"), run("healthy")
+    for day, folder in enumerate([oldest, middle, newest]):
+        os.utime(folder / "run.json", (86400 * day, 86400 * day))
+
+    assert command("diff") == command("diff", middle, newest)
+    assert (command("diff").exit, command("diff", oldest).exit) == (1, 0)
 
 
 def test_a_port_filter_is_a_regression_only_on_a_port_that_passed(run):
