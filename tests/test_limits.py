@@ -33,6 +33,7 @@ CONSTANTS = """
     coordinator.schedulers.condor.submitfile:MOST_INCLUDES
     coordinator.schedulers.condor.macros:LONGEST_VALUE
     coordinator.schedulers.condor.macros:MOST_STEPS
+    coordinator.schedulers.prelude_commands:MOST_PARSES
     coordinator.runs.harvest:LARGEST_OUTPUT
     coordinator.explain.sources:MOST_FILES
     coordinator.explain.sources:MAX_PIPED
