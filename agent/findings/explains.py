@@ -24,6 +24,7 @@ TABLE = (
     ("job.cannot-exec", "script.crlf env.prelude-failed env.missing env.mangled", SAME_FAILURE),
     ("job.cannot-exec", "env.not-exported fs.noexec fs.not-shared", SAME_FAILURE),
     ("job.cannot-exec", "node.no-python node.user-unknown", SAME_FAILURE),
+    ("job.* transfer.* sched.start-failed", "node.black-hole", SAME_FAILURE),
     ("job.killed", "transfer.out-of-memory script.late-directive", SAME_FAILURE),
     ("env.missing env.version-mismatch", "env.not-exported env.mangled", SAME_FAILURE),
     ("env.version-mismatch", "env.prelude-failed env.leaked", SAME_FAILURE),

@@ -7,8 +7,8 @@ from agent.findings.causes.jobs import (
     JOB_CANNOT_EXEC,
     JOB_EXITED_EARLY,
     JOB_KILLED,
-    SCHED_BUSY,
     SCRIPT_EXIT_MASKED,
+    WAITS,
 )
 from agent.findings.causes.own import LOG_HARMLESS
 from agent.findings.causes.transfer import TRANSFER_OUTPUT_MISSING
@@ -46,7 +46,7 @@ def conclude(case: Case) -> Report:
 def _shows_a_fault(clue: Clue) -> bool:
     if clue.fallback or clue.cause is JOB_EXITED_EARLY:
         return False
-    return clue.severity == ERROR or clue.cause is SCHED_BUSY
+    return clue.severity == ERROR or clue.cause in WAITS
 
 
 def _relevant(case: Case, clues: list[Clue]) -> list[Clue]:
@@ -160,7 +160,7 @@ def _finding(case: Case, group: Group) -> Finding:
         next_step(lead, nodes),
         nodes,
         (*lead.details, *candidates, *_findings(case, group.children)),
-        untested=lead.cause is SCHED_BUSY,
+        untested=lead.cause in WAITS,
     )
 
 

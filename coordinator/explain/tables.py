@@ -2,11 +2,13 @@
 
 import re
 
-from agent.findings.causes.jobs import SCHED_BUSY
+from agent.findings.causes.jobs import SCHED_BUSY, WAITS
 from agent.findings.causes.own import LOG_HARMLESS
-from agent.findings.finding import ERROR, INFO
+from agent.findings.finding import ERROR, INFO, Finding
 from coordinator.explain.clues import Clue
 from coordinator.schedulers.codes import Row, codes_of
+
+NOT_RUNNING = Finding(SCHED_BUSY, INFO, "the job is not running", untested=True)
 
 
 def with_row(clue: Clue, row: Row, code: object = "") -> Clue:
@@ -15,7 +17,8 @@ def with_row(clue: Clue, row: Row, code: object = "") -> Clue:
         cause=row.cause,
         certainty=row.certainty,
         summary=row.summary.format(code),
-        severity=INFO if row.cause == SCHED_BUSY else ERROR,
+        severity=INFO if row.cause in WAITS else ERROR,
+        details=(NOT_RUNNING,) if row.cause in WAITS and row.cause != SCHED_BUSY else clue.details,
         fix=row.fix,
         rivals=row.rivals,
         behind=row.behind,

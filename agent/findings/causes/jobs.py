@@ -63,11 +63,18 @@ SCHED_WAITING = Cause(
     "The job waits by design: for a start time, another job, a limit or a node that is powering up",
     "Wait, or remove what it waits for.",
 )
+SCHED_PREEMPTED = Cause(
+    "sched.preempted",
+    "The job started, and had to give up its node",
+    "Run it where it is not preempted, or make it save checkpoints.",
+)
 SCHED_BUSY = Cause(
     "sched.busy",
     "The node was not free in time",
     "Try again later, or wait longer with --timeout and --detach.",
 )
+# Nothing is broken, and the job does not run. Programs watch for the last, so it is the others' child.
+WAITS = (SCHED_HELD, SCHED_WAITING, SCHED_PREEMPTED, SCHED_BUSY)
 JOB_CANNOT_EXEC = Cause(
     "job.cannot-exec",
     "The program cannot be started on the node",

@@ -79,6 +79,11 @@ NODE_DIFFERS = Cause(
     "This node differs from similar nodes",
     "If jobs fail only there, keep them off the node and tell the site what differs.",
 )
+NODE_BLACK_HOLE = Cause(
+    "node.black-hole",
+    "Jobs fail on one node and succeed on the others",
+    "Keep jobs off the node, and tell the site.",
+)
 NODE_AS_ROOT = Cause(
     "node.as-root",
     "The agent ran as root, so a user's permissions are untested",

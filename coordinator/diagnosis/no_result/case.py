@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from agent.findings.causes.jobs import JOB_KILLED, SCHED_BUSY
+from agent.findings.causes.jobs import JOB_KILLED, SCHED_BUSY, WAITS
 from agent.findings.causes.own import RUN_NO_RESULT
 from agent.findings.finding import CONFIRMED, ERROR, INFO, POSSIBLE, WARNING, Cause, Finding, evidence
 from coordinator.runs.events import OutputRead
@@ -144,7 +144,8 @@ def from_row(row: Row, *texts: str, code: object = "") -> Finding:
     if row.kind == PERMANENT:
         return fault(row.cause, summary, *texts, certainty=row.certainty, fix=fix_of(row))
     cause = row.cause if row.kind == TEMPORARY and row.cause != JOB_KILLED else RUN_NO_RESULT
-    return untested(cause, INFO if row.cause == SCHED_BUSY else WARNING, summary, *texts, fix=fix_of(row))
+    finding = untested(cause, INFO if row.cause in WAITS else WARNING, summary, *texts, fix=fix_of(row))
+    return with_symptom(finding, SCHED_BUSY, "the job is not running") if cause in WAITS else finding
 
 
 def fix_of(row: Row) -> str:

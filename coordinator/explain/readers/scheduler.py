@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, ClassVar
 
 from coordinator import schedulers
+from coordinator.explain.black_holes import Outcomes
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context
 from coordinator.explain.pages import Page
@@ -25,6 +26,7 @@ class SchedulerReader:
 
     def __init__(self, case: "Case") -> None:
         self.case = case
+        self.outcomes = Outcomes()
 
     @staticmethod
     def gather(job: str, gathering: "Gathering") -> bool:

@@ -80,7 +80,8 @@ class Condor(Scheduler):
     @classmethod
     def group_exclusion(cls, attribute: str, values: Sequence[str]) -> str:
         member = f'stringListIMember(TARGET.{attribute}, "{",".join(values)}")'
-        return f"To keep jobs off the others (join it to your own with &&):\nrequirements = {member} =!= true"
+        sentence = "To keep jobs off the nodes that fail (join it to your own with &&):"
+        return f"{sentence}\nrequirements = {member} =!= true"
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:

@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from agent.findings.causes.environment import ENV_MANGLED
 from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import Clue
-from coordinator.explain.context import Context
+from coordinator.explain.context import Context, job_id
 from coordinator.explain.gather import Gathering, field_of, is_script
 from coordinator.explain.pages import Page
 from coordinator.explain.readers import endings, listings, nodes
 from coordinator.explain.readers.directives import Syntax
+from coordinator.explain.readers.job_records import sections
 from coordinator.explain.readers.nodes import NODES
 from coordinator.explain.readers.scheduler import SchedulerReader
 from coordinator.explain.sources import Source
@@ -32,6 +33,10 @@ _PBSNODES = nodes.Stanza(
 _LISTED = r"(?:[\w-]{1,20},){0,3}(?:offline|down|state-unknown)(?:,[\w-]{1,20}){0,3}"
 _PBSNODES_L = rf"(?P<nodes>{NODES}) {{3,40}}(?P<state>{_LISTED})(?: +(?P<why>[^\n]{{0,200}}))?$"
 _TWO_LISTS = re.compile(r"\bqsub [^\n]{0,100}?-v (\w{1,60})[^\n]{0,100}? -v \w")
+# A job in `qstat -f`, as text or JSON, or its end in an accounting log.
+_RECORD = re.compile(r'(?:Job Id: |;E;|^ {0,8}"(?=[^\n]{1,90}\{$))(\d{1,12}(?:\[\d+\])?)\.', re.MULTILINE)
+_EXEC_HOST = re.compile(r'exec_host"? ?[=:] ?"?([^\s"]{1,2000})')
+_DELETED = (143, 265, 271)  # by qdel
 _COMMANDS = (
     listings.State(("qsub ",), _TWO_LISTS, ENV_MANGLED, "a second -v replaces the first, so {} is lost"),
     listings.cut_at_comma("qsub", "-v "),
@@ -43,6 +48,7 @@ class Reader(SchedulerReader):
     syntax = Syntax(
         "#PBS", dialect.directives_of, "-v", own_variables="PBS_", cumulative=("-W", "-M"), shell="-S"
     )
+    _flavour = "pbs"
 
     @staticmethod
     def gather(job: str, gathering: Gathering) -> bool:
@@ -53,6 +59,9 @@ class Reader(SchedulerReader):
             gathering.sources.append(Source(f"tracejob {job}", lambda: io.BytesIO(os.fsencode(trace))))
         elif not record:
             return False
+        if "[" in job:
+            array = re.sub(r"\[\d*\]", "[]", job)
+            _ = gathering.ask("qstat", "-tf", array) or gathering.ask("qstat", "-xtf", array)
         record = record.replace("\n\t", "")
         state = field_of(r"^ *job_state = (\w)", record)
         if codes_of("pbs").phase(state, "") == QUEUED:
@@ -81,6 +90,19 @@ class Reader(SchedulerReader):
                 # Only Torque writes the attribute in lower case.
                 row = _meaning(ending.status, is_torque or ending.match[0].startswith("e"), is_openpbs)
                 yield from self.case.ended(ending, row)
+            self._count_outcomes(page, "torque" if is_torque else "pbs")
+
+    def conclude(self, clues: list[Clue]) -> list[Clue]:
+        return [*clues, *self.outcomes.black_holes(self._flavour, self.case.job)]
+
+    def _count_outcomes(self, page: Page, flavour: str) -> None:
+        for index, head, text in sections(page, _RECORD):
+            record = text.replace("\n\t", "")
+            placed, ending = _EXEC_HOST.search(record), _ENDING.search(record)
+            if placed and ending and int(ending["status"]) not in _DELETED:
+                self._flavour = flavour
+                hosts = ",".join({chunk.partition("/")[0] for chunk in placed[1].split("+")})
+                self.outcomes.add(job_id(head[1]), hosts, int(ending["status"]) != 0, page, index)
 
 
 def _meaning(status: int | None, is_torque: bool, is_openpbs: bool) -> Row | None:

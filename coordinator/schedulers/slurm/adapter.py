@@ -66,7 +66,7 @@ class Slurm(Scheduler):
         plain = [host for host in hosts if re.fullmatch(r"[A-Za-z_.-]+\d+", host)]
         others = sorted({*hosts} - {*plain}, key=nodesets.natural_order)
         listed = ",".join([nodesets.fold(plain), *others] if plain else others)
-        yield f"To keep jobs off the others:\n#SBATCH --exclude={listed}"
+        yield f"To keep jobs off the nodes that fail:\n#SBATCH --exclude={listed}"
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:

@@ -9,6 +9,7 @@ from coordinator.explain.gather import Gathering, field_of
 from coordinator.explain.pages import Page
 from coordinator.explain.readers import endings, listings, nodes
 from coordinator.explain.readers.directives import Syntax
+from coordinator.explain.readers.job_records import rows_under, sections
 from coordinator.explain.readers.nodes import NODES
 from coordinator.explain.readers.scheduler import SchedulerReader
 from coordinator.schedulers.codes import codes_of
@@ -33,6 +34,12 @@ _SINFO_BY_NODE = rf"(?P<nodes>{NODES}) +\d+ +\S{{1,40}} +{_STATE}(?: |$)"
 _SINFO_REASONS = (
     rf"(?P<why>\S[^\n]{{0,40}}?) {{1,30}}\w{{1,20}} +\d{{4}}-\d\d-\d\dT[\d:]{{8}} (?P<nodes>{NODES}) *$"
 )
+_TASK = re.compile(r"\bJobId=\d+ (?:ArrayJobId=(\d+) ArrayTaskId=(\d+) )?")
+_OUTCOME = ("JobState", "NodeList")
+# A job that was cancelled or preempted says nothing about its node. `sacct` cuts long states short.
+_HAS_FAILED = {"COMPLETED": False} | dict.fromkeys(
+    ("FAILED", "NODE_FAIL", "BOOT_FAIL", "TIMEOUT", "OUT_OF_MEMORY", "OUT_OF_ME+"), True
+)
 _COMMANDS = (listings.cut_at_comma("sbatch", "--export=(?:ALL,)?"),)
 
 
@@ -54,6 +61,8 @@ class Reader(SchedulerReader):
         record = gathering.ask("scontrol", "show", "job", job)
         columns = "JobID,JobName,State%20,ExitCode,Elapsed,Timelimit,MaxRSS,ReqMem,NodeList"
         history = gathering.ask("sacct", "--noheader", "-j", job, "-o", columns).strip()
+        if (record or history) and re.search(r"ArrayJobId=|^\d+_", f"{history}\n{record}", re.MULTILINE):
+            gathering.ask("sacct", "-DXP", "-j", job.partition("_")[0], "-o", "JobID,State,NodeList")
         if not record:
             folder = (
                 gathering.ask("sacct", "-nXP", "-j", job, "-o", "WorkDir", keep=False).strip()
@@ -79,6 +88,8 @@ class Reader(SchedulerReader):
         if page.mentions("timestamp"):
             yield from nodes.in_table(page, codes, _SINFO_REASONS, heading="TIMESTAMP")
         yield from listings.read(page, _COMMANDS)
+        if page.mentions("nodelist"):
+            self._count_outcomes(page)
         if page.mentions("exit", ":0 ", ":0\n") or page.text.endswith(":0"):
             for ending in endings.find(page, context, _ENDING):
                 if not (
@@ -86,3 +97,16 @@ class Reader(SchedulerReader):
                     and _UNFINISHED.search(page.around(ending.line, 3))
                 ):
                     yield from self.case.ended(ending)
+
+    def conclude(self, clues: list[Clue]) -> list[Clue]:
+        return [*clues, *self.outcomes.black_holes("slurm", self.case.job)]
+
+    def _count_outcomes(self, page: Page) -> None:
+        tasks = (
+            (index, [f"{id_[1]}_{id_[2]}", *(field_of(rf"\s{key}=(\S+)", text) for key in _OUTCOME)])
+            for index, id_, text in sections(page, _TASK)
+            if id_[1]
+        )
+        for index, (job, state, hosts) in (*tasks, *rows_under(page, "JobID", "State", "NodeList")):
+            if state in _HAS_FAILED and re.fullmatch(r"\d+(?:_\d+)?", job):
+                self.outcomes.add(job, hosts, _HAS_FAILED[state], page, index)
