@@ -1,5 +1,6 @@
 """Dials back to agents. It connects and hangs up, and only ever to the address that asked."""
 
+import hmac
 import time
 from collections import Counter
 from dataclasses import dataclass, field
@@ -10,11 +11,13 @@ from coordinator.collector.http import Refusal
 from probes.network.attempt import attempt
 from probes.network.listening import FIRST_USER_PORT
 from probes.network.local import needs_scope
-from probes.network.protocol import DialBack, Door
+from probes.network.protocol import MAX_SAMPLE, SAMPLE_WAIT, DialBack, DialRequest, Door
 from probes.network.records import Attempt
 
 MAX_AT_ONCE = 100  # within the files that admission keeps spare
 MAX_PER_SOURCE = 16  # so that a leaked token cannot scan the ports of a NAT gateway
+MAX_SAMPLES_AT_ONCE = 2
+SAMPLE_TIMEOUT = 0.3
 REPLY_WAIT = 0.2  # how long a request waits for the outcome; after that the agent must ask again
 
 
@@ -32,8 +35,11 @@ class _Dial:
 
 
 class DialBacks:
-    def __init__(self, timeout: float) -> None:
+    def __init__(self, timeout: float, job_key: str = "") -> None:
         self._timeout = timeout
+        self._job_key = job_key
+        self._sampled: set[str] = set()
+        self._sampling = trio.CapacityLimiter(MAX_SAMPLES_AT_ONCE)
         self._unclaimed: dict[Door, _Dial] = {}
         self._by_source: Counter[str] = Counter()
         self._running = 0
@@ -48,6 +54,31 @@ class DialBacks:
             self._unclaimed.pop(endpoint, None)
         return DialBack(dial.attempt)
 
+    async def sample(self, request: DialRequest, source: str) -> DialBack:
+        """Which of these ports open. Once for an address, and only for the run's own jobs."""
+        endpoints = [Door(request.address, port) for port in request.sample[:MAX_SAMPLE]]
+        for endpoint in endpoints:
+            check_endpoint(endpoint, source)
+        if not (
+            self._job_key
+            and hmac.compare_digest(request.key.encode(errors="replace"), self._job_key.encode())
+        ):
+            raise Refusal(403, "only the run's own jobs may have a sample of ports dialled")
+        if source in self._sampled:
+            raise Refusal(429, "this address has reached its limit of dials", closing=False)
+        self._sampled.add(source)
+        opened = []
+
+        async def dial(endpoint: Door) -> None:
+            if not (await _connect(endpoint, SAMPLE_TIMEOUT)).error:
+                opened.append(endpoint.port)
+
+        with trio.move_on_after(SAMPLE_WAIT):
+            async with self._sampling, trio.open_nursery() as nursery:
+                for endpoint in endpoints:
+                    nursery.start_soon(dial, endpoint)
+        return DialBack(opened=opened)
+
     def _start(self, endpoint: Door, nursery: trio.Nursery) -> _Dial:
         if self._by_source[endpoint.address] >= MAX_PER_SOURCE:
             raise Refusal(429, "this address has reached its limit of dials", closing=False)
@@ -60,17 +91,25 @@ class DialBacks:
         return dial
 
     async def _dial(self, endpoint: Door, dial: _Dial) -> None:
-        now = time.monotonic()
-        steps = attempt(endpoint.address, endpoint.port, "", now, now + self._timeout)
         try:
-            sock = next(steps).sock
-            assert sock is not None  # with no certificate to check, its one wait is for the connection
-            with trio.move_on_after(self._timeout) as waiting:
-                await trio.lowlevel.wait_writable(sock)
-            steps.send(not waiting.cancelled_caught)
-        except StopIteration as finished:
-            dial.attempt = finished.value
+            dial.attempt = await _connect(endpoint, self._timeout)
         finally:
-            steps.close()
             self._running -= 1
             dial.ended.set()
+
+
+async def _connect(endpoint: Door, timeout: float) -> Attempt:
+    now = time.monotonic()
+    steps = attempt(endpoint.address, endpoint.port, "", now, now + timeout)
+    try:
+        while True:
+            sock = next(steps).sock
+            assert sock is not None  # with no certificate to check, its one wait is for the connection
+            with trio.move_on_after(timeout) as waiting:
+                await trio.lowlevel.wait_writable(sock)
+            steps.send(not waiting.cancelled_caught)
+    except StopIteration as finished:
+        outcome: Attempt = finished.value
+        return outcome
+    finally:
+        steps.close()

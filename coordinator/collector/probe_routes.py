@@ -26,7 +26,7 @@ class ProbeRoutes:
     def __init__(self, recorder: Recorder, job_key: str) -> None:
         self._plan = plan = recorder.run.plan
         self._identity = secrets.token_hex(4)
-        self._dial_backs = DialBacks(protocol.node_dial_timeout(plan.dial_timeout))
+        self._dial_backs = DialBacks(protocol.node_dial_timeout(plan.dial_timeout), job_key)
         self._peer_wait = plan.settings_of(peers.Settings).wait
         self._peer_groups = PeerGroups(recorder, plan.settings_of(peers.Settings), job_key)
         self._further_ports = FurtherPorts(plan)
@@ -59,7 +59,10 @@ class ProbeRoutes:
         return encode(call.read(protocol.Echo))
 
     async def _dial_back(self, call: Call) -> Any:
-        return encode(await self._dial_backs.outcome(call.read(protocol.Door), call.source, call.nursery))
+        request = call.read(protocol.DialRequest)
+        if request.sample:
+            return encode(await self._dial_backs.sample(request, call.source))
+        return encode(await self._dial_backs.outcome(protocol.Door(*request[:2]), call.source, call.nursery))
 
     async def _join_group(self, call: Call) -> Any:
         return encode(await self._peer_groups.join(call.read(protocol.Guest), call.source, call.destination))

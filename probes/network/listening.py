@@ -1,13 +1,14 @@
 """Listeners on the node, for the login node and for other nodes to connect to."""
 
 import contextlib
+import itertools
 import socket
 import time
-from typing import List
+from typing import Container, List, Sequence
 
 from probes.context import Context
 from probes.network.local import family_of
-from probes.network.protocol import Door
+from probes.network.protocol import MAX_SAMPLE, Door
 
 BACKLOG = 128
 FIRST_USER_PORT = 1024
@@ -52,6 +53,28 @@ def listeners_at(context: Context, address: str) -> List[Listener]:
         with contextlib.suppress(OSError):
             return [Listener(address, port), Listener(address, 0)]
     return [Listener(address, 0)]
+
+
+def sample_listeners(context: Context, address: str) -> List[Listener]:
+    """Spread over the user's range. Where a port is taken, as by another probe, a neighbour stands in."""
+    first_free, found = _free_in_range(context), []
+    if first_free:
+        from probes.network import ports
+
+        span = context.plan.settings_of(ports.Settings)
+        for port in ports.spread(max(span.low, FIRST_USER_PORT), span.high, MAX_SAMPLE):
+            for near in range(port, min(port + 3, span.high + 1)):
+                with contextlib.suppress(OSError):
+                    if near not in first_free:
+                        found.append(Listener(address, near))
+                        break
+    return found
+
+
+def longest_run(sample: Sequence[int], opened: Container[int]) -> List[int]:
+    """Of neighbouring ports of the sample that opened. A single one is no range."""
+    runs = [list(run) for is_open, run in itertools.groupby(sorted(sample), opened.__contains__) if is_open]
+    return max((run for run in runs if len(run) > 1), key=len, default=[])
 
 
 def _free_in_range(context: Context) -> List[int]:

@@ -44,6 +44,7 @@ class Link(NamedTuple):
     failure: Optional[Dial] = None
     stall: Optional[Sizes] = None
     measured: Optional[Measurement] = None
+    span_end: int = 0  # where the first port of the range was blocked, a sample passed from `port` to here
 
 
 class PeerClient:

@@ -4,19 +4,22 @@ import time
 from typing import Dict, Generator, Iterator, List, NamedTuple, Optional, Sequence
 
 from probes.context import Context
+from probes.network.attempt import attempt
 from probes.network.dialer import enough_files
 from probes.network.interfaces import on_link
-from probes.network.listening import FIRST_USER_PORT, Listener
+from probes.network.listening import FIRST_USER_PORT, Listener, longest_run
 from probes.network.loop import Loop, Wait
 from probes.network.peer_client import Link, PeerClient
 from probes.network.peer_server import PeerServer
-from probes.network.protocol import MAX_NETWORKS, Member, node_dial_timeout
+from probes.network.protocol import MAX_NETWORKS, MAX_SAMPLE, Member, node_dial_timeout
 from probes.network.records import LocalAddress, Lookup
 from probes.network.resolver import look_up
 
 LATEST_START = 2.0  # after the pairs were made. Every listener stays this much longer than a dial.
 SIZES_TIME = 7.0  # for a link on which packets vanish
 MEASURING_TIME = 15.0
+SAMPLE_TIME = 1.2  # two tries of each port
+MAX_SAMPLED = 2  # partners on one network whose range is searched
 LOOKUP_TIME, ASKED_LOOKUP_TIME = 0.5, 3.0
 
 # What a node sends on one network is shared among its partners, within these bounds for each.
@@ -66,11 +69,15 @@ class Round:
             for partner in partners
             for link in links_to(own, partner)
         ]
+        self._searched: List[str] = []
         self._names: Dict[str, Lookup] = {}
         self._tests_left = len(self._clients)
         self._busy = 1 + bool(self._clients)  # with the look-ups, and with the tests
         self._loop: Loop[None] = Loop()
-        self._stay = self._timeout + LATEST_START
+        self._samples = {
+            offer.address: offer.sample[:MAX_SAMPLE] for partner in partners for offer in partner.offers
+        }
+        self._stay = self._timeout + LATEST_START + SAMPLE_TIME * any(self._samples.values())
         self._until = time.monotonic() + context.timeout(self._stay + SIZES_TIME + measures * MEASURING_TIME)
         self._server = PeerServer(context.plan, own.id, self._loop, self._until)
         self._expected = {client.peer_id.encode() for client in self._clients}
@@ -82,7 +89,7 @@ class Round:
 
     def run(self, paired_at: float) -> List[Partner]:
         try:
-            with enough_files(3 * len(self._clients)):
+            with enough_files(3 * len(self._clients) + 2 * MAX_SAMPLED * MAX_SAMPLE * len(self._own.ends)):
                 self._run(paired_at)
         finally:
             self._hang_up()
@@ -111,12 +118,35 @@ class Round:
 
     def _test(self, client: PeerClient, listens_until: float) -> Generator[Wait, bool, None]:
         yield from client.test(self._timeout, listens_until, self._until)
+        link = client.link
+        if link.failure and link.in_range and self._searched.count(link.source) < MAX_SAMPLED:
+            self._searched.append(link.source)
+            yield from self._search_range(client, listens_until)
         self._tests_left -= 1
         if not self._tests_left:
             if self._measures:
                 yield from self._measure()
             self._hang_up()
             self._busy -= 1
+
+    def _search_range(self, blocked: PeerClient, listens_until: float) -> Generator[Wait, bool, None]:
+        """Finds a span of the range that opens, and puts its first port to the usual tests."""
+        link, now = blocked.link, time.monotonic()
+        sample = [port for port in self._samples[link.address] if FIRST_USER_PORT <= port <= 65535]
+        errors: Dict[int, str] = {}
+
+        def dial(port: int) -> Generator[Wait, bool, None]:
+            errors[port] = (yield from attempt(link.address, port, "", now, now + SAMPLE_TIME)).error
+
+        for port in set(sample):
+            self._loop.spawn(dial(port))
+        while len(errors) < len(set(sample)):
+            yield Wait(time.monotonic() + 0.05)
+        run = longest_run(sample, [port for port in errors if not errors[port]])
+        if run:
+            found = Link(link.source, link.address, run[0], True, span_end=run[-1])
+            self._clients.append(PeerClient(self._context.plan, self._own.id, blocked.peer_id, found))
+            yield from self._clients[-1].test(self._timeout, listens_until, self._until)
 
     def _measure(self) -> Generator[Wait, bool, None]:
         """One partner at a time, in the order of the schedule's rounds."""

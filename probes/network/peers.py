@@ -8,7 +8,7 @@ from probes.context import Context
 from probes.host.condor import slot_ad
 from probes.network import interfaces, protocol, session
 from probes.network.interfaces import RdmaPort
-from probes.network.listening import Listener, listeners_at
+from probes.network.listening import Listener, listeners_at, sample_listeners
 from probes.network.local import local_addresses
 from probes.network.pairing import ask_for_partners
 from probes.network.peer_round import LATEST_START, Partner, Round, Self
@@ -65,12 +65,15 @@ def _listen(
     listeners, offers = [], []
     for end in ends:
         with contextlib.suppress(OSError):  # such as an IPv6 address that is still tentative
-            here = [
-                stack.enter_context(contextlib.closing(each)) for each in listeners_at(context, end.address)
-            ]
+            here = listeners_at(context, end.address)
             ports = {each.in_range: each.door.port for each in here}
-            listeners += here
-            offers.append(Offer(end.address, ports[False], ports.get(True, 0)))
+            sample = (
+                sample_listeners(context, end.address) if context.plan.settings_of(Settings).asked else []
+            )
+            listeners += [stack.enter_context(contextlib.closing(each)) for each in here + sample]
+            offers.append(
+                Offer(end.address, ports[False], ports.get(True, 0), [each.door.port for each in sample])
+            )
     return listeners, offers
 
 

@@ -16,6 +16,8 @@ ALL_PAIRS = 64  # up to this many nodes, each is tested against every other
 MAX_NETWORKS = 8
 MAX_ROUNDS = 8  # times that an agent may ask for partners
 ID_LENGTH = 16
+MAX_SAMPLE = 32  # ports of the range that are tried where the first is blocked
+SAMPLE_WAIT = 8.0  # for the collector to get round to them
 LARGEST_ECHO = 16000  # within one TLS record, which is written whole
 LONGEST_NODE_DIAL = 5.0  # covers a connection that opens on the third try, after 3 s
 
@@ -47,8 +49,18 @@ class Door(NamedTuple):
     port: int
 
 
+class DialRequest(NamedTuple):
+    """A door, or with the job key a sample of ports at its address."""
+
+    address: str
+    port: int
+    sample: Sequence[int] = ()
+    key: str = ""
+
+
 class DialBack(NamedTuple):
     attempt: Optional[Attempt] = None  # None while the dial goes on
+    opened: Sequence[int] = ()  # of a sample
 
 
 class Offer(NamedTuple):
@@ -57,6 +69,7 @@ class Offer(NamedTuple):
     address: str
     port: int  # the kernel's choice
     range_port: int = 0
+    sample: Sequence[int] = ()  # more ports of the range, for when that one is blocked
 
 
 class Member(NamedTuple):

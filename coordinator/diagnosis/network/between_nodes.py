@@ -4,10 +4,11 @@ from collections.abc import Mapping, Set
 from typing import NamedTuple
 
 from agent.findings.report import OK
-from coordinator.diagnosis.network.faults import Faults, faults_of
+from coordinator.diagnosis.network.faults import Faults, faults_of, within_span
 from coordinator.diagnosis.network.inbound import dial_backs
 from coordinator.diagnosis.network.interfaces import ends_up
 from coordinator.diagnosis.network.links import Networks
+from coordinator.diagnosis.network.open_span import Span, common_span
 from coordinator.diagnosis.survey import Survey
 from probes.network.records import LocalAddress
 
@@ -21,6 +22,9 @@ class NodeNetwork(NamedTuple):
     tested: Set[str]  # the nodes that were tested against another
     left_out: Set[str]  # without these, the rest passed everything; all, if no two nodes did
     speed: float = 0.0  # in bytes a second; 0 if it was not measured
+    span: Span | None = (
+        None  # all this holds only for that part of the range; it is the same throughout a run
+    )
 
 
 class InboundDial(NamedTuple):
@@ -30,22 +34,21 @@ class InboundDial(NamedTuple):
     address: str  # the node's
     in_range: bool
     worked: bool
+    span: Span | None = None  # it worked only on that part of the range
 
 
 def node_networks(survey: Survey) -> list[NodeNetwork]:
-    ends = survey.derived(Networks).ends
-    return [
-        NodeNetwork(
-            each.network,
-            each.in_range,
-            ends_up(survey, ends[each.network]),
-            each.tested,
-            _left_out(each),
-            each.quality.speed,
+    found = []
+    for faults in survey.derived(faults_of):
+        narrowed = within_span(survey, faults)
+        best, span = (narrowed, survey.derived(common_span)) if narrowed else (faults, None)
+        ends = ends_up(survey, survey.derived(Networks).ends[best.network])
+        found.append(
+            NodeNetwork(
+                best.network, best.in_range, ends, best.tested, _left_out(best), best.quality.speed, span
+            )
         )
-        for each in survey.derived(faults_of)
-        if each.network
-    ]
+    return [network for network in found if network.name]
 
 
 def _left_out(faults: Faults) -> Set[str]:
@@ -57,9 +60,13 @@ def _left_out(faults: Faults) -> Set[str]:
 
 def inbound_dials(survey: Survey) -> dict[str, list[InboundDial]]:
     """By node, the best path first."""
+    span = survey.derived(common_span)
     return {
         name: [
-            InboundDial(dial.network, dial.address, dial.in_range, dial.outcome.code == OK) for dial in dials
+            InboundDial(
+                *dial[:3], dial.outcome.code == OK or dial.span_passes, span if dial.span_passes else None
+            )
+            for dial in dials
         ]
         for name, dials in survey.derived(dial_backs).items()
         if dials

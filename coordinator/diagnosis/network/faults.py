@@ -7,6 +7,7 @@ from agent.findings.report import OK
 from coordinator.diagnosis.network.blame import Blame, explain
 from coordinator.diagnosis.network.inbound import shut_nodes
 from coordinator.diagnosis.network.links import Link, Networks
+from coordinator.diagnosis.network.open_span import covers
 from coordinator.diagnosis.network.quality import Quality, quality_of
 from coordinator.diagnosis.survey import Survey
 
@@ -35,9 +36,20 @@ def faults_of(survey: Survey) -> list[Faults]:
     for network, links in sorted(survey.derived(Networks).links.items()):
         quality = quality_of(links)
         for in_range in (False, True):
-            if own := [link for link in links if link.in_range == in_range]:
+            if own := [link for link in links if link.in_range == in_range and not link.span_end]:
                 found.append(_faults(survey, network, own, quality))
     return found
+
+
+def within_span(survey: Survey, faults: Faults) -> Faults | None:
+    """As they would be on the part of the range that was found to pass; None if none was."""
+    if not (faults.in_range and faults.blocked.left_out):
+        return None
+    every = survey.derived(Networks).links[faults.network]
+    again = [link for link in every if link.span_end and covers(survey, link.port, link.span_end)]
+    reached = {link.called for link in again}
+    kept = [link for link in faults.links if not (link.called in reached and is_blocked(link))]
+    return _faults(survey, faults.network, [*kept, *again], faults.quality) if again else None
 
 
 def _faults(survey: Survey, network: str, links: Sequence[Link], quality: Quality) -> Faults:

@@ -9,6 +9,7 @@ from agent.findings.causes.paths import NET_INBOUND_BLOCKED
 from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
 from agent.findings.report import OK, UNTESTED
 from coordinator.diagnosis.network.links import Networks
+from coordinator.diagnosis.network.open_span import common_span, covers
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from probes.network import inbound, ports
 from probes.network.protocol import node_dial_timeout
@@ -21,6 +22,7 @@ class DialBack(NamedTuple):
     address: str  # the node's
     in_range: bool
     outcome: Outcome
+    span_passes: bool = False  # it failed, but the run's common span of the range passes
 
 
 def _every_dial(survey: Survey) -> dict[str, list[DialBack]]:
@@ -32,14 +34,13 @@ def _every_dial(survey: Survey) -> dict[str, list[DialBack]]:
             continue
         node = survey.nodes[name].node
         range_ports = range(span.low, span.high + 1) if seen.range_ports is None else seen.range_ports
-        dials = []
+        dials, spanned = [], {each.address for each in seen.spans if covers(survey, each.low, each.high)}
         for dial in (seen.dial, *seen.others) if seen.dial else ():
             outcome = dial_outcome(dial, timeout)
             if outcome.code != OK and node and "behind CCB" in node.words:
                 outcome = Outcome(UNTESTED, BEHIND_CCB, 0.0)
-            dials.append(
-                DialBack(networks.name_at(name, dial.host), dial.host, dial.port in range_ports, outcome)
-            )
+            in_range, network = dial.port in range_ports, networks.name_at(name, dial.host)
+            dials.append(DialBack(network, dial.host, in_range, outcome, in_range and dial.host in spanned))
         found[name] = dials or [DialBack("", "", False, Outcome(UNTESTED, seen.skipped, 0.0))]
     return found
 
@@ -125,6 +126,13 @@ def _details(survey: Survey, failed: Sequence[DialBack]) -> Iterator[str]:
     for dial in failed:
         detail = dial.outcome.detail.replace("the node", "the login node").replace("nothing listens, or ", "")
         yield f"{port_kind(survey, dial.in_range)}: {detail}"
+        if dial.span_passes:
+            yield span_words(survey)
+
+
+def span_words(survey: Survey) -> str:
+    span = survey.derived(common_span)
+    return "a sample of ports {}-{} does pass".format(*span) if span else ""
 
 
 def _group(surveyed: SurveyedNode) -> str:

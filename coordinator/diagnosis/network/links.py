@@ -28,6 +28,7 @@ class Link(NamedTuple):
     stall: Sizes | None = None
     measured: Measurement | None = None
     failure: Dial | None = None
+    span_end: int = 0  # it is a second try, on the part of the range that passes from `port` to here
 
 
 def links_of(survey: Survey) -> list[Link]:
@@ -44,12 +45,24 @@ def links_of(survey: Survey) -> list[Link]:
         for partner in observation.partners:
             if (called := names.get(partner.id, name)) == name:
                 continue
-            for source, address, port, in_range, failure, stall, measured in partner.links:
+            for source, address, port, in_range, failure, stall, measured, span_end in partner.links:
                 outcome = dial_outcome(failure, timeout) if failure else _CONNECTED
                 listened = not failure or any(each.id == observation.id for each in seen[called].partners)
                 if listened and outcome.code != UNTESTED:
                     links.append(
-                        Link(name, called, source, address, port, in_range, outcome, stall, measured, failure)
+                        Link(
+                            name,
+                            called,
+                            source,
+                            address,
+                            port,
+                            in_range,
+                            outcome,
+                            stall,
+                            measured,
+                            failure,
+                            span_end,
+                        )
                     )
     return links
 

@@ -11,7 +11,7 @@ from agent.findings.finding import ERROR, INFO, WARNING, Cause, Finding, evidenc
 from coordinator import nodesets
 from coordinator.diagnosis.network.blame import Blame, cover
 from coordinator.diagnosis.network.faults import Faults, faults_of, is_blocked, is_stalled
-from coordinator.diagnosis.network.inbound import needed_ports, port_kind
+from coordinator.diagnosis.network.inbound import needed_ports, port_kind, span_words
 from coordinator.diagnosis.network.links import Link, Networks
 from coordinator.diagnosis.network.quality import loss_of
 from coordinator.diagnosis.survey import Survey
@@ -91,6 +91,8 @@ class _Writer:
 
     def blocks(self, which_port: str, range_will_do: bool) -> Iterator[Finding]:
         links, ports = self._faults.links, needed_ports(self._survey, range_will_do)
+        every = self._networks.links[self._faults.network]
+        span = span_words(self._survey) if any(link.span_end for link in every) else ""
         for part in _parts(self._faults.blocked, [link for link in links if is_blocked(link)]):
             everywhere = part.way == EVERYWHERE
             what = "nodes cannot connect to one another" if everywhere else f"connections {part.way} fail"
@@ -99,7 +101,7 @@ class _Writer:
                 INFO if everywhere and not self._asked else self._severity(),
                 f"{what} {self._on}{which_port}",
                 part,
-                [_describe_block(link) for link in _first(part.links)],
+                [*map(_describe_block, _first(part.links)), span],
                 f"{len(part.links):,} of {count(len(links), 'dial')} between nodes failed",
                 f"allow TCP {self._between(part)} {self._where}, on {ports}",
             )

@@ -23,6 +23,7 @@ class Listeners(NamedTuple):
 
     on_any_port: bool | None = None
     in_range: bool | None = None
+    span: Span | None = None  # the only part of the range that passes
 
 
 class Ports(NamedTuple):
@@ -60,13 +61,17 @@ def profiles_of(survey: Survey) -> dict[str, Profile]:
         for node, end in network.ends.items():
             known = node in network.tested or node in network.left_out
             passed = node not in network.left_out if known else None
-            peers[node][network.name] = _noted(peers[node].get(network.name), network.in_range, passed)
+            peers[node][network.name] = _noted(
+                peers[node].get(network.name), network.in_range, passed, network.span
+            )
             networks[node][end.address] = network.name
             ipv6[network.name] = ":" in end.address
     inbound: dict[str, dict[str, Listeners]] = defaultdict(dict)
     for node, dials in survey.derived(inbound_dials).items():
         for dial in dials:
-            inbound[node][dial.address] = _noted(inbound[node].get(dial.address), dial.in_range, dial.worked)
+            inbound[node][dial.address] = _noted(
+                inbound[node].get(dial.address), dial.in_range, dial.worked, dial.span
+            )
             networks[node][dial.address] = dial.network
 
     order = {address.host: place for place, address in enumerate(survey.run.plan.addresses)}
@@ -118,9 +123,9 @@ def common_spans(every: Sequence[Ports]) -> list[Span]:
     return spans
 
 
-def _noted(known: Listeners | None, in_range: bool, passed: bool | None) -> Listeners:
-    on_any_port, ranged = known or (None, None)
-    return Listeners(on_any_port, passed) if in_range else Listeners(passed, ranged)
+def _noted(known: Listeners | None, in_range: bool, passed: bool | None, span: Span | None) -> Listeners:
+    known = known or Listeners()
+    return Listeners(known.on_any_port, passed, span) if in_range else Listeners(passed, *known[1:])
 
 
 def _own_network(observed: Observed, networks: dict[str, str]) -> str | None:

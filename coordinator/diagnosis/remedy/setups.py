@@ -80,8 +80,9 @@ def _node_end(assessment: Assessment, group: Group) -> NodeEnd:
     survey = assessment.survey
     asked = survey.run.plan.settings_of(ports.Settings)
     needed = (each for pair in group.links for each in listeners_of(assessment.workload, *pair))
-    is_confined = any(each.in_range and not each.on_any_port for each in needed)
-    span = (max(asked.low, FIRST_USER_PORT), asked.high) if is_confined else None
+    confined = [each.span for each in needed if each.in_range and not each.on_any_port]
+    whole = (max(asked.low, FIRST_USER_PORT), asked.high)
+    span = next(filter(None, confined), whole) if confined else None
     ends = _ends(survey, group)
     names = {end.interface for end in ends.values()}
     if len(ends) < len(group.nodes) or not all(map(_INTERFACE.fullmatch, names)):

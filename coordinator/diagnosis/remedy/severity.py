@@ -106,10 +106,8 @@ class Weights:
             return False
         profile, is_inbound = self._assessment.profiles[node], connection is Connection.INBOUND
         links = (link for link in (*profile.to_login, *profile.between) if link.network == finding.subject)
-        is_only_slow = finding.cause in _ONLY_SLOW
-        return not is_only_slow and any(
-            (each.inbound if is_inbound else each.peers).in_range for each in links
-        )
+        every = (each.inbound if is_inbound else each.peers for each in links)
+        return finding.cause not in _ONLY_SLOW and any(each.in_range and not each.span for each in every)
 
     def _uses_login_name(self) -> bool:
         manager, login = self._workload.manager, self._survey.run.login

@@ -49,6 +49,10 @@ def test_only_the_address_that_asks_is_dialled(lab):
         ("/v1/meet", {"job": job, "door": own}),
     ) == [403, 400, 404, 200]
     assert statuses(("/v1/dial-back", own), plan=plan | {"token": "another"}) == [401]
+    job_key = Keys(**json.loads(login.read("run/private/keys.json"))).job
+    sample = own | {"sample": [5000, 5001], "key": job_key}
+    changes = ({"key": plan["token"]}, {"address": bystander.address}, {"sample": [22]}, {}, {})
+    assert statuses(*(("/v1/dial-back", sample | each) for each in changes)) == [403, 403, 403, 200, 429]
     many = [("/v1/dial-back", own | {"port": port}) for port in range(5000, 5018)]
     assert statuses(*many) == 16 * [200] + 2 * [429]
     assert "packets 0 " in bystander.root("nft", "list", "table", "ip", "seen").stdout

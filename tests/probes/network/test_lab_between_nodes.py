@@ -147,6 +147,20 @@ def test_both_kinds_of_port_on_every_network_though_nodes_reach_different_addres
     assert not report.checked("peers", "skipped")
 
 
+def test_the_part_of_a_range_that_the_nodes_leave_open_is_found(lab):
+    login, nodes = site(lab, 4, ["eth0"])
+    for node in nodes:
+        node.block(ports=[range(1, 20400), range(20500, 65536)])
+
+    report = lab.probe(login, nodes, "--workload", "dask", "--port-range", "20000-20999")
+
+    assert (report.verdict, alarms(report)) == ("warning", {"net.inbound-blocked", "net.peer-blocked"})
+    fix = report.finding("net.peer-blocked")["fix"]
+    low, high = map(int, re.search(r"workers' own ports within (\d+)-(\d+)", fix).groups())
+    assert 20400 <= low < low + 50 <= high < 20500
+    assert f"ports {low}-{high} does pass" in said(report.finding("net.inbound-blocked"))
+
+
 def test_nodes_that_cannot_reach_the_collector_are_paired_through_the_run_folder(open_lab):
     with open_lab(shared_home=True) as lab:
         login, nodes = site(lab, 3, ["eth0"])
