@@ -4,6 +4,7 @@ import ast
 import functools
 import io
 import itertools
+import re
 import tokenize
 
 _WORDS = (tokenize.NAME, tokenize.NUMBER, tokenize.STRING, tokenize.OP)
@@ -11,8 +12,8 @@ _WORDS = (tokenize.NAME, tokenize.NUMBER, tokenize.STRING, tokenize.OP)
 
 @functools.cache
 def stripped(source: str) -> str:
-    """Without comments, docstrings, the annotations of functions, and most spaces."""
-    lines = _without_annotations(source).split("\n")
+    """Without comments, docstrings, the annotations of functions, the descriptions of probes, and most spaces."""
+    lines = _without_unused_types(_without_annotations(source)).split("\n")
     tokens = list(tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline))
     printed = [token for token in tokens if token.string.strip()]
     statement_ends = {token.start[0] for token in tokens if token.type == tokenize.NEWLINE}
@@ -42,6 +43,14 @@ def _may_touch(left: tokenize.TokenInfo, right: tokenize.TokenInfo) -> bool:
     return left.type in _WORDS and right.type == tokenize.OP and right.string != "."
 
 
+def _without_unused_types(source: str) -> str:
+    def pruned(found: re.Match[str]) -> str:
+        names = found[0].split(", ")
+        return ", ".join([name for name in names if len(re.findall(rf"\b{name}\b", source)) > 1] or names[:1])
+
+    return re.sub(r"(?m)(?<=^from typing import )[\w, ]+$", pruned, source)
+
+
 def _without_annotations(source: str) -> str:
     """Those of records stay, as the codec reads them."""
     lines, cuts = source.encode().split(b"\n"), []
@@ -53,6 +62,9 @@ def _without_annotations(source: str) -> str:
             if (result := node.returns) and result.lineno == result.end_lineno:
                 arrow = lines[result.lineno - 1].rfind(b" -> ", 0, result.col_offset)
                 cuts += [(result.lineno, arrow, result.end_col_offset)] * (arrow == result.col_offset - 4)
+        elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "Probe":
+            texts = (each for each in node.args[1:3] if each.lineno == each.end_lineno)
+            cuts += [(each.lineno, each.col_offset + 1, (each.end_col_offset or 0) - 1) for each in texts]
     for line, start, end in sorted(cuts, reverse=True):
         lines[line - 1] = lines[line - 1][:start] + lines[line - 1][end:]
     return b"\n".join(lines).decode()

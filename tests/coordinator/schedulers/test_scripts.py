@@ -197,6 +197,10 @@ def test_the_packed_agent_is_the_source_but_for_its_comments_and_annotations():
                 node.returns = None
             elif isinstance(node, ast.arg):
                 node.annotation = None
+            elif isinstance(node, ast.Call) and ast.unparse(node.func) == "Probe":
+                del node.args[1:3]
+            elif isinstance(node, ast.ImportFrom) and node.module == "typing":
+                node.names = []
         return ast.dump(tree), [node.lineno for node in ast.walk(tree) if isinstance(node, ast.stmt)]
 
     whole = zipfile.ZipFile(io.BytesIO(packing.zipapp()))

@@ -197,7 +197,9 @@ def test_a_node_that_dies_half_way_costs_only_its_own_pairs(lab):
     killer = nodes[3].start("timeout", "60", "sh", "-c", watch, root=True)
     run = login.start("coordinator", "run", *lab.shell_options(nodes), "--probes", "peers", "--dir", "run")
     assert killer.wait() == 0
-    nodes[3].root("kill", "-KILL", *[pid for pid, line in nodes[3].processes().items() if "zipfile" in line])
+    nodes[3].root(
+        "kill", "-KILL", *[pid for pid, line in nodes[3].processes().items() if "from_memory" in line]
+    )
     run.communicate()
 
     report = login.report("report", "run")
