@@ -12,7 +12,7 @@ _WORDS = (tokenize.NAME, tokenize.NUMBER, tokenize.STRING, tokenize.OP)
 
 @functools.cache
 def stripped(source: str) -> str:
-    """Without comments, docstrings, the annotations of functions, the descriptions of probes, and most spaces."""
+    """Without comments, docstrings, functions' annotations, probes' descriptions, and most spaces."""
     lines = _without_unused_types(_without_annotations(source)).split("\n")
     tokens = list(tokenize.generate_tokens(io.StringIO("\n".join(lines)).readline))
     printed = [token for token in tokens if token.string.strip()]

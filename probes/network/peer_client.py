@@ -16,6 +16,7 @@ STALL = 1.6  # TCP has by then sent a packet four times
 SMALLER_PACKETS = (1500, 1280)
 TRAIN, TRAIN_PACKET = 8, 256  # so few and small that the slowest link's queue holds them
 TAIL_PROBE = 0.002  # the least time after which TCP resends the last packet of a train
+BURST_PART = 256 << 10
 TURN_WAIT = 3.0
 _TIMESTAMPS = 1
 
@@ -159,11 +160,14 @@ class PeerClient:
 
 
 def _speed(sock: socket.socket, burst: int, seconds: float) -> Generator[Wait, bool, int]:
-    """The higher of our timing and the kernel's, which does not include waits for the CPU."""
-    before, began, delivered = stream.counters(sock), time.monotonic(), 0
-    with contextlib.suppress(socket.timeout):
-        yield from stream.send_message(sock, burst, stream.CHUNK, began + seconds)
-        delivered = burst
-    after = stream.counters(sock)
-    delivered = delivered or after.bytes_acknowledged - before.bytes_acknowledged
-    return delivered and max(int(delivered / (time.monotonic() - began)), after.delivery_rate)
+    """Of the burst's fastest part, by our timing or the kernel's: a wait for the CPU only ever slows one."""
+    best, ends, size = 0, time.monotonic() + seconds, min(burst, BURST_PART)
+    for _ in range(burst // size):
+        before, began = stream.counters(sock), time.monotonic()
+        try:
+            yield from stream.send_message(sock, size, stream.CHUNK, ends)
+        except socket.timeout:
+            delivered = stream.counters(sock).bytes_acknowledged - before.bytes_acknowledged
+            return best or delivered and max(int(delivered / seconds), stream.counters(sock).delivery_rate)
+        best = max(best, int(size / (time.monotonic() - began)), stream.counters(sock).delivery_rate)
+    return best

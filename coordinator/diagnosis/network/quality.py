@@ -10,7 +10,7 @@ from coordinator.diagnosis.network.links import Link
 
 MIN_LOST, MIN_LOSS = 6, 0.01
 SLOWNESS = 5  # how many times slower than the typical node
-FAST_ENOUGH = 150e6  # bytes a second. Above this a short burst measures the CPU as much as the link.
+FAST_ENOUGH = 130e6  # bytes a second. Above this a short burst measures the CPU as much as the link.
 
 
 class Loss(NamedTuple):
