@@ -168,6 +168,6 @@ def _speed(sock: socket.socket, burst: int, seconds: float) -> Generator[Wait, b
             yield from stream.send_message(sock, size, stream.CHUNK, ends)
         except socket.timeout:
             delivered = stream.counters(sock).bytes_acknowledged - before.bytes_acknowledged
-            return best or delivered and max(int(delivered / seconds), stream.counters(sock).delivery_rate)
+            return best or (delivered and max(int(delivered / seconds), stream.counters(sock).delivery_rate))
         best = max(best, int(size / (time.monotonic() - began)), stream.counters(sock).delivery_rate)
     return best

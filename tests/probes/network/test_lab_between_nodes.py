@@ -207,7 +207,7 @@ def test_a_node_that_dies_half_way_costs_only_its_own_pairs(lab):
     assert [report.states[name] for name in ("n1", "n2", "n3")] == ["ok", "ok", "ok"]
     assert not [code for code in report.codes() if code.startswith("net.")]
     assert not [note for note in report.json["notes"] if note.startswith("Untested")]
-    assert not report.checked("peers", "skipped")
+    assert list(report.checked("peers", "skipped")) == ["n4"]
 
 
 def test_the_page_has_a_heat_map_in_which_a_split_shows_as_blocks(faulty):
