@@ -9,6 +9,7 @@ from coordinator.diagnosis.reporting import report_of
 from coordinator.errors import BadInput
 from coordinator.runs.records import BUSY, OFFLINE
 from tests.coordinator.render.command import command
+from tests.support import QUICK
 from tests.synthetic import between_nodes, build, drop
 
 OTHER_PORTS = (4000, 24000, 54000)
@@ -342,3 +343,19 @@ def test_two_real_runs_differ_only_by_the_new_firewall(lab):
 
     found = json.loads(done.stdout)["changes"]
     assert (done.returncode, kinds_of(found, "n1"), kinds_of(found, "n2")) == (1, set(), {"broke"})
+
+
+def test_real_slurm_drains_a_node_and_then_its_partition(slurm):
+    def night():
+        slurm.login.report("run", "--nodes", "n[1-2]", "--min-coverage", "50", *QUICK)
+        return slurm.login.coordinator("diff")
+
+    assert "the only run here" in night().stderr
+    slurm.login.root("scontrol", "update", "nodename=n2", "state=drain", "reason=bad NIC")
+    drained = night()
+    for partition in slurm.login.run("sinfo", "-ho", "%R").stdout.split():
+        slurm.login.root("scontrol", "update", f"partitionname={partition}", "state=drain")
+    refused = night()
+
+    assert (drained.returncode, "sched.node-offline" in drained.stdout) == (1, True), drained.stdout
+    assert (refused.returncode, "sched.rejected" in refused.stdout) == (1, True), refused.stdout
