@@ -25,7 +25,7 @@ from probes.plan import Plan
 from probes.text import count
 
 PILOT_FILE = "pilot.json"
-MAX_DIALS = 2000  # addresses times ports; a result must hold them all, even if each fails
+MAX_DIALS = 1000  # addresses times ports; each takes 240 bytes of a 1 MiB result, and more if retried
 TOKEN_LIFETIME = 30 * 86400
 LOCAL_NOTE = "Only this machine was probed, over loopback: this says nothing about any compute node."
 
