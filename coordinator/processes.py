@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -19,6 +20,14 @@ def identity(pid: int) -> str:
         return ""
     state, start_time = fields[0], fields[19]
     return "" if state == b"Z" else start_time.decode()
+
+
+def sessions_by_stderr() -> Iterator[tuple[int, str]]:
+    """The leaders of this user's sessions, each with the file that is its standard error."""
+    for pid in (int(path.name) for path in Path("/proc").glob("[0-9]*")):
+        with contextlib.suppress(OSError):
+            if os.getsid(pid) == pid:
+                yield pid, os.readlink(f"/proc/{pid}/fd/2")
 
 
 def signal_group(pid: int, number: int) -> None:

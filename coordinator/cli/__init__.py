@@ -9,6 +9,7 @@ from importlib import import_module
 
 import click
 
+from coordinator.cli.streams import guard_stderr
 from coordinator.errors import BadInput
 from probes.text import printable
 
@@ -57,6 +58,7 @@ def coordinator() -> None:
 
 
 def main() -> int:
+    guard_stderr()
     try:
         return int(coordinator.main(prog_name="coordinator", standalone_mode=False) or 0)
     except click.exceptions.NoArgsIsHelpError as error:

@@ -5,6 +5,8 @@ from pathlib import Path
 import click
 
 from coordinator.cli.running import run_argument
+from coordinator.render import emit
+from probes.text import printable
 
 EXIT_JOBS_REMAIN = 1
 
@@ -17,7 +19,8 @@ def status(run_folder: Path | None) -> int:
     from coordinator.runs.contents import read_contents
     from coordinator.runs.folder import RunFolder, latest
 
-    click.echo("\n".join(describe(read_contents(RunFolder(run_folder) if run_folder else latest()))))
+    lines = describe(read_contents(RunFolder(run_folder) if run_folder else latest()))
+    emit("".join(f"{line}\n" for line in lines), None)
     return 0
 
 
@@ -28,17 +31,15 @@ def cancel(run_folder: Path) -> int:
     import trio
 
     from coordinator.engine import commands
-    from coordinator.runs.contents import read_history
     from coordinator.runs.folder import RunFolder
 
     folder = RunFolder(run_folder)
-    run = folder.read_run()
-    trio.run(commands.cancel, folder, run)
-    finished = read_history(folder, run).finished
-    if finished and finished.left_behind:
-        click.echo(f"These jobs could not be removed; try again later: {' '.join(finished.left_behind)}")
-        return EXIT_JOBS_REMAIN
-    click.echo(
-        f"No job of {folder} remains." if finished else f"{folder} has no coordinator, and submitted no job."
-    )
-    return 0
+    leftovers = trio.run(commands.cancel, folder, folder.read_run())
+    if leftovers.jobs:
+        message = f"These jobs could not be removed; try again later: {leftovers}"
+    elif leftovers.problem:
+        message = f"The records of {folder} show no job, and the scheduler was not heard: {leftovers.problem}"
+    else:
+        message = f"No job of {folder} remains."
+    emit(f"{printable(message)}\n", None)
+    return EXIT_JOBS_REMAIN if leftovers.jobs else 0

@@ -1,13 +1,17 @@
 """run, generate, submit and resume."""
 
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from coordinator.cli.output import report_options, show, show_run
+from coordinator.cli.output import flag, report_options, show, show_run
 from coordinator.cli.plan_options import PlanCommand
 from coordinator.cli.values import DURATION
+from coordinator.render import emit
+
+if TYPE_CHECKING:
+    from coordinator.runs.folder import RunFolder
 
 OUTAGE_TIMEOUT = 60.0  # for a scheduler that is down before anything has been submitted
 
@@ -49,7 +53,7 @@ def run(timeout: float | None, detach: bool, format_name: str, output: Path | No
         )
     except SchedulerDown as outage:
         return show(scheduler_down(str(outage), named_nodes(options) or ()), format_name, output)
-    return 0 if startup.start(folder, timeout, detach) else show_run(folder, format_name, output)
+    return _start(folder, timeout, detach, format_name, output)
 
 
 @click.command(cls=PlanCommand)
@@ -76,7 +80,7 @@ def generate(**given: Any) -> int:
         progress.say(f"Give pilots {folder}/private/pilot.json, then: coordinator serve {folder}")
     else:
         progress.say(f"Read {folder}/private/job.sh, then: coordinator submit {folder}")
-    click.echo(folder)
+    emit(f"{folder}\n", None)
     return 0
 
 
@@ -89,7 +93,7 @@ def submit(run_folder: Path, timeout: float | None, yes: bool) -> int:
     from coordinator.engine import startup
 
     folder = startup.reopen(run_folder, yes, must_be_new=True)
-    return 0 if startup.start(folder, timeout, detach=True) else show_run(folder, "text", None)
+    return _start(folder, timeout, True, "text", None)
 
 
 @click.command()
@@ -97,12 +101,44 @@ def submit(run_folder: Path, timeout: float | None, yes: bool) -> int:
 @_timeout
 @_detach
 @_yes
+@click.option("--detached", is_flag=True, hidden=True, help="This is the coordinator that --detach starts.")
 @report_options
 def resume(
-    run_folder: Path, timeout: float | None, detach: bool, yes: bool, format_name: str, output: Path | None
+    run_folder: Path,
+    timeout: float | None,
+    detach: bool,
+    detached: bool,
+    yes: bool,
+    format_name: str,
+    output: Path | None,
 ) -> int:
     """Continue a run whose coordinator has died."""
     from coordinator.engine import startup
 
     folder = startup.reopen(run_folder, yes, must_be_new=False)
-    return 0 if startup.start(folder, timeout, detach) else show_run(folder, format_name, output)
+    return _start(folder, timeout, detach, format_name, output, detached)
+
+
+def _start(
+    folder: "RunFolder",
+    timeout: float | None,
+    detach: bool,
+    format_name: str,
+    output: Path | None,
+    detached: bool = False,
+) -> int:
+    import trio
+
+    from coordinator.engine import background, commands, progress
+
+    report = ["--format", format_name, *(f"--{name}" for name in ("redact", "full") if flag(name))]
+    report += [f"--output={output.absolute()}"] if output else []
+    if not detach:
+        trio.run(commands.execute, folder, folder.read_run(), timeout, detached)
+    elif background.detach(folder, folder.read_run(), timeout, report):
+        progress.say(f"Running in the background. Follow it with: coordinator status {folder}")
+        if output:
+            progress.say(f"The report will be written to {output} when the run ends.")
+        emit(f"{folder}\n", None)
+        return 0
+    return show_run(folder, format_name, output)

@@ -140,5 +140,3 @@ def _notes(survey: Survey) -> Iterator[str]:
     if history.finished and history.finished.left_behind:
         left = clip(" ".join(history.finished.left_behind), 200)
         yield f"These jobs may remain; `coordinator cancel` tries again to remove them: {left}"
-    if history.torn_lines:
-        yield f"{count(history.torn_lines, 'journal line')} could not be read."

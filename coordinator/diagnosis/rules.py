@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from agent.diagnosis.rules import by_probe
 from agent.findings.finding import Finding
 from agent.findings.report import Table
-from coordinator.diagnosis import host, job, network, no_result, pilots, script
+from coordinator.diagnosis import host, job, network, no_result, own_faults, pilots, script
 from coordinator.diagnosis.remedy.severity import untested_needs
 from coordinator.diagnosis.survey import Survey
 
@@ -15,7 +15,11 @@ RULES = by_probe(
 )
 
 # These see the folded findings, and may add evidence to them, weigh them anew, or hang one under another.
-REFINERS: tuple[Callable[[Survey, list[Finding]], list[Finding]], ...] = (*network.REFINERS, *host.REFINERS)
+REFINERS: tuple[Callable[[Survey, list[Finding]], list[Finding]], ...] = (
+    own_faults.refine,
+    *network.REFINERS,
+    *host.REFINERS,
+)
 
 # These qualify what was checked, or give what was measured, and leave the verdict alone.
 NOTES: tuple[Callable[[Survey], Iterable[str]], ...] = (

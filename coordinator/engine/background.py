@@ -1,10 +1,12 @@
 """Hands a run to a coordinator that outlives the terminal."""
 
+import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 
-from coordinator.errors import BadInput
+from coordinator.errors import BadInput, StorageFailed
 from coordinator.runs.contents import read_history
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.records import Run
@@ -12,12 +14,14 @@ from coordinator.runs.records import Run
 DEFAULT_TIMEOUT = 86400.0
 
 
-def detach(folder: RunFolder, run: Run, timeout: float | None) -> bool:
+def detach(folder: RunFolder, run: Run, timeout: float | None, report_options: Sequence[str]) -> bool:
     """Wait for the scheduler's answer to the first job. False if the run has ended by then."""
     command = [sys.executable, "-P", "-m", "coordinator", "resume", str(folder.path), "--yes"]
-    with folder.log.open("ab") as log:
+    with folder.storage.writing(folder.log):
+        log = folder.log.open("ab")
+    with log:
         child = subprocess.Popen(
-            [*command, "--timeout", str(timeout or DEFAULT_TIMEOUT)],
+            [*command, "--detached", "--timeout", str(timeout or DEFAULT_TIMEOUT), *report_options],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -26,7 +30,7 @@ def detach(folder: RunFolder, run: Run, timeout: float | None) -> bool:
     try:
         return _await_first_answer(child, folder, run)
     except KeyboardInterrupt:
-        child.terminate()  # it removes whatever it has submitted
+        child.send_signal(signal.SIGINT)  # it removes whatever it has submitted
         child.wait()
         raise
 
@@ -40,6 +44,9 @@ def _await_first_answer(child: "subprocess.Popen[bytes]", folder: RunFolder, run
             return True
         time.sleep(0.1)
     if child.returncode not in (0, 1, 3):
+        for failure in folder.storage.failures():
+            if failure.time >= began - 1:  # the log may have had no room for it
+                raise StorageFailed(f"cannot write {failure.file} in {folder}: {failure.reason}")
         last_line = folder.log.read_text(errors="replace").strip().rpartition("\n")[2]
         raise BadInput(last_line.removeprefix("coordinator: ") or f"the coordinator died; see {folder.log}")
     return False

@@ -11,14 +11,18 @@ from coordinator.collector import client
 from coordinator.collector.routes import CANCEL_PATH
 from coordinator.engine import progress
 from coordinator.engine.driver import Driver
-from coordinator.engine.ownership import CANCELLED, DONE, OwnedRun, owning
+from coordinator.engine.ownership import SUSPENDED, OwnedRun, owning
 from coordinator.engine.progress import say
+from coordinator.engine.removal import Leftovers, Removal
 from coordinator.errors import BadInput, StorageFailed
 from coordinator.planning.cluster import require_client
 from coordinator.runs import events
+from coordinator.runs.contents import read_contents
+from coordinator.runs.events import CANCELLED, DONE
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import History
-from coordinator.runs.owner import STALE_AFTER, live_owner
+from coordinator.runs.owner import STALE_AFTER, check_unowned, live_owner, owner_records
+from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import Run
 from coordinator.schedulers import adapter
 from coordinator.schedulers.base import Scheduler
@@ -40,10 +44,11 @@ def check_can_listen(folder: RunFolder, run: Run) -> None:
         raise BadInput(f"the token of {folder} has expired; start a new run")
 
 
-async def execute(folder: RunFolder, run: Run, timeout: float | None) -> None:
+async def execute(folder: RunFolder, run: Run, timeout: float | None, detached: bool = False) -> None:
     """Start the run, or take it up where it was left."""
-    scheduler = _scheduler(folder, run)
-    async with owning(folder, run) as owned:
+    scheduler = _scheduler(folder, run, folder.read_private(SPEC_FILE, JobSpec))
+    is_takeover = bool(owner_records(folder))
+    async with owning(folder, run, detached) as owned:
         history = owned.recorder.history
         if history.finished:
             return
@@ -56,14 +61,20 @@ async def execute(folder: RunFolder, run: Run, timeout: float | None) -> None:
         now = time.time()
         deadline = now + timeout if timeout else _default_deadline(run, history, now)
         await owned.recorder.record(events.Began(now, deadline))
-        driver = Driver(owned.recorder, scheduler, may_submit=not scheduler.elsewhere)
+        driver = Driver(
+            owned.recorder, scheduler, may_submit=not scheduler.elsewhere, is_takeover=is_takeover
+        )
         async with progress.shown(owned.recorder):
             reason = await _drive(owned, driver, deadline)
+        if reason == SUSPENDED:
+            say(f"Interrupted by a signal. The jobs stay queued; go on with: coordinator resume {folder}")
+            return
         if reason == DONE and any(job.unsent for job in history.jobs.values()):
             return  # they wait for `resume` on the first login node
         if live := sum(job.live for job in history.jobs.values()):
             say(f"Removing {count(live, 'job')} ({reason}).")
-        await driver.clean_up(reason)
+        if (leftovers := await driver.clean_up(reason)).jobs:
+            say(f"These jobs may remain: {leftovers}. Try again with: coordinator cancel {folder}")
 
 
 async def serve(folder: RunFolder, run: Run, timeout: float | None) -> None:
@@ -84,14 +95,39 @@ async def serve(folder: RunFolder, run: Run, timeout: float | None) -> None:
     folder.cancel_request.unlink(missing_ok=True)
 
 
-async def cancel(folder: RunFolder, run: Run) -> None:
-    """Stop the run's coordinator if it has one, and remove its jobs either way."""
+async def cancel(folder: RunFolder, run: Run) -> Leftovers:
+    """Stop the run's coordinator if it has one, and remove its jobs either way.
+
+    A problem with no job means that the records show none, and that the scheduler could not confirm it.
+    """
     await _stop_owner(folder, run)
-    async with owning(folder, run) as owned:
-        folder.cancel_request.unlink(missing_ok=True)
-        history = owned.recorder.history
-        if history.began and (history.finished is None or history.finished.left_behind):
-            await Driver(owned.recorder, _scheduler(folder, run), may_submit=False).clean_up(CANCELLED)
+    check_unowned(folder)
+    with contextlib.suppress(OSError):
+        folder.cancel_request.unlink()
+    contents = read_contents(folder)
+    history = contents.history
+    is_clear = not history.began or bool(history.finished and not history.finished.left_behind)
+    if not run.jobs:
+        return Leftovers()
+    try:
+        scheduler = _scheduler(folder, run, _spec_or_plain(folder))
+    except BadInput as error:
+        if not is_clear:
+            raise
+        return Leftovers(problem=str(error))
+    if not is_clear:
+        leftovers = None
+        try:
+            async with owning(folder, run) as owned:
+                driver = Driver(owned.recorder, scheduler, may_submit=False, is_takeover=True)
+                leftovers = await driver.clean_up(CANCELLED, trust_records=False)
+        except StorageFailed as error:
+            say(f"{error}; the jobs are removed all the same.")
+        if leftovers is not None:
+            return leftovers
+    recorder = Recorder(folder, run)
+    recorder.best_effort = True
+    return await Removal(recorder, scheduler).remove_all(trust_records=is_clear)
 
 
 def _default_deadline(run: Run, history: History, now: float) -> float:
@@ -114,7 +150,7 @@ async def _stop_owner(folder: RunFolder, run: Run) -> None:
         return
     say(f"Asking the coordinator (process {owner.pid} on {owner.host}) to stop.")
     # A file reaches it from any login node; calling the collector, where that is possible, is only quicker.
-    with contextlib.suppress(OSError):
+    with contextlib.suppress(StorageFailed), folder.storage.writing(folder.cancel_request):
         folder.cancel_request.touch()
     if owner.is_local and owner.ports:
         with contextlib.suppress(client.NoAnswer):
@@ -124,12 +160,19 @@ async def _stop_owner(folder: RunFolder, run: Run) -> None:
             await trio.sleep(0.2)
 
 
-def _scheduler(folder: RunFolder, run: Run) -> Scheduler:
+def _scheduler(folder: RunFolder, run: Run, spec: JobSpec) -> Scheduler:
     kind = adapter(run.scheduler)
     if is_elsewhere(run) and not kind.client:
         raise BadInput(f"the jobs of {folder} are processes on {run.login.hostname}, so run this there")
     require_client(kind)
-    return kind(folder.read_private(SPEC_FILE, JobSpec), folder, run.plan.run, is_elsewhere(run))
+    return kind(spec, folder, run.plan.run, is_elsewhere(run))
+
+
+def _spec_or_plain(folder: RunFolder) -> JobSpec:
+    try:
+        return folder.read_private(SPEC_FILE, JobSpec)
+    except BadInput:  # jobs can be removed without it
+        return JobSpec()
 
 
 def _explain_takeover(owned: OwnedRun) -> None:

@@ -6,9 +6,10 @@ import time
 import trio
 
 from coordinator.engine import returned_files
+from coordinator.engine.removal import Leftovers, Removal
 from coordinator.engine.submitter import Submitter
 from coordinator.engine.watcher import Watcher
-from coordinator.errors import StorageFailed
+from coordinator.errors import BadInput
 from coordinator.runs import events
 from coordinator.runs.recorder import Recorder
 from coordinator.schedulers.base import Scheduler
@@ -19,12 +20,16 @@ FINAL_POLL_TIMEOUT = 15.0
 
 
 class Driver:
-    def __init__(self, recorder: Recorder, scheduler: Scheduler, may_submit: bool) -> None:
+    def __init__(
+        self, recorder: Recorder, scheduler: Scheduler, may_submit: bool, is_takeover: bool = False
+    ) -> None:
+        """After a takeover, the journal may lack jobs that the scheduler has."""
         self._recorder = recorder
         self._history = recorder.history
         self._pace = scheduler.pace
         self._may_submit = may_submit
-        self._submitter = Submitter(recorder, scheduler)
+        self._submitter = Submitter(recorder, scheduler, is_takeover)
+        self._removal = Removal(recorder, scheduler)
         self._watcher = Watcher(recorder, scheduler)
 
     async def drive(self) -> None:
@@ -42,24 +47,22 @@ class Driver:
                 await self._recorder.arrival.wait()
                 pause = self._pace.first_pause  # a job that has reported is about to end
 
-    async def clean_up(self, reason: str) -> None:
+    async def clean_up(self, reason: str, trust_records: bool = True) -> Leftovers:
         """Remove whatever jobs remain, even if the run folder can no longer be written."""
-        with contextlib.suppress(SchedulerDown, StorageFailed), trio.move_on_after(FINAL_POLL_TIMEOUT):
+        self._recorder.best_effort = True
+        with contextlib.suppress(SchedulerDown, BadInput), trio.move_on_after(FINAL_POLL_TIMEOUT):
             await self._submitter.resolve_unanswered()
             await self._watcher.final_poll()
-        try:
-            left_behind = await self._watcher.remove_all()
-        except StorageFailed:
-            return
-        with contextlib.suppress(StorageFailed):
-            await returned_files.collect(self._recorder)
-            await self._recorder.collect_files()
-            await self._recorder.record(
-                events.Finished(time.time(), reason, [*left_behind, *self._history.in_doubt])
-            )
+            await self._note_outage("")
+        leftovers = await self._removal.remove_all(trust_records=trust_records and self._submitter.is_sure)
+        await returned_files.collect(self._recorder)
+        await self._recorder.collect_files()
+        await self._recorder.record(events.Finished(time.time(), reason, leftovers.jobs))
+        return leftovers
 
     async def _step(self) -> bool:
         try:
+            await self._submitter.resolve_unanswered()
             changed = await self._watcher.poll()
             if self._may_submit:
                 changed |= await self._submitter.fill_window()
@@ -67,9 +70,12 @@ class Driver:
         except SchedulerDown as error:
             changed, outage = False, str(error)
             await self._recorder.collect_files()
-        if bool(outage) != bool(self._history.outage):
-            await self._recorder.record(events.Outage(time.time(), outage))
+        await self._note_outage(outage)
         return changed
+
+    async def _note_outage(self, words: str) -> None:
+        if bool(words) != bool(self._history.outage):
+            await self._recorder.record(events.Outage(time.time(), words))
 
     def _done(self) -> bool:
         jobs = self._history.jobs.values()

@@ -14,6 +14,7 @@ from coordinator.collector.server import Collector
 from coordinator.engine.overload import OverloadMonitor
 from coordinator.engine.progress import say
 from coordinator.errors import BadInput, StorageFailed
+from coordinator.runs.events import CANCELLED, DEADLINE, DONE, INTERRUPTED
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.keys import CERTIFICATE_FILE, KEYS_FILE, Keys
 from coordinator.runs.owner import HEARTBEAT, Ownership
@@ -21,12 +22,7 @@ from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import Run
 from probes.network.ports import Settings
 
-# Why a run ended.
-DONE = "done"
-DEADLINE = "deadline"
-INTERRUPTED = "interrupted"
-CANCELLED = "cancelled"
-
+SUSPENDED = "suspended"  # it stops here, and its jobs stay for `resume`
 TICK = 0.5
 
 
@@ -137,14 +133,14 @@ class OwnedRun:
 
 
 @contextlib.asynccontextmanager
-async def owning(folder: RunFolder, run: Run) -> AsyncIterator[OwnedRun]:
+async def owning(folder: RunFolder, run: Run, detached: bool = False) -> AsyncIterator[OwnedRun]:
     ownership = Ownership(folder)
     try:
         with trio.open_signal_receiver(*_ending_signals()) as received:
             async with trio.open_nursery() as nursery:
                 owned = OwnedRun(folder, run, ownership, nursery)
                 nursery.start_soon(owned.keep_alive)
-                nursery.start_soon(_stop_on_signal, received, owned)
+                nursery.start_soon(_stop_on_signal, received, owned, detached)
                 yield owned
                 await owned.check_overload()
                 nursery.cancel_scope.cancel()
@@ -152,9 +148,8 @@ async def owning(folder: RunFolder, run: Run) -> AsyncIterator[OwnedRun]:
         raise _only(group) from None
     finally:
         ownership.release()
-    owned.recorder.close()
-    if owned.failure:
-        raise owned.failure
+    if failure := owned.failure or owned.recorder.failure:
+        raise failure
 
 
 def _ending_signals() -> list[signal.Signals]:
@@ -163,9 +158,10 @@ def _ending_signals() -> list[signal.Signals]:
     return [signal.SIGINT, signal.SIGTERM, *([signal.SIGHUP] if hangs_up else [])]
 
 
-async def _stop_on_signal(received: AsyncIterator[int], owned: OwnedRun) -> None:
-    async for _ in received:
-        owned.stop(INTERRUPTED)
+async def _stop_on_signal(received: AsyncIterator[int], owned: OwnedRun, detached: bool) -> None:
+    """A detached run gets SIGTERM from systemd at logout, when nobody means to end it."""
+    async for number in received:
+        owned.stop(SUSPENDED if detached and number != signal.SIGINT else INTERRUPTED)
 
 
 def _only(error: BaseException) -> BaseException:

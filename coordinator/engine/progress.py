@@ -24,8 +24,7 @@ _PHASES = {
 
 
 def say(message: str) -> None:
-    with contextlib.suppress(OSError):  # the terminal may have hung up, and jobs must still be removed
-        print(printable(message), file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)
 
 
 def summary(history: History, results_by_job: Mapping[str, int]) -> str:
@@ -60,7 +59,7 @@ async def _spin(recorder: Recorder) -> None:
 
     columns = (SpinnerColumn(), TimeElapsedColumn(), TextColumn("{task.description}", markup=False))
     display = Progress(*columns, console=Console(stderr=True), transient=True, auto_refresh=False)
-    with contextlib.suppress(OSError), display:
+    with display:
         task = display.add_task("")
         while True:
             display.update(task, description=summary(recorder.history, recorder.results_by_job), refresh=True)

@@ -1,5 +1,6 @@
 """Measures the files that the transfer probe sent back, and removes them."""
 
+import contextlib
 import time
 from collections.abc import Collection
 
@@ -17,6 +18,7 @@ async def collect(recorder: Recorder, jobs: Collection[str] | None = None) -> No
     for path in sorted(recorder.folder.output.glob("*.back")):
         if jobs is None or path.name.partition(".")[0] in jobs:
             found = await trio.to_thread.run_sync(measure, str(path), abandon_on_cancel=True)
-            path.unlink(missing_ok=True)  # first, as it may be what fills the disk
+            with contextlib.suppress(OSError):
+                path.unlink()  # first, as it may be what fills the disk
             if found:
                 await recorder.record(events.FileReturned(time.time(), path.name, *found))

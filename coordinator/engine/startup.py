@@ -7,7 +7,6 @@ import trio
 
 from agent.findings.finding import ERROR
 from coordinator.check import check_script
-from coordinator.engine import background, commands
 from coordinator.engine.progress import say
 from coordinator.errors import BadInput
 from coordinator.options import Options
@@ -46,15 +45,3 @@ def reopen(path: Path, yes: bool, *, must_be_new: bool) -> RunFolder:
         say(cost.statement(run))
         cost.require_consent(run)
     return folder
-
-
-def start(folder: RunFolder, timeout: float | None, detach: bool) -> bool:
-    """Say whether the run goes on in the background; if not, it is ready to be reported."""
-    run = folder.read_run()
-    if not detach:
-        trio.run(commands.execute, folder, run, timeout)
-    elif background.detach(folder, run, timeout):
-        say(f"Running in the background. Follow it with: coordinator status {folder}")
-        print(folder)
-        return True
-    return False

@@ -17,7 +17,9 @@ def describe(contents: Contents) -> list[str]:
     elif history.finished:
         state, hint = f"finished ({history.finished.reason})", f"coordinator report {place}"
     elif history.began:
-        state = f"stopped: its coordinator on {contents.run.login.hostname} has died, and jobs may remain"
+        state = (
+            f"stopped: its coordinator on {contents.run.login.hostname} was interrupted, and jobs may remain"
+        )
         hint = f"coordinator resume {place}  or  coordinator cancel {place}"
     else:
         state, hint = "not submitted", f"coordinator submit {place}"

@@ -21,7 +21,7 @@ UNREFUSABLE = ("export", "inherited")  # routes that need no option
 
 
 class Submitter:
-    def __init__(self, recorder: Recorder, scheduler: Scheduler) -> None:
+    def __init__(self, recorder: Recorder, scheduler: Scheduler, is_takeover: bool) -> None:
         self._recorder = recorder
         self._history = recorder.history
         self._scheduler = scheduler
@@ -29,11 +29,16 @@ class Submitter:
         self._batch = scheduler.pace.batch
         scheduler.refused_routes = tuple(self._history.refused_routes)
         self._refused_once: set[str] = set()
+        self._may_have_lost_records = is_takeover
         self._any_accepted = any(job.id for job in self._history.jobs.values())
+
+    @property
+    def is_sure(self) -> bool:
+        """Whether a job that the journal shows as unsent really is."""
+        return not (self._may_have_lost_records and any(job.unsent for job in self._history.jobs.values()))
 
     async def fill_window(self) -> bool:
         """Submit what there is room for, and say whether the scheduler accepted any."""
-        await self.resolve_unanswered()
         jobs = self._history.jobs.values()
         unsent = deque(job for job in jobs if job.unsent)
         live = before = sum(job.live for job in jobs)
@@ -51,12 +56,16 @@ class Submitter:
         return live > before
 
     async def resolve_unanswered(self) -> None:
-        """Learn what became of a submission that got no answer."""
-        if not (names := self._history.in_doubt):
+        """Learn what became of a submission that got no answer, or whose record may have been lost."""
+        names = self._history.in_doubt
+        if names:
+            await trio.sleep(max(0.0, min(SETTLING_TIME, self._history.now + SETTLING_TIME - time.time())))
+        if self._may_have_lost_records:
+            names = [*names, *_names([job for job in self._history.jobs.values() if job.unsent])]
+        if not names:
             return
-        await trio.sleep(max(0.0, min(SETTLING_TIME, self._history.now + SETTLING_TIME - time.time())))
         known = await self._scheduler.find()
-        await self._recorder.collect_files(names)
+        await self._recorder.collect_files(set(names))
         # A scheduler with no history forgets a job that has ended, but not what the job left behind.
         ended = [
             name
@@ -65,6 +74,7 @@ class Submitter:
         ]
         ids = {name: known[name] for name in names if name in known} | dict.fromkeys(ended, UNKNOWN_ID)
         self._any_accepted = self._any_accepted or bool(ids)
+        self._may_have_lost_records = False
         now = time.time()
         await self._recorder.record(
             events.Submitted(now, ids), *(events.JobSeen(now, name, events.ENDED, "", {}) for name in ended)
@@ -110,7 +120,9 @@ class Submitter:
 
     async def _retry_simplified(self, unsent: list[JobHistory], kind: str, message: str) -> bool:
         """Retry the first job without what only dialback wanted: its test variables, and its named node."""
-        for placed, routes in self._simplifications(kind, has_node=bool(unsent[0].job.nodes)):
+        # Words that nobody knows may be of a passing fault, which must not be taken for a rule of the site.
+        unchanged = [(True, ())] if codes.codes_of(self._scheduler.name).refusal(message).vague else []
+        for placed, routes in [*unchanged, *self._simplifications(kind, has_node=bool(unsent[0].job.nodes))]:
             self._scheduler.refused_routes = routes
             try:
                 await self._submit(unsent[:1], placed)

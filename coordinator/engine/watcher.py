@@ -7,18 +7,17 @@ import trio
 
 from coordinator.diagnosis import no_result
 from coordinator.engine import returned_files
+from coordinator.engine.removal import remove
 from coordinator.runs import events
 from coordinator.runs.events import ENDED, HELD
 from coordinator.runs.history import JobHistory
 from coordinator.runs.recorder import Recorder
 from coordinator.runs.records import ABSENT
 from coordinator.schedulers.base import JobState, Scheduler
-from coordinator.schedulers.commands import SchedulerDown
 
 FIRST_INSPECTION = 10.0
 MAX_INSPECTION_PAUSE = 300.0
 OUTPUT_LAG = 10.0  # a file that a node wrote takes a moment to show on NFS
-REMOVAL_TIMEOUT = 20.0
 
 
 class Watcher:
@@ -46,7 +45,7 @@ class Watcher:
                 [job for job in self._without_result() if time.time() - job.tried > FIRST_INSPECTION / 2]
             )
         stuck = [job for job in self._live() if self._will_never_run(job)]
-        await self._remove(stuck)
+        await remove(self._recorder, self._scheduler, stuck)
         return changed or bool(stuck)
 
     def until_inspection(self) -> float:
@@ -57,24 +56,6 @@ class Watcher:
         await self._poll()
         await self._close_ended(wait_for_output=False)
         await self._inspect(self._without_result())
-
-    async def remove_all(self) -> list[str]:
-        """Remove the jobs that remain, wait until they have gone, and return the ids of any that stay."""
-        left = [job for job in self._history.jobs.values() if job.id and job.phase != ENDED]
-        with trio.move_on_after(REMOVAL_TIMEOUT):
-            asked, pause = False, 0.1
-            while left:
-                try:
-                    states = await self._scheduler.poll(left)
-                    left = [job for job in left if states.get(job.job.name, job).phase != ENDED]
-                    if not asked or pause > 1.0:  # PBS forgets a request for a job that it then requeues
-                        await self._remove(left)
-                        asked = True
-                except SchedulerDown:
-                    pause = max(pause, 1.0)
-                await trio.sleep(pause if left else 0)
-                pause = min(2 * pause, 4.0)
-        return [job.id for job in left]
 
     def _live(self) -> list[JobHistory]:
         return [job for job in self._history.jobs.values() if job.live]
@@ -129,6 +110,8 @@ class Watcher:
         # An empty list is what a collector gives just after a restart, so it shows no node to have vanished.
         if names and (listed := await self._scheduler.list_nodes()):
             by_host = {node.host: node for node in listed}
+            if any(known[name].host not in by_host for name in names):  # the reply may have been cut short
+                by_host |= {node.host: node for node in await self._scheduler.list_nodes() or ()}
             current = [by_host.get(known[name].host, known[name]._replace(state=ABSENT)) for name in names]
             changed = [
                 node._replace(name=name)
@@ -138,12 +121,3 @@ class Watcher:
             if changed:
                 await self._recorder.record(events.NodesSeen(time.time(), changed))
         await self._note(await self._scheduler.inspect(jobs, known))
-
-    async def _remove(self, jobs: Sequence[JobHistory]) -> None:
-        if not jobs:
-            return
-        try:
-            if names := [job.job.name for job in jobs if not job.removed]:
-                await self._recorder.record(events.Removed(time.time(), names))
-        finally:  # even with a full disk
-            await self._scheduler.cancel(jobs)

@@ -17,6 +17,12 @@ NETWORK = "network"
 OUTPUT = "output"
 SHARED = "shared"
 
+# Why a run ended.
+DONE = "done"
+DEADLINE = "deadline"
+INTERRUPTED = "interrupted"
+CANCELLED = "cancelled"
+
 
 class Began(NamedTuple):
     time: float

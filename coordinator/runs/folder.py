@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 from coordinator.errors import BadInput, StorageFailed
 from coordinator.runs.decoding import decode
 from coordinator.runs.records import FORMAT, Run
+from coordinator.runs.storage import Storage
 from probes.codec import encode
 
 T = TypeVar("T")
@@ -34,6 +35,7 @@ class RunFolder:
         self.cancel_request = self.path / "cancel"
         self.log = self.path / "coordinator.log"
         self.private = self.path / "private"
+        self.storage = Storage(self.owners)
 
     def __str__(self) -> str:
         with contextlib.suppress(ValueError, OSError):
@@ -64,18 +66,24 @@ class RunFolder:
         except OSError as error:
             raise BadInput(f"cannot make run folder {self}: {error.strerror}") from error
         folders = (self.output, self.inbox, self.owners)
+        journals = (self.events, self.results)
         try:
-            for folder in folders:
-                folder.mkdir()
-            (self.inbox / f"run-{run.plan.run}").touch()
-            for name, text in private_files.items():
-                (self.private / name).touch(0o700 if text.startswith("#!") else 0o600)
-                (self.private / name).write_text(text, encoding="utf-8", errors="surrogateescape")
-            write_record(self.manifest, run)  # last: a folder that has it is whole
-        except OSError as error:
+            with self.storage.writing(self.path):
+                for folder in folders:
+                    folder.mkdir()
+                self.storage.keep_spare()
+                for path in (*journals, self.inbox / f"run-{run.plan.run}"):
+                    path.touch()
+                for name, text in private_files.items():
+                    (self.private / name).touch(0o700 if text.startswith("#!") else 0o600)
+                    (self.private / name).write_text(text, encoding="utf-8", errors="surrogateescape")
+                write_record(self.manifest, run)  # last: a folder that has it is whole
+        except StorageFailed:
             for folder in (self.private, *folders):
                 shutil.rmtree(folder, ignore_errors=True)
-            raise StorageFailed(f"cannot write run folder {self}: {error.strerror}") from error
+            for path in journals:
+                path.unlink(missing_ok=True)
+            raise
         _remember(self.path)
 
     def read_run(self) -> Run:

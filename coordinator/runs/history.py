@@ -42,7 +42,8 @@ class History:
         self.jobs = {job.name: JobHistory(job) for job in run.jobs}
         self.nodes: dict[str, Node] = {node.name: node for node in run.nodes}
         self.in_doubt: list[str] = []  # offered to the scheduler, with no answer
-        self.began: events.Began | None = None
+        self.began: events.Began | None = None  # the latest
+        self.first_began = 0.0
         self.limited: events.Limited | None = None
         self.unplaced: events.Unplaced | None = None
         self.finished: events.Finished | None = None
@@ -103,7 +104,7 @@ class History:
             case events.Crowded():
                 self.crowded.append(event)
             case events.Began():
-                self.began = event
+                self.began, self.first_began = event, self.first_began or event.time
             case events.Limited():
                 self.limited = event
             case events.Finished():

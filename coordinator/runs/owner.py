@@ -5,18 +5,20 @@ Nothing is removed or locked, so it works on NFS. The folders remain, as the rec
 listened.
 """
 
+import contextlib
 import os
 import shutil
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from coordinator.errors import BadInput, StorageFailed
 from coordinator.processes import identity
 from coordinator.runs.decoding import decode
-from coordinator.runs.folder import RunFolder, read_lines, write_record
+from coordinator.runs.folder import RunFolder, write_record
+from coordinator.runs.journal import size_of
 from probes.codec import CodecError
 from probes.network.routing import Drops, drops
 from probes.text import duration
@@ -43,6 +45,8 @@ class Owner(NamedTuple):
         None  # when those ports may have dropped connections, if it is known
     )
     drops: Drops | None = None  # on its host, since it took the run
+    journal_sizes: Mapping[str, int] = {}  # by file name; a journal that is now smaller has been cut
+    found_cut: Mapping[str, str] = {}  # when it took the run, after which they grow again
 
     @property
     def is_local(self) -> bool:
@@ -56,14 +60,29 @@ class Owner(NamedTuple):
         return time.time() - self.heartbeat < STALE_AFTER
 
 
-def owners(folder: RunFolder) -> list[Owner]:
-    found: list[Owner] = []
-    for number in _owner_numbers(folder):
+def owner_records(folder: RunFolder) -> dict[Path, Owner | None]:
+    """Oldest first. None for a record that is missing or damaged."""
+    records: dict[Path, Owner | None] = {}
+    for path in (_path(folder, number) for number in _owner_numbers(folder)):
         try:
-            found.extend(decode(Owner, line) for line in read_lines(_path(folder, number)))
-        except CodecError:
-            continue
-    return found
+            records[path] = decode(Owner, path.read_bytes())
+        except (OSError, CodecError):
+            records[path] = None
+    return records
+
+
+def owners(folder: RunFolder) -> list[Owner]:
+    return [owner for owner in owner_records(folder).values() if owner]
+
+
+def cut_journals(folder: RunFolder, earlier: Sequence[Owner]) -> dict[str, str]:
+    """By file name, how much is missing. Over NFS, the size of one that is being written may lag."""
+    cut = {name: what for owner in earlier for name, what in owner.found_cut.items()}
+    for journal in (folder.events, folder.results):
+        written = max((owner.journal_sizes.get(journal.name, 0) for owner in earlier), default=0)
+        if (size := size_of(journal)) < written:
+            cut.setdefault(journal.name, f"was cut from {written:,} bytes to {size:,}")
+    return cut
 
 
 def live_owner(folder: RunFolder) -> Owner | None:
@@ -87,18 +106,17 @@ class Ownership:
         check_unowned(folder)
         now = time.time()
         self._owner = Owner(socket.gethostname(), os.getpid(), identity(os.getpid()), now, now)
+        self._owner = self._owner._replace(found_cut=cut_journals(folder, owners(folder)))
         self._earlier_drops = drops()
         draft = folder.owners / f"draft-{os.urandom(4).hex()}"
         try:
-            draft.mkdir(parents=True)
-            write_record(draft / "owner.json", self._owner)
-            # This fails if the folder exists, as it is never empty.
-            draft.rename(_path(folder, self._number).parent)
-        except OSError as error:
+            with folder.storage.writing(folder.owners):
+                draft.mkdir(parents=True)
+                folder.storage.keep_spare()
+                write_record(draft / "owner.json", self._owner)
+                _claim(draft, _path(folder, self._number).parent, folder)
+        finally:
             shutil.rmtree(draft, ignore_errors=True)
-            if _path(folder, self._number).exists():
-                raise BadInput(f"another coordinator has just taken {folder}") from error
-            raise StorageFailed(f"cannot write run folder {folder}: {error.strerror}") from error
 
     def listening(self, ports: Sequence[int]) -> None:
         self._owner = self._owner._replace(ports=ports, since=time.time(), overflows=())
@@ -120,14 +138,25 @@ class Ownership:
         self._write(self._owner._replace(heartbeat=time.time(), released=True))
 
     def _write(self, owner: Owner) -> None:
-        try:
-            write_record(_path(self._folder, self._number), owner._replace(drops=drops(self._earlier_drops)))
-        except OSError:
-            return  # the journals report a full disk; a stale heartbeat only makes reports more careful
+        """It needs a new file, so it also notices a disk that is too full for the jobs' output."""
+        folder, path = self._folder, _path(self._folder, self._number)
+        sizes = {journal.name: size_of(journal) for journal in (folder.events, folder.results)}
+        # A stale heartbeat only makes reports more careful.
+        with contextlib.suppress(StorageFailed), folder.storage.writing(path):
+            write_record(path, owner._replace(drops=drops(self._earlier_drops), journal_sizes=sizes))
 
 
 class TakenOver(BadInput):
     """The jobs are now another coordinator's, and must be left alone."""
+
+
+def _claim(draft: Path, place: Path, folder: RunFolder) -> None:
+    try:
+        draft.rename(place)  # this fails if the folder exists, as it is never empty
+    except OSError as error:
+        if place.exists():
+            raise BadInput(f"another coordinator has just taken {folder}") from error
+        raise
 
 
 def _owner_numbers(folder: RunFolder) -> list[int]:

@@ -46,11 +46,10 @@ class Recorder:
             with contextlib.suppress(CodecError):
                 stored = decode(_Stored, line)
                 self._count(stored.id, stored.via, stored.result.job if stored.result else None)
-        try:
-            self._events = Journal(folder.events)
-            self._results = Journal(folder.results)
-        except OSError as error:
-            raise StorageFailed(f"cannot write run folder {folder}: {error.strerror}") from error
+        self._events = Journal(folder.events)
+        self._results = Journal(folder.results)
+        self.best_effort = False  # set while jobs are removed, which a failed write must not stop
+        self.failure: StorageFailed | None = None  # the first that was passed over
 
     @property
     def result_count(self) -> int:
@@ -60,16 +59,13 @@ class Recorder:
     def result_bytes(self) -> int:
         return self._results.size
 
-    def close(self) -> None:
-        self._events.close()
-        self._results.close()
-
     async def record(self, *events: Event) -> None:
         # In memory first: with a full disk, the jobs that were submitted must still be known, to be removed.
         for event in events:
             self.history.apply(event)
         if events:
-            await self._events.append(*({"event": type(event).__name__, **encode(event)} for event in events))
+            lines = (as_line({"event": type(event).__name__, **encode(event)}) for event in events)
+            await self._append(self._events, *lines)
 
     async def store(self, *deliveries: Delivery) -> None:
         """Return once these are on disk. A result is stored once, and never replaced."""
@@ -78,8 +74,7 @@ class Recorder:
             for delivery in deliveries
             if delivery.via not in self._methods.get(delivery.id, ())
         ]
-        if new:
-            await self._results.append(*(encode(delivery) for delivery in new))
+        if new and await self._append(self._results, *(as_line(encode(delivery)) for delivery in new)):
             for delivery in new:
                 self._count(delivery.id, delivery.via, delivery.result["job"] if delivery.result else None)
 
@@ -92,7 +87,8 @@ class Recorder:
         # Valid JSON has line breaks only where a space will do.
         before, _, after = as_line(delivery._asdict()).rpartition(b"null")
         line = before + text.replace(b"\n", b" ").replace(b"\r", b" ") + after
-        await self._results.append_lines(line, wait=BATCH_WAIT)
+        with self.folder.storage.writing(self.folder.results):
+            await self._results.append(line, wait=BATCH_WAIT)
         self._count(identifier, NETWORK, job)
 
     async def collect_files(self, jobs: Collection[str] | None = None) -> None:
@@ -102,7 +98,9 @@ class Recorder:
         shared = await trio.to_thread.run_sync(lambda: list(harvest.read_inbox(self.folder, run)))
         await self.store(*(delivery._replace(time=now) for delivery in shared))
         for delivery in shared:
-            (self.folder.inbox / delivery.source).unlink(missing_ok=True)
+            if delivery.id in self._methods:
+                with contextlib.suppress(OSError):  # it is then read again, and still counts once
+                    (self.folder.inbox / delivery.source).unlink()
         if jobs is not None and not jobs:
             return
         sizes = await trio.to_thread.run_sync(harvest.output_sizes, self.folder)
@@ -115,6 +113,17 @@ class Recorder:
         now = time.time()
         await self.store(*(delivery._replace(time=now) for _, deliveries in found for delivery in deliveries))
         await self.record(*(output._replace(time=now) for output, _ in found))
+
+    async def _append(self, journal: Journal, *lines: bytes) -> bool:
+        try:
+            with self.folder.storage.writing(journal.path):
+                await journal.append(*lines)
+        except StorageFailed as error:
+            if not self.best_effort:
+                raise
+            self.failure = self.failure or error
+            return False
+        return True
 
     def _count(self, identifier: str, via: str, job: str | None) -> None:
         if identifier not in self._methods:

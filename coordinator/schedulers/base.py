@@ -2,13 +2,15 @@
 
 import os
 import shutil
+import time
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from coordinator import nodesets
+from coordinator.runs.events import ENDED
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
@@ -139,7 +141,15 @@ class Scheduler(ABC):
 
     @abstractmethod
     async def find(self) -> dict[str, str]:
-        """The ids of this run's jobs that the scheduler still knows."""
+        """The ids of this run's jobs that the scheduler still knows, by name. Silence is not "none"."""
+
+    async def remaining(self, known: Sequence[JobHistory]) -> list[JobHistory]:
+        """This run's jobs that have not ended, whether or not they are among those `known`."""
+        jobs = {job.job.name: job for job in known}
+        for name, identifier in (await self.find()).items():
+            jobs.setdefault(name, JobHistory(Job(name), identifier, time.time()))
+        states = await self.poll(list(jobs.values())) if jobs else {}
+        return [job for name, job in jobs.items() if states.get(name, job).phase != ENDED]
 
     @abstractmethod
     async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
@@ -150,8 +160,12 @@ class Scheduler(ABC):
         return {}
 
     @abstractmethod
-    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
-        """Jobs that have gone already are no error."""
+    async def cancel(self, jobs: Sequence[JobHistory]) -> str:
+        """Returns its complaint, if any. That may only be of jobs that have gone already."""
+
+    async def _remove(self, commands: Iterable[Sequence[str]]) -> str:
+        replies = [(await self._ask(*words)).raise_if_down() for words in commands]
+        return next((reply.words for reply in replies if reply.status), "")
 
     def _carried(self, route: str) -> Mapping[str, str]:
         return {} if route in self.refused_routes else self.spec.carried.get(route, {})

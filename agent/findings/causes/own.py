@@ -12,6 +12,16 @@ RUN_COLLECTOR_DOWN = Cause(
     "The collector was down or overloaded when a node tried to connect",
     "Run it again, and keep the collector up until the jobs end.",
 )
+RUN_INTERRUPTED = Cause(
+    "run.interrupted",
+    "The coordinator was stopped before the jobs had reported",
+    "Go on with `coordinator resume`, or run it again.",
+)
+RUN_DAMAGED = Cause(
+    "run.damaged",
+    "A file of the run folder is missing, cut short or could not be written",
+    "Use a whole copy of the run folder, or run it again.",
+)
 RUN_NO_RESULT = Cause(
     "run.no-result",
     "The job left no result, and nothing shows why",

@@ -12,7 +12,7 @@ from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import BUSY, Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
-from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
+from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches, unreadable
 from coordinator.schedulers.condor import analysis, dialect, slots
 from coordinator.schedulers.condor.capacity import Capacity
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE
@@ -40,6 +40,7 @@ _FACTS = {
 }
 _ENDING = {"ExitCode": "exit", "ExitSignal": "signal"}
 _HOLD_OUTPUT_TRANSFER = "12"
+_COMPLETED = 4
 
 
 class Condor(Scheduler):
@@ -114,6 +115,8 @@ class Condor(Scheduler):
         wanted = (*slots.ATTRIBUTES, *self._capacity.slot_attributes, self.spec.group_by)
         attributes = ",".join(filter(None, dict.fromkeys(wanted)))
         reply = await self._ask("condor_status", "-json", "-attributes", attributes)
+        if not reply.raise_if_down().out.strip():  # an empty pool and a lost reply look alike
+            reply = await self._ask("condor_status", "-json", "-attributes", attributes)
         if reply.raise_if_down().status:
             return None
         ads = slots.read_ads(reply.out)
@@ -146,6 +149,11 @@ class Condor(Scheduler):
         self._unreported |= self._log.catch_up()
         return self._log.ids | queued
 
+    async def remaining(self, known: Sequence[JobHistory]) -> list[JobHistory]:
+        """From the queue, as the log is not written where its disk is full."""
+        ads = (ad for ad in await self._job_ads() if ad.get("jobstatus") != _COMPLETED)
+        return [JobHistory(Job(str(ad.get("dialbackjob"))), _id(ad)) for ad in ads]
+
     async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
         self._unreported |= self._log.catch_up()
         changed = [job for job in jobs if job.id in self._unreported]
@@ -164,7 +172,7 @@ class Condor(Scheduler):
         states = {}
         analyses = 0
         for job in sorted(waiting, key=lambda job: "analysis" in job.facts):
-            ad = ads.get(job.id, {"jobstatus": 4})
+            ad = ads.get(job.id, {"jobstatus": _COMPLETED})
             facts = _facts(ad, _FACTS)
             phase = slots.CODES.phase(ad.get("jobstatus"), job.phase)
             node = nodes[job.job.nodes[0]] if job.job.nodes else None
@@ -177,10 +185,10 @@ class Condor(Scheduler):
         self._capacity.use([])  # the next inspection needs a fresh listing
         return states | await self.poll([job for job in waiting if job.id not in ads])
 
-    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
-        for batch in in_batches([job.job.name for job in jobs]):
-            chosen = f'{self._ours} && stringListMember(DialbackJob, "{",".join(batch)}")'
-            (await self._ask("condor_rm", *self._schedd(), "-constraint", chosen)).raise_if_down()
+    async def cancel(self, jobs: Sequence[JobHistory]) -> str:
+        names = (",".join(batch) for batch in in_batches([job.job.name for job in jobs]))
+        chosen = (f'{self._ours} && stringListMember(DialbackJob, "{each}")' for each in names)
+        return await self._remove(["condor_rm", *self._schedd(), "-constraint", each] for each in chosen)
 
     def _route_lines(self, inherits_all: bool) -> Iterator[str]:
         """A second line of a kind replaces the first, so these repeat what the user gave."""
@@ -261,11 +269,19 @@ class Condor(Scheduler):
                 *self._capacity.job_attributes,
             )
         )
-        words = ["condor_q", *self._schedd(), "-constraint", self._ours, "-json", "-attributes", attributes]
+        query = ["condor_q", *self._schedd(), "-constraint", self._ours]
         try:
-            return slots.read_ads((await self._ask(*words)).checked())
+            listing = await self._ask(*query, "-json", "-attributes", attributes)
+            if ads := slots.read_ads(listing.checked()):
+                return ads
+            # No job is no output, so the count must agree.
+            totals = await self._ask(*query, "-totals")
+            counted = re.search(r"(\d+) jobs;", totals.checked())
         except SchedulerRefuses as refusal:
             raise SchedulerDown(str(refusal)) from refusal
+        if not counted or int(counted[1]):
+            raise unreadable("condor_q", listing if counted else totals)
+        return []
 
     async def _with_endings(self, states: dict[str, JobState]) -> dict[str, JobState]:
         """The log does not say how a job ended if it was then held for its output. Its ad does."""

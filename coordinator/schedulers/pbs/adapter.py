@@ -18,7 +18,7 @@ from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
-from coordinator.schedulers.commands import GLANCE, Reply, SchedulerDown, in_batches, run_command
+from coordinator.schedulers.commands import GLANCE, Reply, SchedulerDown, in_batches, run_command, unreadable
 from coordinator.schedulers.job_spec import (
     EXPORT,
     INBOUND_FILE,
@@ -98,14 +98,14 @@ class Pbs(Scheduler):
         return "it needs a job for each node, so it does not go with --one-job" if spec.one_job else ""
 
     async def list_nodes(self) -> list[Node] | None:
-        listing = (await self._ask(*self._pbsnodes)).raise_if_down()
+        listing = (await self._ask(*self._pbsnodes)).lines("pbsnodes")
         asked = self.spec.value(QUEUE).partition("@")[0]
         servers = {} if asked else replies.blocks((await self._ask("qstat", "-Bf")).out, "Server:")
         name = asked or next(iter(servers.values()), {}).get("default_queue", "")
         queue = (
             replies.blocks((await self._ask("qstat", "-Qf", name)).out, "Queue:").get(name) if name else {}
         )
-        nodes = replies.nodes_of(listing.out, name, queue or {}, default_queue=not asked)
+        nodes = replies.nodes_of(listing, name, queue or {}, default_queue=not asked)
         # If there is no such queue, qsub should get to say so.
         return [node._replace(offered=True) if queue is None else node for node in nodes] or None
 
@@ -144,9 +144,8 @@ class Pbs(Scheduler):
         return {job.name: identifiers[-1]}
 
     async def find(self) -> dict[str, str]:
-        selected = (await self._ask("qselect", "-u", getpass.getuser())).raise_if_down()
         found = {}
-        for batch in in_batches(selected.out.split()):
+        for batch in in_batches(await self._own_jobs()):
             for identifier, attributes in replies.blocks((await self._status(batch)).out, "Job Id:").items():
                 if attributes.get("job_name", "").startswith(job_prefix(self.run)):
                     found[attributes["job_name"]] = identifier
@@ -157,8 +156,6 @@ class Pbs(Scheduler):
         for batch in in_batches([job.id for job in jobs]):
             reply = await self._status(batch)
             states |= dict.fromkeys(replies.gone(reply.err), JobState(ENDED)) | replies.job_states(reply.out)
-            if reply.status and not states:
-                raise SchedulerDown(reply.words)
         return {job.job.name: state for job in jobs if (state := states.get(replies.number(job.id)))}
 
     async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
@@ -170,17 +167,31 @@ class Pbs(Scheduler):
             states[job.job.name] = JobState(ENDED, facts=replies.traced(trace.out))
         return states
 
-    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
-        for batch in in_batches([job.id for job in jobs]):
-            (await self._ask("qdel", *batch)).raise_if_down()
+    async def cancel(self, jobs: Sequence[JobHistory]) -> str:
+        return await self._remove(["qdel", *batch] for batch in in_batches([job.id for job in jobs]))
+
+    async def _own_jobs(self) -> list[str]:
+        """No job is no output. So a second command must agree, and show that it reaches the server."""
+        user = getpass.getuser()
+        if identifiers := replies.listed((await self._ask("qselect", "-u", user)).lines("qselect")):
+            return identifiers
+        table = (await self._ask("qstat", "-u", user)).raise_if_down()
+        if identifiers := replies.listed(table.lines("qstat")):
+            return [replies.number(identifier) for identifier in identifiers]  # the table cuts them short
+        server = (await self._ask("qstat", "-Bf")).raise_if_down()
+        if table.status or not replies.blocks(server.out, "Server:"):
+            raise unreadable("qstat", table if table.status else server)
+        return []
 
     async def _status(self, identifiers: Sequence[str]) -> Reply:
-        if self._may_keep_history:
-            reply = (await self._ask(*self._qstat, "-x", *identifiers)).raise_if_down()
-            if "not configured to maintain job history" not in reply.err:
-                return reply
+        history = ["-x"] if self._may_keep_history else []
+        reply = (await self._ask(*self._qstat, *history, *identifiers)).raise_if_down()
+        if history and "not configured to maintain job history" in reply.err:
             self._may_keep_history = False
-        return (await self._ask(*self._qstat, *identifiers)).raise_if_down()
+            return await self._status(identifiers)
+        if "job_state" not in reply.lines("qstat") and not replies.gone(reply.err):
+            raise unreadable("qstat", reply)
+        return reply
 
     def _assignments(self, variables: Mapping[str, str]) -> list[str]:
         return [dialect.assignment(name, value) for name, value in variables.items()]

@@ -41,6 +41,11 @@ def number(identifier: str) -> str:
     return identifier.partition(".")[0]
 
 
+def listed(text: str) -> list[str]:
+    """The ids that begin its lines. Arrays are left out, as no run has one."""
+    return re.findall(r"(?m)^\d+(?:\.[\w.*-]+|$)", text)
+
+
 def job_states(text: str) -> dict[str, JobState]:
     states = {}
     for identifier, attributes in blocks(text, "Job Id:").items():

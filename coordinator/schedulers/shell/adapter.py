@@ -1,5 +1,6 @@
 """Starts a process for each job."""
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -11,7 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar
 
 from coordinator.errors import BadInput
-from coordinator.processes import identity, signal_group
+from coordinator.processes import identity, sessions_by_stderr, signal_group
 from coordinator.runs.events import ENDED, RUNNING
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
@@ -47,16 +48,17 @@ class Shell(Scheduler):
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         (job,) = jobs
         output = self.folder.output / job.name
-        try:
+        with contextlib.ExitStack() as files:
             # Files rather than pipes, so that the job outlives a coordinator that is killed.
-            with (
-                tempfile.TemporaryFile(dir=self.folder.private) as script,
-                output.with_suffix(".out").open("ab") as out,
-                output.with_suffix(".err").open("ab") as err,
-            ):
-                script.write(f"set -- {shlex.join([job.name, *job.nodes])}\n".encode())
-                script.write((self.folder.private / SCRIPT_FILE).read_bytes())
+            with self.folder.storage.writing(output.with_suffix(".out")):
+                script = files.enter_context(tempfile.TemporaryFile(dir=self.folder.private, buffering=0))
+                with open(script.fileno(), "wb", closefd=False) as writer:
+                    writer.write(f"set -- {shlex.join([job.name, *job.nodes])}\n".encode())
+                    writer.write((self.folder.private / SCRIPT_FILE).read_bytes())
                 script.seek(0)
+                out = files.enter_context(output.with_suffix(".out").open("ab"))
+                err = files.enter_context(output.with_suffix(".err").open("ab"))
+            try:
                 child = subprocess.Popen(
                     self._command(job),
                     stdin=script,
@@ -65,13 +67,17 @@ class Shell(Scheduler):
                     env=self._env(),
                     start_new_session=True,
                 )
-        except OSError as error:
-            raise SchedulerRefuses(f"cannot start {self._command(job)[0]}: {error.strerror}") from error
+            except OSError as error:
+                raise SchedulerRefuses(f"cannot start {self._command(job)[0]}: {error.strerror}") from error
         self._children[job.name] = child
         return {job.name: f"{child.pid}/{identity(child.pid)}"}
 
     async def find(self) -> dict[str, str]:
-        return {path.stem: "0/" for path in self.folder.output.glob("*.err")}
+        """A job is the session whose standard error is its file."""
+        started = {os.path.realpath(path): path.stem for path in self.folder.output.glob("*.err")}
+        running = {started[file]: pid for pid, file in sessions_by_stderr() if file in started}
+        ids = {name: f"{pid}/{identity(pid)}" for name, pid in running.items()}
+        return dict.fromkeys(started.values(), "0/") | ids
 
     async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
         states = {}
@@ -80,14 +86,14 @@ class Shell(Scheduler):
             if not self._is_running(job):
                 facts = {"exit": str(child.returncode)} if child else {}
                 states[job.job.name] = JobState(ENDED, facts=facts)
-            elif time.time() - job.tried > self.spec.walltime:
+            elif time.time() - (job.tried or job.since) > self.spec.walltime:
                 await self.cancel([job])
                 states[job.job.name] = JobState(ENDED, facts={"walltime": str(self.spec.walltime)})
             else:
                 states[job.job.name] = JobState(RUNNING)
         return states
 
-    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
+    async def cancel(self, jobs: Sequence[JobHistory]) -> str:
         import trio  # slow to import, and `report` cancels nothing
 
         groups = [_pid(job) for job in jobs if self._is_running(job)]
@@ -100,6 +106,7 @@ class Shell(Scheduler):
                 await trio.sleep(0.02)
         for group in filter(_group_lives, groups):
             signal_group(group, signal.SIGKILL)
+        return ""
 
     def _is_running(self, job: JobHistory) -> bool:
         if child := self._children.get(job.job.name):

@@ -12,7 +12,7 @@ from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
-from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches
+from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches, unreadable
 from coordinator.schedulers.job_spec import (
     ACCOUNT,
     INHERITANCE,
@@ -79,10 +79,8 @@ class Slurm(Scheduler):
         return INHERITANCE if spec.lists("export", "ALL") or not spec.find("export") else ""
 
     async def list_nodes(self) -> list[Node] | None:
-        listing = (await self._ask("sinfo", "-h", "-a", "-N", "-o", replies.NODE_FORMAT)).raise_if_down()
-        return (
-            replies.nodes_of(listing.out, self.spec.value(QUEUE) or os.getenv("SBATCH_PARTITION", "")) or None
-        )
+        listing = (await self._ask("sinfo", "-h", "-a", "-N", "-o", replies.NODE_FORMAT)).lines("sinfo")
+        return replies.nodes_of(listing, self.spec.value(QUEUE) or os.getenv("SBATCH_PARTITION", "")) or None
 
     def nodes_a_job(self) -> int:
         return max(map(int, re.findall(r"\d+", self.spec.value(NODES))), default=1)
@@ -135,8 +133,16 @@ class Slurm(Scheduler):
         listed = await self._queue()
         return {job.name: key for key, job in listed.items() if job.name.startswith(job_prefix(self.run))}
 
+    async def remaining(self, known: Sequence[JobHistory]) -> list[JobHistory]:
+        ids = {job.id for job in known}
+        return [
+            JobHistory(Job(job.name), key)
+            for key, job in (await self._queue_with(known)).items()
+            if job.state.phase != ENDED and (key in ids or job.name.startswith(job_prefix(self.run)))
+        ]
+
     async def poll(self, jobs: Sequence[JobHistory]) -> dict[str, JobState]:
-        listed = await self._queue()
+        listed = await self._queue_with(jobs)
         return {job.job.name: listed[job.id].state if job.id in listed else JobState(ENDED) for job in jobs}
 
     async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
@@ -150,18 +156,20 @@ class Slurm(Scheduler):
             facts |= replies.accounted(reply.out)
         return {job.job.name: JobState(ENDED, facts=facts.get(job.id, {})) for job in ended}
 
-    async def cancel(self, jobs: Sequence[JobHistory]) -> None:
-        for batch in in_batches([job.id for job in jobs]):
-            (await self._ask("scancel", *batch)).raise_if_down()
+    async def cancel(self, jobs: Sequence[JobHistory]) -> str:
+        return await self._remove(["scancel", *batch] for batch in in_batches([job.id for job in jobs]))
+
+    async def _queue_with(self, expected: Sequence[JobHistory]) -> dict[str, replies.Listed]:
+        """Slurm lists an ended job for minutes, so one that is missing gets a second look."""
+        listed = await self._queue()
+        return listed if all(job.id in listed for job in expected) else listed | await self._queue()
 
     async def _queue(self) -> dict[str, replies.Listed]:
         # By user rather than by id: one id that has been purged fails the whole call.
-        reply = await self._ask(
-            "squeue", "-h", "-a", "-t", "all", "-u", str(os.getuid()), "-o", replies.JOB_FORMAT
-        )
-        if reply.status:
-            raise SchedulerDown(reply.words)
-        return replies.jobs_of(reply.raise_if_down().out)
+        reply = await self._ask("squeue", "-a", "-t", "all", "-u", str(os.getuid()), "-o", replies.JOB_FORMAT)
+        if reply.raise_if_down().status or replies.JOB_HEADER not in reply.out:
+            raise unreadable("squeue", reply)
+        return replies.jobs_of(reply.lines("squeue"))
 
     def _submission(self, job: Job, nodes: Mapping[str, Node], options: Sequence[str] = ()) -> list[str]:
         words = ["sbatch", "--parsable", f"--job-name={job.name}"]

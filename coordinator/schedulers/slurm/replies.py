@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from coordinator.runs.events import ENDED, HELD, QUEUED
+from coordinator.runs.events import HELD, QUEUED
 from coordinator.runs.records import BUSY, FREE, OFFLINE, Node
 from coordinator.schedulers.base import JobState
 from coordinator.schedulers.codes import codes_of
@@ -13,6 +13,7 @@ from probes.text import clip
 # The free text comes last in each, so that a `|` in it does no harm.
 NODE_FORMAT = "%N|%P|%T|%C|%c|%G|%f|%E"
 JOB_FORMAT = "%i|%T|%N|%r|%j"
+JOB_HEADER = "JOBID|STATE|"  # printed even for no job, which tells an empty queue from a lost reply
 ACCOUNTING_FORMAT = "JobIDRaw,State,ExitCode,Elapsed,Timelimit"
 
 CODES = codes_of("slurm")
@@ -59,9 +60,9 @@ def nodes_of(listing: str, asked: str) -> list[Node]:
 def jobs_of(listing: str) -> dict[str, Listed]:
     jobs = {}
     for line in listing.splitlines():
-        if len(row := line.split("|", 4)) == 5:
+        if len(row := line.split("|", 4)) == 5 and not line.startswith(JOB_HEADER):
             identifier, state, hosts, reason, name = row
-            phase = CODES.phase(state, ENDED)
+            phase = CODES.phase(state, QUEUED)
             if phase == QUEUED and re.search(r"held", reason, re.IGNORECASE):
                 phase = HELD
             facts = {"state": state, "reason": clip(reason, 400)}

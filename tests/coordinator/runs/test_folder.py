@@ -16,6 +16,7 @@ from coordinator.runs.harvest import checked_result
 from coordinator.runs.journal import Journal
 from coordinator.runs.owner import Ownership, TakenOver
 from probes.codec import CodecError
+from tests.contract.support import RUNS
 from tests.support import QUICK, local_run
 
 
@@ -40,6 +41,10 @@ def only_node(folder):
     return node
 
 
+def damage(folder):
+    return "".join(each.summary for each in report(folder).findings if each.cause.code == "run.damaged")
+
+
 def first_result(folder):
     return json.loads(next(read_lines(folder.results)))
 
@@ -54,16 +59,44 @@ def test_a_torn_line_loses_nothing_that_the_output_still_holds(folder):
     folder.events.write_bytes(folder.events.read_bytes() + b'{"event": "JobSe')
 
     assert (report(folder).verdict, only_node(folder).via) == ("ok", ("output",))
-    assert "2 journal lines could not be read." in report(folder).notes
+    assert damage(folder) == "the run folder is damaged: events.jsonl, results.jsonl"
+
+
+@pytest.mark.parametrize("file", ["results.jsonl", "events.jsonl", "owners/1/owner.json"])
+@pytest.mark.parametrize("harm", ["emptied", "deleted", "halved", "first line only", "overwritten"])
+def test_a_damaged_file_is_named_and_changes_no_verdict(folder, file, harm):
+    path = folder.path / file
+    whole, before = path.read_bytes(), only_node(folder)
+    assert not damage(folder)
+    left = {
+        "halved": whole[: len(whole) // 2],
+        "first line only": whole[: whole.find(b"\n", 0, -1) + 1],
+        "overwritten": b"\0" * len(whole),
+    }
+
+    path.unlink() if harm == "deleted" else path.write_bytes(left.get(harm, b""))
+
+    assert damage(folder) == f"the run folder is damaged: {file}"
+    assert (report(folder).verdict, only_node(folder).addresses) == ("ok", before.addresses)
+
+
+@pytest.mark.parametrize("file", ["results.jsonl", "owners/1/owner.json"])
+def test_a_failed_node_stays_failed_in_a_damaged_folder_of_the_first_release(tmp_path, file):
+    folder = RunFolder(shutil.copytree(RUNS / "slurm", tmp_path / "r"))
+    before = {name: node.state for name, node in report(folder).nodes.items()}
+
+    (folder.path / file).write_text("")
+
+    assert {name: node.state for name, node in report(folder).nodes.items()} == before
+    assert (report(folder).verdict, before["n2"], file in damage(folder)) == ("failed", "failed", True)
 
 
 async def test_what_follows_a_torn_line_is_whole(tmp_path):
     (tmp_path / "journal").write_text('{"a": 1}\n{"b"')
     journal = Journal(tmp_path / "journal")
 
-    await journal.append({"c": 3})
+    await journal.append(b'{"c":3}\n')
 
-    journal.close()
     assert list(read_lines(tmp_path / "journal")) == [b'{"a": 1}\n', b'{"b"\n', b'{"c":3}\n']
 
 
@@ -75,7 +108,7 @@ def test_cut_output_costs_nothing_if_the_result_came_another_way_and_is_named_if
     folder.results.unlink()
 
     assert report(folder).verdict == "incomplete"
-    assert "cut short" in report(folder).findings[0].summary
+    assert "cut short" in report(folder).findings[0].children[0].summary
 
 
 @pytest.mark.parametrize(("error", "state"), [("EACCES", "failed"), ("", "ok")])

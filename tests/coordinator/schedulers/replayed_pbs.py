@@ -63,6 +63,8 @@ def qstat(words):
             if IS_TORQUE
             else print("pbs_version = 23.06.06")
         )
+    if words == ["-Bf"]:
+        return print("Server: pbhead\n    server_state = Active")
     if (HOME / "calls").read_text().count("qstat -f") <= SCENARIO.get("hang", 0) and words[0].startswith(
         "-f"
     ):

@@ -1,0 +1,23 @@
+"""Standard error may be closed, full or hung up. Progress is then lost, and nothing else."""
+
+import io
+import os
+import sys
+from typing import Any
+
+
+class _Lossy(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data) or len(data)
+        except OSError:
+            return len(data)
+
+
+def guard_stderr() -> None:
+    stream: Any = sys.stderr
+    if stream is None:
+        sys.stderr = io.TextIOWrapper(_Lossy(os.devnull, "w"), errors="backslashreplace")
+    elif stream is sys.__stderr__:
+        file = _Lossy(stream.fileno(), "w", closefd=False)
+        sys.stderr = io.TextIOWrapper(file, stream.encoding, "backslashreplace", line_buffering=True)
