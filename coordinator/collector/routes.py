@@ -11,9 +11,9 @@ from coordinator.collector.calls import Call, Route
 from coordinator.collector.http import Refusal, parse
 from coordinator.collector.probe_routes import ProbeRoutes
 from coordinator.errors import StorageFailed
-from coordinator.runs.harvest import checked_result
 from coordinator.runs.keys import Keys
 from coordinator.runs.recorder import Recorder
+from coordinator.runs.result_files import checked_result
 from probes.codec import CodecError
 
 STATUS_PATH = "/v1/status"

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from coordinator.runs.events import ENDED, OutputRead
-from coordinator.runs.harvest import BEFORE, MOST_OTHER_LINES, PRELUDE, PRELUDE_LINE
 from coordinator.runs.history import JobHistory
 from coordinator.runs.hostnames import Directory
+from coordinator.runs.result_files import BEFORE, MOST_OTHER_LINES, PRELUDE, PRELUDE_LINE
 from probes.text import count
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, NamedTuple
 
-from coordinator.runs import harvest
+from coordinator.runs import result_files
 from coordinator.runs.decoding import Text, decode
 from coordinator.runs.events import Began, Delivery
 from coordinator.runs.folder import RunFolder, read_lines
@@ -64,7 +64,7 @@ def read_contents(folder: RunFolder) -> Contents:
         except CodecError:
             torn_results += 1
     # What came after the last owner left, or with no owner at all.
-    for delivery in sorted(harvest.read_inbox(folder, run.plan.run)):
+    for delivery in sorted(result_files.read_inbox(folder, run.plan.run)):
         _add(arrivals, delivery)
     recovered = _add_outputs(folder, run, history, arrivals)
 
@@ -92,8 +92,8 @@ def _add_outputs(folder: RunFolder, run: Run, history: History, arrivals: dict[s
     reported = Counter(arrival.result.job for arrival in arrivals.values())
     silent = (job for name, job in history.jobs.items() if reported[name] < job.job.size)
     again = {file: history.outputs.pop(file).size for job in silent for file in job.outputs}
-    sizes, recovered = harvest.output_sizes(folder), 0
-    for output, deliveries in harvest.read_outputs(folder, run.plan.run, sizes, history.outputs):
+    sizes, recovered = result_files.output_sizes(folder), 0
+    for output, deliveries in result_files.read_outputs(folder, run.plan.run, sizes, history.outputs):
         history.apply(output._replace(time=history.now))
         for delivery in deliveries:
             recovered += again.get(output.file) == output.size and delivery.id not in arrivals

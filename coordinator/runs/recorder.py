@@ -9,7 +9,7 @@ from typing import NamedTuple
 import trio
 
 from coordinator.errors import StorageFailed
-from coordinator.runs import harvest
+from coordinator.runs import result_files
 from coordinator.runs.contents import read_history
 from coordinator.runs.decoding import decode
 from coordinator.runs.events import NETWORK, Delivery, Event
@@ -95,7 +95,7 @@ class Recorder:
         """Store what is in the inbox, and in the output of these jobs (by default, of all)."""
         run = self.run.plan.run
         now = time.time()  # not a file's time, which is set by another machine's clock
-        shared = await trio.to_thread.run_sync(lambda: list(harvest.read_inbox(self.folder, run)))
+        shared = await trio.to_thread.run_sync(lambda: list(result_files.read_inbox(self.folder, run)))
         await self.store(*(delivery._replace(time=now) for delivery in shared))
         for delivery in shared:
             if delivery.id in self._methods:
@@ -103,12 +103,12 @@ class Recorder:
                     (self.folder.inbox / delivery.source).unlink()
         if jobs is not None and not jobs:
             return
-        sizes = await trio.to_thread.run_sync(harvest.output_sizes, self.folder)
+        sizes = await trio.to_thread.run_sync(result_files.output_sizes, self.folder)
         wanted = {
             name: size for name, size in sizes.items() if jobs is None or name.partition(".")[0] in jobs
         }
         found = await trio.to_thread.run_sync(
-            lambda: list(harvest.read_outputs(self.folder, run, wanted, self.history.outputs))
+            lambda: list(result_files.read_outputs(self.folder, run, wanted, self.history.outputs))
         )
         now = time.time()
         await self.store(*(delivery._replace(time=now) for _, deliveries in found for delivery in deliveries))

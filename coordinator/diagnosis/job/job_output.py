@@ -8,7 +8,7 @@ from agent.findings.finding import INFO, WARNING, Evidence, Finding, evidence
 from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.events import OutputRead
-from coordinator.runs.harvest import BEFORE
+from coordinator.runs.result_files import BEFORE
 from probes.masking import masked
 
 MOST_LINES = 4

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from coordinator.diagnosis.job.job_output import SERIOUS, is_error
 from coordinator.diagnosis.no_result.case import Case
-from coordinator.runs.harvest import PRELUDE, PRELUDE_LINE
+from coordinator.runs.result_files import PRELUDE, PRELUDE_LINE
 from probes.job.environment import Observation
 from probes.masking import masked
 

@@ -8,8 +8,8 @@ from agent.findings.causes.node import FS_NOT_SHARED, NODE_NO_PYTHON
 from agent.findings.finding import LIKELY, Finding
 from coordinator.diagnosis.no_result.case import LAST_LINES, Case, fault
 from coordinator.runs.events import RUNNING
-from coordinator.runs.harvest import PRELUDE
 from coordinator.runs.hostnames import same_host
+from coordinator.runs.result_files import PRELUDE
 from probes.text import duration
 
 _NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job\.sh: No such file")

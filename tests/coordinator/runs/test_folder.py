@@ -12,9 +12,9 @@ from coordinator.diagnosis.survey import Survey
 from coordinator.errors import BadInput
 from coordinator.runs.contents import read_contents
 from coordinator.runs.folder import RunFolder, read_lines
-from coordinator.runs.harvest import checked_result
 from coordinator.runs.journal import Journal
 from coordinator.runs.owner import Ownership, TakenOver
+from coordinator.runs.result_files import checked_result
 from probes.codec import CodecError
 from tests.contract.support import RUNS
 from tests.support import QUICK, local_run
