@@ -15,9 +15,9 @@ class _Lossy(io.FileIO):
 
 
 def guard_stderr() -> None:
-    stream: Any = sys.stderr
+    stream = sys.__stderr__
     if stream is None:
         sys.stderr = io.TextIOWrapper(_Lossy(os.devnull, "w"), errors="backslashreplace")
-    elif stream is sys.__stderr__:
+    elif sys.stderr == stream:  # and not a caller's own
         file = _Lossy(stream.fileno(), "w", closefd=False)
         sys.stderr = io.TextIOWrapper(file, stream.encoding, "backslashreplace", line_buffering=True)
