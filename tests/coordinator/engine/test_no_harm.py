@@ -103,24 +103,25 @@ def test_a_launchers_process_is_found_with_no_journal(lab):
 
 
 @pytest.mark.parametrize(
-    ("fill", "named"),
+    ("before", "during", "named"),
     [
-        ("cat /dev/zero >disk/filler", "No space left on device"),
-        ("n=0; while true >disk/filler$n; do n=$((n+1)); done", "no free inodes"),
+        ("true", "cat /dev/zero >disk/filler", "No space left on device"),
+        # Enough inodes stay to take the run, and too few to start its job.
+        ("n=0; while true >disk/filler$n; do n=$((n+1)); done; rm disk/filler[012]", "", "no free inodes"),
     ],
     ids=["blocks", "inodes"],
 )
-def test_a_disk_that_fills_under_a_launcher_is_named_and_fails_no_node(lab, fill, named):
+def test_a_disk_that_fills_under_a_launcher_is_named_and_fails_no_node(lab, before, during, named):
     login, n1 = lab.host("login", eth0="10.1.0.1/24"), lab.host("n1", eth0="10.1.0.2/24")
     login.tmpfs("disk", "size=1m,nr_inodes=100,mode=1777")
-    login.write(
-        "via", f"#!/bin/sh\n{fill}\nexec {lab.launcher.replace('{node}', str(n1))} sh -s\n", mode=0o755
-    )
+    login.write("via", f"#!/bin/sh\n{during}\nexec {lab.launcher.format(node=n1)} sh -s\n", mode=0o755)
+    login.coordinator("generate", "--launcher", "./via {node}", "--nodes", "n1", "--dir", "disk/r", *QUICK)
+    login.run("sh", "-c", before)
 
-    done = login.coordinator("run", "--launcher", "./via {node}", "--nodes", "n1", "--dir", "disk/r", *QUICK)
+    done = login.coordinator("resume", "disk/r")
     login.run("sh", "-c", "rm disk/filler*", check=True)
     report = login.report("resume", "disk/r")
 
-    assert named in done.stdout + done.stderr, done
+    assert (done.returncode, named in done.stderr) == (2, True), done
     assert named in report.finding("run.damaged")["summary"]
     assert (report.codes("error"), login.processes(), n1.processes()) == (set(), {}, {}), report
