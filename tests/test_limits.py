@@ -34,7 +34,8 @@ CONSTANTS = """
     coordinator.schedulers.condor.macros:LONGEST_VALUE
     coordinator.schedulers.condor.macros:MOST_STEPS
     coordinator.schedulers.prelude_commands:MOST_PARSES
-    coordinator.runs.harvest:LARGEST_OUTPUT
+    coordinator.runs.result_files:LARGEST_OUTPUT
+    coordinator.schedulers.commands:MAX_OUTPUT
     coordinator.explain.sources:MOST_FILES
     coordinator.explain.sources:MAX_PIPED
     coordinator.explain.sources:MAX_PIPED_LINES

@@ -15,7 +15,7 @@ from probes.text import clip, duration
 
 IDS_A_COMMAND = 500
 GLANCE = 10.0  # seconds, for a question that is asked in passing
-MAX_OUTPUT_MIB = 128  # for each stream; `pbsnodes -av` takes about 1 KiB a node
+MAX_OUTPUT = 128 << 20  # for each stream; `pbsnodes -av` takes about 1 KiB a node
 
 
 class SchedulerDown(Exception):
@@ -89,7 +89,7 @@ async def _communicate(
         async with stream:
             async for chunk in stream:
                 into += chunk
-                if len(into) > MAX_OUTPUT_MIB << 20:
+                if len(into) > MAX_OUTPUT:
                     nursery.cancel_scope.cancel()
 
     async def write(stream: Any) -> None:
@@ -108,7 +108,7 @@ async def _communicate(
             nursery.start_soon(read, process.stdout, out)
             nursery.start_soon(read, process.stderr, err)
         if nursery.cancel_scope.cancel_called:
-            raise SchedulerDown(f"{words[0]} printed more than {MAX_OUTPUT_MIB} MiB, and was stopped")
+            raise SchedulerDown(f"{words[0]} printed more than {MAX_OUTPUT >> 20} MiB, and was stopped")
         status = await process.wait()
     except BaseException:
         signal_group(process.pid, signal.SIGKILL)

@@ -24,7 +24,7 @@ SITES = {
 
 @pytest.mark.parametrize("stream", ["", ">&2"])
 async def test_a_command_that_prints_without_end_is_stopped_with_its_children(tmp_path, monkeypatch, stream):
-    monkeypatch.setattr(commands, "MAX_OUTPUT_MIB", 1)
+    monkeypatch.setattr(commands, "MAX_OUTPUT", 1 << 20)
 
     with pytest.raises(SchedulerDown, match="sh printed more than 1 MiB"):
         await run_command(["sh", "-c", f"sleep 100 & echo $! >child; yes {stream}"], 60, cwd=tmp_path)
