@@ -21,7 +21,8 @@ def test_every_finding_code_is_listed_with_its_fix():
 
 def test_every_command_option_and_probe_is_documented():
     commands = [coordinator.get_command(click.Context(coordinator), name) for name in COMMANDS]
-    options = {name for command in commands for option in command.params for name in option.opts}
+    shown = [each for command in commands for each in command.params if not getattr(each, "hidden", False)]
+    options = {name for option in shown for name in option.opts}
     words = {*(f"coordinator {name}" for name in COMMANDS), *(f"`{name}`" for name in PROBES)}
 
     missing = [word for word in words | {o for o in options if o.startswith("--")} if word not in MANUAL]
