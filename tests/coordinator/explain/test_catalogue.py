@@ -33,8 +33,6 @@ def test_examples_give_their_cause_and_overlaps_are_declared(path):
 
 @EVERY_FILE
 def test_every_phrase_has_an_example(path):
-    if "schedulers" in path.parts:
-        pytest.skip("not every phrase of the schedulers has an example yet")
     assert [line for entry in messages.load(path) for line in phrases_without_example(entry)] == []
 
 
