@@ -7,7 +7,7 @@ from typing import List, NamedTuple, Optional, Sequence, Tuple
 from probes.context import Context, Endpoint
 from probes.network import channel
 from probes.network.endpoints import NO_ENDPOINT, working_endpoints
-from probes.network.local import SAFE_SEGMENT, is_own
+from probes.network.local import SAFE_SEGMENT, is_own, needs_scope
 from probes.network.protocol import ECHO_PATH, LARGEST_ECHO, Echo
 
 MOST_ADDRESSES = 3
@@ -35,7 +35,9 @@ class Observation(NamedTuple):
 def observe(context: Context) -> Observation:
     endpoints = context.shared(working_endpoints)
     paths: List[Sizes] = []
-    for endpoint in [each for each in endpoints if not is_own(each.host)][:MOST_ADDRESSES]:
+    # Workers are never given a link-local address.
+    usable = [each for each in endpoints if not (is_own(each.host) or needs_scope(each.host))]
+    for endpoint in usable[:MOST_ADDRESSES]:
         try:
             paths.append(_PathMeter(context, endpoint).measure())
         except OSError as error:

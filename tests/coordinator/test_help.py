@@ -15,7 +15,7 @@ def test_help_has_examples_that_parse_and_every_option_once_under_a_heading(name
 
     listed = re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", text)
     assert sorted(listed) == sorted(["--help", *(option.opts[-1] for option in command.params)])
-    assert re.search(r"Start with these:\n  --like", text)
+    assert re.search(r"Start with these:\n  --workload", text)
     examples = re.findall(rf"(?m)^    coordinator {name} (.*)", text)
     assert len(examples) == 2
     for example in examples:

@@ -69,10 +69,12 @@ class Weights:
         is_met = self._is_met_by_default(finding, connection, node, fit)
         is_only_slow = finding.cause in _ONLY_SLOW
         if fit.blocked and fit.blocked[0] is connection:
-            is_the_block = (
-                is_met if connection is Connection.OUTBOUND else finding.subject in (fit.blocked[1], "")
-            )
-            return (WARNING if is_only_slow else ERROR) if is_the_block else INFO
+            if connection is Connection.OUTBOUND:
+                return ERROR if is_met else INFO
+            # One network is enough, so the site is asked about the best. The others are not harmless.
+            if finding.subject in (fit.blocked[1], "") and not is_only_slow:
+                return ERROR
+            is_met = is_met or bool(finding.request)
         return WARNING if is_met else INFO
 
     def _is_met_by_default(self, finding: Finding, connection: Connection, node: str, fit: Fit) -> bool:
