@@ -147,3 +147,13 @@ def test_rdma_ports_are_read_from_sysfs_and_compared(diagnosed, tmp_path_factory
         result["observations"]["peers"]["rdma"] = [port._asdict() for port in interfaces.rdma_ports()]
 
     assert diagnosed(5, edit)[0] == [("net.link-missing", "n2"), ("net.slow-link", "n4")]
+
+
+@pytest.mark.parametrize("failed", [{("n1", "n2")}, {("n2", "n1")}, {("n1", "n2"), ("n2", "n1")}])
+def test_of_two_nodes_the_one_that_also_fails_with_the_login_node_is_blamed(failed):
+    tested = {("n1", "n2"), ("n2", "n1")}
+
+    with_witness, without = explain(tested, failed, shut={"n1"}), explain(tested, failed)
+
+    assert with_witness.receivers | with_witness.senders == {"n1"}
+    assert not without.receivers | without.senders

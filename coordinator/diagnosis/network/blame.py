@@ -23,18 +23,18 @@ class Blame(NamedTuple):
 def explain(
     passed: Set[Pair], failed: Set[Pair], shut: Set[str] = frozenset(), excused: Set[str] = frozenset()
 ) -> Blame:
-    """`shut` nodes also refuse the login node. `excused` ones have a fault that makes odd tests fail."""
+    """`shut` nodes fail so with the login node too. `excused` ones have a fault that makes odd tests fail."""
     if not failed:
         return Blame()
     passed = passed - failed
-    if not passed:
+    if not passed and any((one in shut) == (to in shut) for one, to in failed):
         return Blame(everywhere=True, left_out=nodes_of(failed))
     # A failure counts against one end only if the other is seen to work with somebody.
     can_send, can_receive = {one for one, _ in passed}, {other for _, other in passed}
     receivers = {
         to for one, to in failed if one in can_send or (to in shut and one not in shut)
     } - can_receive
-    senders = {one for one, to in failed if to in can_receive} - can_send
+    senders = {one for one, to in failed if to in can_receive or (one in shut and to not in shut)} - can_send
     aside = receivers | senders | excused
     bad = {pair for pair in failed if aside.isdisjoint(pair)}
     good = {pair for pair in passed if aside.isdisjoint(pair) and pair[::-1] not in failed}

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence, Set
 from typing import NamedTuple
 
+from agent.diagnosis.network.reach import reaches_of
 from agent.findings.report import OK
 from coordinator.diagnosis.network.blame import Blame, explain
 from coordinator.diagnosis.network.inbound import shut_nodes
@@ -58,12 +59,23 @@ def _faults(survey: Survey, network: str, links: Sequence[Link], quality: Qualit
     if any(map(is_blocked, links)):
         blocked = _blame(links, is_blocked, shut_nodes(survey, network, links[0].in_range), lossy)
     if any(map(is_stalled, links)):
-        stalled = _blame([link for link in links if not is_blocked(link)], is_stalled, set(), lossy)
+        opened = [link for link in links if not is_blocked(link)]
+        stalled = _blame(opened, is_stalled, _stalling_to_login(survey, network), lossy)
     tested = {link.caller for link in links} | {link.called for link in links}
     left_out = {*blocked.left_out, *stalled.left_out, *quality.left_out} & tested
     if all(link.caller in left_out or link.called in left_out for link in links):
         left_out = tested
     return Faults(network, links[0].in_range, links, tested, blocked, stalled, quality, left_out)
+
+
+def _stalling_to_login(survey: Survey, network: str) -> set[str]:
+    networks = survey.derived(Networks)
+    return {
+        name
+        for name, observed in survey.answered().items()
+        for reach in observed.derived(reaches_of)
+        if reach.path and reach.stalls and networks.name_at(name, reach.path.dial.source) == network
+    }
 
 
 def _blame(links: Sequence[Link], fails: Callable[[Link], bool], shut: Set[str], excused: Set[str]) -> Blame:

@@ -59,12 +59,14 @@ def outcomes_by_node(survey: Survey) -> dict[str, Outcome]:
 
 
 def shut_nodes(survey: Survey, network: str, in_range: bool) -> set[str]:
-    return {
-        name
-        for name, dials in survey.derived(dial_backs).items()
-        for dial in dials
-        if (dial.network, dial.in_range) == (network, in_range) and dial.outcome.code != OK
-    }
+    """Those that refuse the login node on this network or, where it could not try that, on every other."""
+    shut = set()
+    for name, every in survey.derived(dial_backs).items():
+        dials = [dial for dial in every if dial.in_range == in_range]
+        dials = [dial for dial in dials if dial.network == network] or dials
+        if dials and all(dial.outcome.code != OK for dial in dials):
+            shut.add(name)
+    return shut
 
 
 def rule(survey: Survey) -> Iterator[Finding]:
