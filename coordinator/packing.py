@@ -10,7 +10,7 @@ from pathlib import Path
 
 import agent
 import probes
-from coordinator.stripping import stripped
+from coordinator.stripping import stripped, without_unused_functions
 from probes import catalog
 from probes.network import ports
 
@@ -52,7 +52,8 @@ def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
     """
     modules = [catalog.module_of(name) for name in probe_names]
     needed = _with_imports([*_JOB_ENTRY, *modules, *[ports.SEARCH] * (ports.__name__ in modules)])
-    files = {"dialback/__init__.py": "", **needed, **_LEFT_TO_COORDINATOR, "plan.json": plan_json}
+    code = without_unused_functions(needed | _LEFT_TO_COORDINATOR)
+    files = {"dialback/__init__.py": "", **code, "plan.json": plan_json}
     joined = "\0".join(f"{name}\0{text}" for name, text in files.items())
     text = base64.b85encode(zlib.compress(joined.encode(), 9)).decode()
     # Indented, as a line that starts with # could pass for a scheduler's directive.

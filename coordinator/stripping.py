@@ -6,8 +6,12 @@ import io
 import itertools
 import re
 import tokenize
+from collections import Counter
+from collections.abc import Mapping
 
 _WORDS = (tokenize.NAME, tokenize.NUMBER, tokenize.STRING, tokenize.OP)
+# As ruff lays one out, between pairs of empty lines. A decorated one is left, as that may be its use.
+_FUNCTION = re.compile(r"(?<=\n\n)def (\w+)\(.*?(?=\n\n\n\S|\Z)", re.DOTALL)
 
 
 @functools.cache
@@ -37,6 +41,17 @@ def stripped(source: str) -> str:
     return "\n".join(lines)
 
 
+def without_unused_functions(files: Mapping[str, str]) -> dict[str, str]:
+    """Stripped files, less the modules' functions that nothing in them names."""
+    uses = Counter(re.findall(r"\w+", " ".join(files.values())))
+
+    def kept(function: re.Match[str]) -> str:
+        return function[0] if uses[function[1]] > 1 else "\n" * function[0].count("\n")
+
+    pruned = {name: _FUNCTION.sub(kept, text) for name, text in files.items()}
+    return pruned if pruned == files else without_unused_functions(pruned)
+
+
 def _may_touch(left: tokenize.TokenInfo, right: tokenize.TokenInfo) -> bool:
     if left.type == tokenize.OP:
         return right.type in _WORDS and left.string != "{"
@@ -51,6 +66,10 @@ def _without_unused_types(source: str) -> str:
     return re.sub(r"(?m)(?<=^from typing import )[\w, ]+$", pruned, source)
 
 
+def _end(node: ast.expr, line: int) -> int | None:
+    return node.end_col_offset if line == node.end_lineno else None
+
+
 def _without_annotations(source: str) -> str:
     """Those of records stay, as the codec reads them."""
     lines, cuts = source.encode().split(b"\n"), []
@@ -63,8 +82,11 @@ def _without_annotations(source: str) -> str:
                 arrow = lines[result.lineno - 1].rfind(b" -> ", 0, result.col_offset)
                 cuts += [(result.lineno, arrow, result.end_col_offset)] * (arrow == result.col_offset - 4)
         elif isinstance(node, ast.Call) and isinstance(node.func, ast.Name) and node.func.id == "Probe":
-            texts = (each for each in node.args[1:3] if each.lineno == each.end_lineno)
-            cuts += [(each.lineno, each.col_offset + 1, (each.end_col_offset or 0) - 1) for each in texts]
+            for text in node.args[1:3]:  # one of several lines is a string on each
+                for line in range(text.lineno, (text.end_lineno or 0) + 1):
+                    cuts.append(
+                        (line, text.col_offset + 1, lines[line - 1].rindex(b'"', 0, _end(text, line)))
+                    )
     for line, start, end in sorted(cuts, reverse=True):
         lines[line - 1] = lines[line - 1][:start] + lines[line - 1][end:]
     return b"\n".join(lines).decode()

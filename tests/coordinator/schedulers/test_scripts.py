@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import shutil
 import subprocess
 import sys
@@ -187,9 +188,12 @@ def test_a_script_fits_torque_with_room_for_a_prelude_and_a_larger_one_is_refuse
         generate("torque", prelude=prelude)
 
 
-def test_the_packed_agent_is_the_source_but_for_its_comments_and_annotations():
+def test_the_packed_agent_is_the_source_but_for_comments_annotations_and_unused_functions():
     def code(source):
         tree = ast.parse(source)
+        tree.body = [
+            node for node in tree.body if not isinstance(node, ast.FunctionDef) or node.name in named
+        ]
         for node in ast.walk(tree):
             if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
                 node.value.value = ""
@@ -206,7 +210,9 @@ def test_the_packed_agent_is_the_source_but_for_its_comments_and_annotations():
     whole = zipfile.ZipFile(io.BytesIO(packing.zipapp()))
     text = packing.packed_with_plan("{}", PROBES)
     packed = packing.unpacked(text)
+    named = set(re.findall(r"\w+", " ".join(packed.values())))
 
+    assert "unframe" not in named  # only the coordinator calls it
     modules = set(packed) - {"plan.json", "dialback/__init__.py", "dialback/probes/masking.py"}
     assert "dialback/agent/job.py" in modules
     assert [name for name in modules if code(packed[name]) != code(whole.read(name))] == []
