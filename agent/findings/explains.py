@@ -29,6 +29,7 @@ TABLE = (
     ("env.missing env.version-mismatch", "env.not-exported env.mangled", SAME_FAILURE),
     ("env.version-mismatch", "env.prelude-failed env.leaked", SAME_FAILURE),
     ("env.prelude-failed", "script.crlf env.mangled", SAME_FAILURE),
+    ("env.prelude-failed job.cannot-exec", "container.unusable", SAME_SUBJECT),
     ("node.no-python", "script.crlf env.prelude-failed", SAME_FAILURE),
     ("fs.not-shared", "script.crlf node.user-unknown", SAME_FAILURE),
     ("fs.not-writable", "procd.* cgroup.* env.leaked", SAME_FAILURE),

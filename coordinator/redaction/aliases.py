@@ -21,6 +21,7 @@ COMMON_WORDS = frozenset(
         *("route", "export", "-v", "-V", "environment", "getenv", "--export", "inherited"),
         *("ok", "lost", "changed", "varies", "refused", "not sent"),
         *("address", "outcome", "nodes", "untested"),
+        *("KRB5CCNAME", "X509_USER_PROXY", "BEARER_TOKEN_FILE", "GPU", "driver", "ranks"),
         *BY_CODE,
         *CANARIES,
         *VARIABLES,

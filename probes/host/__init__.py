@@ -22,6 +22,7 @@ PROBES = (
         "One statfs for each; one dial timeout (5 s at least) if any hangs.",
         light=True,
     ),
+    Probe("shm", "Checks that /dev/shm can be written, and has room.", "One statfs.", light=True),
     Probe(
         "procd",
         "Checks what HTCondor's ProcD or a glidein needs, and starts a private condor_procd if there is one.",

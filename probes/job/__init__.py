@@ -20,4 +20,25 @@ PROBES = (
         "checksum. By default on HTCondor; on PBS when it is named.",
         "64 KiB each way, and each --transfer-size on disk at both ends for a while.",
     ),
+    Probe(
+        "memory",
+        "Reads the job's memory limit, where the job has a large workload and chooses its own limit.",
+        "A few small files read.",
+    ),
+    Probe(
+        "gpu",
+        "Asks the NVIDIA driver for its version and the visible GPUs, where the job uses a GPU.",
+        "One cuInit in a child process; nothing runs on a GPU.",
+    ),
+    Probe(
+        "container",
+        "Checks user namespaces, the setuid starter, FUSE and loop devices, where the job uses Apptainer.",
+        "Two short processes; no container is started.",
+    ),
+    Probe(
+        "credentials",
+        "Checks that the ticket, proxy or token that the job names is there, and when it ends.",
+        "One run of klist or openssl; the agent opens no credential.",
+        option="--env X509_USER_PROXY",
+    ),
 )

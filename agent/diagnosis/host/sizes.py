@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from probes.host.limits import LOCKED_MEMORY, OPEN_FILES, PROCESSES, STACK, UNLIMITED
+from probes.host.limits import ADDRESS_SPACE, DATA, LOCKED_MEMORY, OPEN_FILES, PROCESSES, STACK, UNLIMITED
 
 FAR_LOWER = 4  # times
 
@@ -30,6 +30,8 @@ SCALES = {
     LOCKED_MEMORY: Scale("-l", True, 0, 1 << 30),
     STACK: Scale("-s", True, 1 << 20, 64 << 20),
     PROCESSES: Scale("-u", False, 100, 16384),
+    ADDRESS_SPACE: Scale("-v", True, 2 << 30, 16 << 30),
+    DATA: Scale("-d", True, 256 << 20, 4 << 30),
 }
 
 

@@ -5,11 +5,12 @@ import re
 from typing import Iterator, Tuple
 
 from agent.diagnosis.host.sizes import SCALES
+from agent.diagnosis.host.tmpdir import with_line
 from agent.diagnosis.observed import Observed
 from agent.findings.causes.node import NODE_DIFFERS, NODE_LIMIT, NODE_USER_UNKNOWN
 from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
 from probes.host import mounts, procd, system
-from probes.host.limits import PROCESSES, Limit
+from probes.host.limits import ADDRESS_SPACE, DATA, PROCESSES, Limit
 from probes.text import clip, listing
 
 _BUILD_THERE = "Build your programs on such a node, or run them in a container."
@@ -60,12 +61,20 @@ def login_mounts(observed: Observed) -> Iterator[Finding]:
 
 def low_limit(name: str, limit: Limit, how: str, wanted: int, others: str = "") -> Finding:
     scale = SCALES[name]
-    if limit.hard >= wanted:
+    proof = evidence(f"{scale.show(limit.soft)} (hard limit {scale.show(limit.hard)})", others)
+    finding = Finding(NODE_LIMIT, WARNING, f"the limit on {name} {how}", name, evidence=proof)
+    if name in (ADDRESS_SPACE, DATA):
+        if limit.hard > limit.soft and limit.hard >= scale.least:
+            return with_line(finding, f'ulimit -S {scale.option} "$(ulimit -H {scale.option})"')
+        fix = (
+            f"Remove any `ulimit {scale.option}` from the job script and your shell's start-up files, and "
+            "raise any request such as vmem or pmem. If there is none, ask the site to raise the hard limit."
+        )
+    elif limit.hard >= wanted:
         fix = f"Put `{scale.command(wanted)}` in the job script, before the worker starts."
     else:
         fix = "A job cannot exceed the hard limit: ask the site to raise it for the daemon that starts jobs."
-    proof = evidence(f"{scale.show(limit.soft)} (hard limit {scale.show(limit.hard)})", others)
-    return Finding(NODE_LIMIT, WARNING, f"the limit on {name} {how}", name, evidence=proof, fix=fix)
+    return finding._replace(fix=fix)
 
 
 def numbers_in(version: str) -> Tuple[int, ...]:

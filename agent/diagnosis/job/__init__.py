@@ -1,5 +1,10 @@
 """Rules about what the scheduler and the job script hand to a worker."""
 
-from agent.diagnosis.job import variables, versions
+from agent.diagnosis.job import container, credentials, gpu, variables, versions
 
-RULES = {"environment": [variables.rule, versions.rule]}
+RULES = {
+    "environment": [variables.rule, versions.rule],
+    "gpu": [gpu.rule],
+    "container": [container.rule],
+    "credentials": [credentials.rule],
+}

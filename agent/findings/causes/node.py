@@ -63,6 +63,26 @@ FS_TMPDIR_TOO_LONG = Cause(
     "TMPDIR is too long for Unix socket paths",
     "Set a short TMPDIR, such as /tmp, in the job script, just before the worker starts.",
 )
+FS_SHM_SMALL = Cause(
+    "fs.shm-small",
+    "/dev/shm is full, tiny or missing",
+    "Remove your leftover files from /dev/shm on the node, or ask the site to clear or enlarge it.",
+)
+GPU_UNUSABLE = Cause(
+    "gpu.unusable",
+    "The job cannot use the GPUs that it needs",
+    "Run `nvidia-smi` in the job, and compare its GPUs and CUDA version with what your program needs.",
+)
+CONTAINER_UNUSABLE = Cause(
+    "container.unusable",
+    "The container runtime cannot start a container",
+    "Ask the site to allow user namespaces and FUSE on the node, or to install the runtime's setuid starter.",
+)
+CRED_MISSING = Cause(
+    "cred.missing",
+    "A ticket, proxy or token is absent in the job, or ends before the job does",
+    "Renew it before you submit, and keep it where the job can read it.",
+)
 NODE_NO_PYTHON = Cause(
     "node.no-python",
     "The node has no usable Python",
@@ -70,7 +90,7 @@ NODE_NO_PYTHON = Cause(
 )
 NODE_LIMIT = Cause(
     "node.limit",
-    "A resource limit is far lower than on the other nodes",
+    "A resource limit is too low, or far lower than on the other nodes",
     "Raise it with `ulimit` in the job script, or ask the site to raise the limits of the scheduler's "
     "daemon.",
 )

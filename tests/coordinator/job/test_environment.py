@@ -64,7 +64,7 @@ def test_the_probes_fit_in_a_limit_on_address_space(lab, hosts):
 
     report = lab.probe(hosts[0], hosts[1:], "--prelude", "prelude.sh")
 
-    assert report.verdict == "ok", report
+    assert report.codes("warning") | report.codes("error") == {"node.limit"}, report
 
 
 def test_a_working_prelude_stays_quiet(probe):
