@@ -19,7 +19,7 @@ LINE_WIDTH = 200
 
 # Inside the zipapp both packages live under `dialback`, as pilots often have an `agent` module of their own.
 _OWN_IMPORT = re.compile(r"^(\s*from )(agent|probes)\b(?=[\w.]* import )", re.MULTILINE)
-_IMPORTED = re.compile(r"^\s*from dialback\.([\w.]+) import (\([^)]*\)|.*)", re.MULTILINE)
+_IMPORTED = re.compile(r"^\s*from dialback\.([\w.]+) import ?(\([^)]*\)|.*)", re.MULTILINE)
 _MAIN = """import sys
 
 if sys.version_info < (3, 6):
