@@ -31,7 +31,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
         proof = evidence(f"/dev/fuse is missing or closed to you, and {other}")
         fix = (
             f"Run a folder in its place, made once with `{name} build --sandbox FOLDER IMAGE`. Or add this "
-            f"to the job, to unpack the image at each start (which fails inside another container):\n{_UNPACK}"
+            f"to the job, to unpack it at each start (which fails inside another container):\n{_UNPACK}"
         )
         summary = f"{name} cannot mount a SIF image"
         yield Finding(CONTAINER_UNUSABLE, WARNING, summary, subject, LIKELY, proof, fix, prelude=_UNPACK)
