@@ -11,6 +11,7 @@ from probes.probe import NOT_ASKED
 from probes.text import clip, count
 
 LONGEST_REASON = 160
+_BY_NAME = "--probes default,NAME"
 _ORDER = (PASSED, FAILED, SKIPPED)
 
 
@@ -19,10 +20,11 @@ def rows_of(report: Report, longest_node_set: int, most_a_state: int) -> Iterato
     silent = {name for check in report.checked if check.reason == NO_RESULT for name in check.nodes}
     answered = len(report.nodes or ()) - len(silent)
     alike = defaultdict(list)
-    unasked = []
+    unasked = defaultdict(list)
     for check in report.checked:
         if check.reason == NOT_ASKED and len(check.nodes) == answered:
-            unasked.append(f"{check.probe} (`{check.option}`)" if check.option else check.probe)
+            by_name = check.option == f"--probes default,{check.probe}"
+            unasked[_BY_NAME if by_name else check.option].append(check.probe)
         elif check.reason != NO_RESULT:
             alike[check.state, check.nodes, check.reason, check.option].append(check.probe)
     ranked = sorted(alike.items(), key=lambda item: (_ORDER.index(item[0][0]), -len(item[0][1])))
@@ -37,4 +39,10 @@ def rows_of(report: Report, longest_node_set: int, most_a_state: int) -> Iterato
     if silent:
         yield SKIPPED, f"every probe on {wording.who(list(silent), report, longest_node_set)}: {NO_RESULT}"
     if unasked:
-        yield SKIPPED, f"{NOT_ASKED}: {', '.join(unasked)}"
+        yield SKIPPED, f"{NOT_ASKED}: {', '.join(_with_option(*each) for each in unasked.items())}"
+
+
+def _with_option(option: str | None, probes: list[str]) -> str:
+    if option and len(probes) == 1:
+        option = option.replace(_BY_NAME, f"--probes default,{probes[0]}")
+    return ", ".join(probes) + f" (`{option}`)" * bool(option)

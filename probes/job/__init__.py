@@ -39,6 +39,5 @@ PROBES = (
         "credentials",
         "Checks that the ticket, proxy or token that the job names is there, and when it ends.",
         "One run of klist or openssl; the agent opens no credential.",
-        option="--env X509_USER_PROXY",
     ),
 )

@@ -47,7 +47,7 @@ class Observation(NamedTuple):
         undated = (name for name, each in self.found.items() if each.seconds_left is None)
         there = [name for name in undated if self.found[name].state in (PRESENT, UNKNOWN)]
         reasons = "; ".join(why for name, why in _NO_DATE.items() if name in there)
-        return reasons if self.found else "the job names no credential"
+        return reasons if self.found else "the job names none; try --env X509_USER_PROXY"
 
 
 def observe(context: Context) -> Observation:

@@ -1,13 +1,15 @@
 """What the user has told us of the real job, as text in which to look for what it uses."""
 
 import re
+from pathlib import Path
 from typing import NamedTuple
 
 from coordinator.errors import BadInput
 from coordinator.planning.facts import Facts
-from coordinator.planning.prelude import read_prelude
 from coordinator.schedulers.job_spec import WALLTIME
 from coordinator.text_files import read_text_file
+
+LONGEST_LINE = 2000  # a longer one is data, and slow to search
 
 _TIME = re.compile(r"(?m)^#(?:SBATCH\b.*\s(?:--time[= ]|-t)\s*|PBS\b.*\bwalltime=)[\"']?([\d:-]+)")
 _PRINTING = re.compile(r"\b(?:echo|printf) [^;&|`(\n]*$", re.MULTILINE)
@@ -26,10 +28,16 @@ class JobText(NamedTuple):
 
 def job_text(facts: Facts) -> JobText:
     options = facts.options
-    script = read_text_file(options.like, "--like file") if options.like else ""
-    set_up = f"{_code(read_prelude(options.prelude).text)}\n{options.wrap}"
+    script, prelude = _text(options.like, "--like file"), _text(options.prelude, "--prelude file")
+    set_up = f"{_code(prelude)}\n{options.wrap}"
     directives = "\n".join(f"{each.option}={each.value}" for each in facts.user_job.directives)
     return JobText(script, _code(script), set_up, directives, _walltime(facts, script))
+
+
+def _text(path: Path | None, what: str) -> str:
+    """A pipe has been read already."""
+    lines = read_text_file(path, what).split("\n") if path and path.is_file() else []
+    return "\n".join(line for line in lines if len(line) <= LONGEST_LINE)
 
 
 def _code(text: str) -> str:
