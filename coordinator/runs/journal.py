@@ -9,6 +9,8 @@ from typing import Any
 
 import trio
 
+from coordinator.runs.storage import size_of
+
 
 @dataclass
 class _Batch:
@@ -19,13 +21,6 @@ class _Batch:
 
 def as_line(record: Any) -> bytes:
     return json.dumps(record, separators=(",", ":")).encode() + b"\n"
-
-
-def size_of(path: Path) -> int:
-    try:
-        return path.stat().st_size
-    except OSError:
-        return 0
 
 
 class Journal:

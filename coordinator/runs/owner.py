@@ -18,7 +18,7 @@ from coordinator.errors import BadInput, StorageFailed
 from coordinator.processes import identity
 from coordinator.runs.decoding import decode
 from coordinator.runs.folder import RunFolder, write_record
-from coordinator.runs.journal import size_of
+from coordinator.runs.storage import size_of
 from probes.codec import CodecError
 from probes.network.routing import Drops, drops
 from probes.text import duration

@@ -63,3 +63,10 @@ def _reason(code: str) -> str:
     if code == _NO_INODES:  # `df -h` would show plenty of room
         return f"{os.strerror(errno.ENOSPC)} (it has no free inodes; see `df -i`)"
     return os.strerror(getattr(errno, code)) if code in errno.errorcode.values() else code
+
+
+def size_of(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0

@@ -77,11 +77,10 @@ def test_a_used_folder_and_a_used_port_are_refused(call, tmp_path):
     (tmp_path / "used/thesis.tex").write_text("mine")
     with socket.create_server(("127.0.0.1", 0)) as holder:
         port = holder.getsockname()[1]
-        assert call(*LOCAL, "--port", port) == (
-            2,
-            "",
-            f"coordinator: cannot listen on port {port}: it is in use\n",
-        )
+        status, out, err = call(*LOCAL, "--port", port)
+        assert (status, out) == (2, "")
+        assert f"cannot listen on port {port}: it is in use" in err
+        assert f"--target {socket.gethostname()}:{port}" in err
 
     status, _, err = call(*LOCAL, "--dir", "used")
 

@@ -155,7 +155,9 @@ async def test_a_passing_refusal_loses_no_node(new_run):
     assert Counter(scheduler.accepted.values()) == {1: 5}
 
 
-async def test_a_job_whose_fate_is_unknown_at_the_end_is_named_and_removed_later(new_run, monkeypatch):
+async def test_a_job_whose_fate_is_unknown_at_the_end_is_named_and_removed_later(
+    new_run, monkeypatch, autojump_clock
+):
     scheduler, reopen = Scripted(mishaps={1: Killed()}, ends=False), new_run(1)
     recorder = reopen()
     driver = Driver(recorder, scheduler, may_submit=True)
