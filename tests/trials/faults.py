@@ -160,6 +160,60 @@ def nodes_block_peers_on_a_network(site, rng):
     return ends_of(site, nodes), "net.peer-blocked"
 
 
+# Between the nodes
+
+
+@fault(alters="node firewall", fits=lambda site: len(site.nodes) > 2)
+def split(site, rng):
+    """Two racks that cannot reach each other, on one network or on all."""
+    rack = rng.sample(site.nodes, len(site.nodes) // 2)
+    rest = [node for node in site.nodes if node not in rack]
+    networks = rng.choice([[rng.choice(site.networks)], site.networks])
+    for node in site.nodes:
+        own = [each for network in networks for each in addresses(node, network)]
+        node.block(rest if node in rack else rack, own)
+    return site.nodes if len(rack) == len(rest) else rack, "net.split" if len(
+        rack
+    ) > 1 else "net.peer-blocked"
+
+
+@fault()
+def lossy_node(site, rng):
+    node, network = rng.choice(site.nodes), rng.choice(site.networks)
+    rule = f'iifname "{interface(node, network)}" numgen random mod 100 lt 10 drop'
+    node.nft(f"table inet loss {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}")
+    site.connect_seconds = 3  # for two lost SYNs
+    return ends_of(site, [node]), "net.loss"
+
+
+@fault(alters="routes")
+def docker_on_all_nodes(site, rng):
+    for node in site.nodes:
+        node.isolated_interface("docker0", "172.17.0.1/16")
+    return site.nodes, "net.shared-bridge"
+
+
+@fault()
+def fabric_down_on_a_node(site, rng):
+    """The login node is not on this network."""
+    for number, node in enumerate(site.nodes, 21):
+        site.fabric[node.name] = f"10.6.0.{number}"
+        site.lab.connect(node, "hsn0", f"10.6.0.{number}/24")
+    node = rng.choice(site.nodes)
+    node.ip("link set dev hsn0 down")
+    return [node], "net.link-missing"
+
+
+@fault(alters="mtu")
+def jumbo_frames_but_for_one_port(site, rng):
+    narrow, network = rng.choice(site.nodes), rng.choice(site.networks)
+    hosts = site.nodes if site.routed and network == 0 else site.hosts
+    for host in hosts:
+        host.ip(f"link set dev {interface(host, network)} mtu 9000")
+        site.lab.narrow_switch_port(host, interface(host, network), 1500 if host is narrow else 9000)
+    return ends_of(site, [narrow]), "net.mtu-blackhole"
+
+
 # Routes and addresses
 
 

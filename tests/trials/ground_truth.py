@@ -14,17 +14,19 @@ EPHEMERAL_PORT = 61500  # stands for those that the kernel picks, and is none of
 def most_nodes(site, needs):
     ports = [EPHEMERAL_PORT, *[site.open_ports[0]] * needs.chooses_ports]
     addresses = {host.name: host.addresses for host in site.hosts}
-    return largest_group(needs, addresses, ports, working_dials(site, ports))
+    for name, address in site.fabric.items():
+        addresses[name].append(address)
+    return largest_group(needs, addresses, ports, working_dials(site, addresses, ports))
 
 
-def working_dials(site, ports):
+def working_dials(site, addresses, ports):
     """Every (host, address, port) that carries a large message both ways."""
     program = ("python3", "-IS", dials.__file__)
     seconds = CONNECT_TIMEOUT + site.connect_seconds
     try:
         for server in [host.start(*program, "serve", *ports) for host in site.hosts]:
             assert server.stdout.readline(), server.stderr.read()
-        targets = [f"{address},{port}" for host in site.hosts for address in host.addresses for port in ports]
+        targets = [f"{address},{port}" for own in addresses.values() for address in own for port in ports]
         diallers = {host.name: host.start(*program, "dial", seconds, *targets) for host in site.hosts}
         working = set()
         for name, dialler in diallers.items():
@@ -38,14 +40,15 @@ def working_dials(site, ports):
 
 
 def largest_group(needs, addresses, ports, working):
-    """`addresses` has each host's, in the same order of networks."""
+    """`addresses` has each host's, in the same order of networks. The login node may lack the last."""
     nodes = [name for name in addresses if name != "login"]
-    usable = [index for index, each in enumerate(addresses["login"]) if needs.takes_ipv6 or ":" not in each]
+    usable = [index for index, each in enumerate(addresses[nodes[0]]) if needs.takes_ipv6 or ":" not in each]
 
     def one_setting_serves(pairs):
         return any(
             all((caller, addresses[called][index], port) in working for caller, called in pairs)
             for index in usable
+            if all(index < len(addresses[called]) for _, called in pairs)
             for port in ports
         )
 
