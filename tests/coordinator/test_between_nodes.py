@@ -157,3 +157,12 @@ def test_of_two_nodes_the_one_that_also_fails_with_the_login_node_is_blamed(fail
 
     assert with_witness.receivers | with_witness.senders == {"n1"}
     assert not without.receivers | without.senders
+
+
+def test_a_network_that_is_lossy_throughout_is_not_advised_beside_a_clean_one(tmp_path):
+    edit = measuring(loss=lambda caller, called: 0.1 * (called == "n2"))
+    run = build(tmp_path, nodes(healthy=2), probes=("addresses", "peers"), edit=edit)
+
+    remedy = report_of(Survey(read_contents(RunFolder(run)), "openmpi")).remedy
+
+    assert (remedy.node_interface, remedy.exclude) == ("ib0", ())

@@ -183,6 +183,8 @@ def lossy_node(site, rng):
     rule = f'iifname "{interface(node, network)}" numgen random mod 100 lt 10 drop'
     node.nft(f"table inet loss {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}")
     site.connect_seconds = 3  # for two lost SYNs
+    if len(site.networks) == 1:
+        site.dispensable.add(node.name)
     return ends_of(site, [node]), "net.loss"
 
 

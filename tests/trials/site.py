@@ -32,6 +32,7 @@ class Site:
         self.open_ports = range(low, low + rng.randrange(100, 300))  # if a firewall leaves only some
         self.asks_port_range = False
         self.connect_seconds = 0
+        self.dispensable = set()  # names of nodes that work, but so slowly that a remedy may leave them out
         self.fabric = {}  # by node, its address on a further network that only nodes are on
 
         self.login = self._host("login", 1, "10.1.0", naming == "login differs")

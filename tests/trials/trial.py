@@ -82,7 +82,7 @@ def _find_out(site, faults, report, second_report, remedy):
     workload = WORKLOADS[site.workload]
     settings = {"defaults": Remedy(), "remedy": remedy}
     with_remedy = "defaults" if remedy.changes_nothing else "remedy"
-    kept = sum(node.name not in remedy.exclude for node in site.nodes)
+    kept = sum(node.name not in set(remedy.exclude) - site.dispensable for node in site.nodes)
     by_dials = functools.cache(lambda: ground_truth.most_nodes(site, workload.NEEDS))
     attempts = {}
 

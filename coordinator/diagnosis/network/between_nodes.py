@@ -25,6 +25,7 @@ class NodeNetwork(NamedTuple):
     span: Span | None = (
         None  # all this holds only for that part of the range; it is the same throughout a run
     )
+    degraded: bool = False  # some node that is not left out is lossy or slow
 
 
 class InboundDial(NamedTuple):
@@ -43,9 +44,11 @@ def node_networks(survey: Survey) -> list[NodeNetwork]:
         narrowed = within_span(survey, faults)
         best, span = (narrowed, survey.derived(common_span)) if narrowed else (faults, None)
         ends = ends_up(survey, survey.derived(Networks).ends[best.network])
+        left_out, quality = _left_out(best), best.quality
+        degraded = not quality.left_out <= left_out
         found.append(
             NodeNetwork(
-                best.network, best.in_range, ends, best.tested, _left_out(best), best.quality.speed, span
+                best.network, best.in_range, ends, best.tested, left_out, quality.speed, span, degraded
             )
         )
     return [network for network in found if network.name]

@@ -132,7 +132,8 @@ def _distinct(survey: Survey) -> list[Profile]:
 def _slow_networks(survey: Survey) -> set[str]:
     """Only a wide margin counts, so that the same site gets the same advice."""
     speeds = {network.name: network.speed for network in survey.derived(node_networks) if network.speed}
-    return {name for name, speed in speeds.items() if 3 * speed < max(speeds.values())}
+    degraded = {network.name for network in survey.derived(node_networks) if network.degraded}
+    return degraded | {name for name, speed in speeds.items() if 3 * speed < max(speeds.values())}
 
 
 def _is_searched(link: Link, profile: Profile) -> bool:
