@@ -85,7 +85,9 @@ class PeerGroups:
             while agent.reply is None:
                 if self._is_complete(group) or trio.current_time() >= agent.waits_until:
                     self._pair(group)
-                with trio.move_on_at(min(agent.waits_until, trio.current_time() + POLL_INTERVAL)):
+                # One look serves the whole group, so those who came later look less often.
+                turn = 1 if agent.reply else 1 + group.agents.index(agent)
+                with trio.move_on_at(min(agent.waits_until, trio.current_time() + turn * POLL_INTERVAL)):
                     await agent.replied.wait()
         finally:
             if agent.reply is None:

@@ -1,7 +1,7 @@
 """Tests every link to a list of partners, while they test theirs to this node."""
 
 import time
-from typing import Dict, Generator, Iterator, List, NamedTuple, Optional, Sequence
+from typing import Dict, Generator, Iterator, List, NamedTuple, Optional, Sequence, Tuple
 
 from probes.context import Context
 from probes.network.attempt import attempt
@@ -151,9 +151,7 @@ class Round:
     def _measure(self) -> Generator[Wait, bool, None]:
         """One partner at a time, in the order of the schedule's rounds."""
         ready = {client.link.address: client for client in self._clients if client.ready}
-        packets = int(_share(PACKETS, len(self._partners), PACKETS_PER_LINK))
-        burst = int(_share(BURST, len(self._partners), BURST_PER_LINK))
-        seconds = _share(SECONDS, len(ready), SECONDS_PER_LINK)
+        packets, burst, seconds = allowance(len(self._partners), len(ready))
         for client in ready.values():
             yield from client.measure(packets, burst, seconds, self._until)
 
@@ -167,6 +165,12 @@ class Round:
     def _hang_up(self) -> None:
         for client in self._clients:
             client.close()
+
+
+def allowance(partners: int, links: int) -> Tuple[int, int, float]:
+    """The small packets, the bytes of the burst and the seconds for measuring one link."""
+    packets, burst = _share(PACKETS, partners, PACKETS_PER_LINK), _share(BURST, partners, BURST_PER_LINK)
+    return int(packets), int(burst), _share(SECONDS, links, SECONDS_PER_LINK)
 
 
 def _share(total: float, among: int, bounds: Sequence[float]) -> float:

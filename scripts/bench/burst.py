@@ -19,9 +19,10 @@ PROCESSES = 4
 BARE_PORT = 1999
 
 
-def measure() -> list[Figure]:
+def measure(size: int = AGENTS) -> list[Figure]:
+    size -= size % PROCESSES
     with Lab(shared_home=True) as lab:
-        site = Site(lab, PROCESSES * [AGENTS // PROCESSES])
+        site = Site(lab, PROCESSES * [size // PROCESSES])
         ours, outcomes = site.burst(site.collector.pid, site.plan.ports[0])
         report = site.report()
         server = site.start(site.login, "bare_server", "run/private/collector.pem", BARE_PORT)
@@ -33,12 +34,12 @@ def measure() -> list[Figure]:
     return [
         Figure(
             "results lost",
-            AGENTS - min(stored, outcomes[ACKNOWLEDGED]),
+            size - min(stored, outcomes[ACKNOWLEDGED]),
             0,
             "results",
             f"{dict(outcomes)} in {ours.wall:.0f} s, of {len(json.dumps(site.sample)):,} bytes each",
         ),
-        Figure("nodes not reported ok", AGENTS - well, 0, "nodes", f"the verdict is {report.verdict}"),
+        Figure("nodes not reported ok", size - well, 0, "nodes", f"the verdict is {report.verdict}"),
         Figure("memory", ours.megabytes, 200, "MB", f"the bare server took {bare.megabytes:.0f} MB"),
         Figure(
             "CPU",

@@ -30,6 +30,7 @@ class Site:
         """Each size is a host, which stands for that many nodes."""
         self.login = lab.host("login", eth0=f"{ETH}/24", ib0=f"{IB}/24")
         names = (f"n{number}" for number in range(1, sum(sizes) + 1))
+        self.agents_cpu = 0.0  # in the last burst
         self.nodes: dict[Host, list[str]] = {}
         for number, size in enumerate(sizes, 11):
             host = lab.host(f"host{number}", eth0=f"10.1.0.{number}/24", ib0=f"10.2.0.{number}/24")
@@ -63,7 +64,9 @@ class Site:
         began, cpu = time.monotonic(), _cpu(server)
         for process in processes.values():
             print(file=process.stdin, flush=True)
-        outcomes = sum((Counter(json.loads(each.communicate()[0])) for each in processes.values()), Counter())
+        endings = [json.loads(each.communicate()[0]) for each in processes.values()]
+        self.agents_cpu = sum(each["cpu"] for each in endings)
+        outcomes = sum((Counter(each["outcomes"]) for each in endings), Counter[str]())
         return Usage(time.monotonic() - began, _cpu(server) - cpu, peak_megabytes(server)), outcomes
 
     def report(self) -> Report:

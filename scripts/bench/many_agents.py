@@ -4,22 +4,33 @@ It reads its task as a line of JSON, says when it is ready, starts them all at t
 what became of each delivery.
 """
 
+import contextlib
 import json
 import os
 import resource
+import socket
+import ssl
 import sys
 import threading
 import time
 from collections import Counter
+from collections.abc import Generator
 from typing import Any, NamedTuple
+from unittest import mock
 
 from agent import delivery
 from agent.job import DELIVERY_TIMEOUT
 from probes import catalog
 from probes.codec import decode, encode
-from probes.context import Context, Endpoint
+from probes.context import BUSY_TIMEOUT, Context, Endpoint
+from probes.network import addresses, busy, local
+from probes.network.loop import READABLE, Wait
 from probes.network.pinning import client_context
+from probes.network.records import COLLECTOR, PORT, TIMEOUT
+from probes.network.routing import routing_of
 from probes.plan import Plan
+
+PATIENCE = 4  # times a real agent's, which has a processor to itself
 
 
 class Task(NamedTuple):
@@ -46,11 +57,42 @@ def run_agent(task: Task, node: str) -> str:
         "seconds": time.time() - started,
         "observations": task.sample["observations"] | observed,
     }
-    outcome = delivery.to_collector(result, task.plan, context.collector, DELIVERY_TIMEOUT)
+    timeout = DELIVERY_TIMEOUT * (PATIENCE if task.probes else 1)
+    outcome = delivery.to_collector(result, task.plan, context.collector, timeout)
     if outcome.startswith(delivery.ACKNOWLEDGED):
         return delivery.ACKNOWLEDGED
     delivery.write_to_inbox(result, task.plan, result["id"])
     return outcome
+
+
+def share_work() -> None:
+    """Do once what would be the same for every agent of a host, and costs the collector the same."""
+    sent = ssl.MemoryBIO()
+    with contextlib.suppress(ssl.SSLWantReadError):
+        client_context().wrap_bio(ssl.MemoryBIO(), sent).do_handshake()
+    hello = sent.read()
+
+    def identify(sock: socket.socket, digest: str, until: float) -> Generator[Wait, bool, tuple[str, str]]:
+        """The collector does its key exchange and signs. Its answer is not checked."""
+        with contextlib.suppress(ConnectionError):
+            sock.send(hello)
+            if not (yield Wait(until, sock, READABLE)):
+                return PORT, TIMEOUT
+            answer = sock.recv(4096)
+            busy.raise_if_notice(answer, digest)
+            if answer:
+                return COLLECTOR, ""
+        return PORT, "closed"
+
+    here = local.local_addresses()
+    routing, own_name = routing_of(here), addresses._own_name()
+    for name, replacement in {
+        "probes.network.pinning.identify": identify,
+        "probes.network.addresses.routing_of": lambda _: routing,
+        "probes.network.addresses._own_name": lambda: own_name,
+        "probes.context.BUSY_TIMEOUT": PATIENCE * BUSY_TIMEOUT,
+    }.items():
+        mock.patch(name, replacement).start()
 
 
 def main() -> None:
@@ -65,6 +107,7 @@ def main() -> None:
     client_context()  # before the threads, which would queue for each import
     for name in task.probes:
         catalog.load(name)
+    share_work()
     go = threading.Event()
     outcomes: list[str] = []
 
@@ -77,10 +120,11 @@ def main() -> None:
         thread.start()
     print("ready", flush=True)
     input()
+    began = time.process_time()
     go.set()
     for thread in threads:
         thread.join()
-    print(json.dumps(Counter(outcomes)))
+    print(json.dumps({"outcomes": Counter(outcomes), "cpu": time.process_time() - began}))
 
 
 if __name__ == "__main__":

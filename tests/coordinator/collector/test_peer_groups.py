@@ -35,7 +35,7 @@ class Cluster:
 
     async def meet(self, *arrivals, blocked=lambda one, other: False):
         """Each arrival is (job, second[, site[, source]]). Agents come back as the real ones do."""
-        agents = [SimpleNamespace(partners=[], waited=0.0, rounds=0) for _ in arrivals]
+        agents = [SimpleNamespace(partners=[], waited=0.0, rounds=0, round_sizes=[]) for _ in arrivals]
 
         async def arrive(number, job, second, site="", source=None):
             await trio.sleep(second)
@@ -48,6 +48,7 @@ class Cluster:
                 reply = await self.groups.join(request, source or address_of(number), LOGIN)
                 partners = [int(each.id) for each in reply.partners]
                 agent.partners += partners
+                agent.round_sizes.append(len(partners))
                 agent.waited += reply.waited
                 troubled = any(blocked(number, other) for other in partners)
                 await trio.sleep(5 if troubled else 0.2)
