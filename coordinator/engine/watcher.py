@@ -7,6 +7,7 @@ import trio
 
 from coordinator.diagnosis import no_result
 from coordinator.engine import returned_files
+from coordinator.engine.launch import LaunchWatch
 from coordinator.engine.removal import remove
 from coordinator.runs import events
 from coordinator.runs.events import ENDED, HELD
@@ -25,6 +26,7 @@ class Watcher:
         self._recorder = recorder
         self._history = recorder.history
         self._scheduler = scheduler
+        self._launches = LaunchWatch(recorder)
         self._inspection_pause = FIRST_INSPECTION
         self._next_inspection = trio.current_time() + FIRST_INSPECTION
         self._closed: set[str] = set()  # ended jobs about which there is nothing more to learn
@@ -45,11 +47,12 @@ class Watcher:
                 [job for job in self._without_result() if time.time() - job.tried > FIRST_INSPECTION / 2]
             )
         stuck = [job for job in self._live() if self._will_never_run(job)]
+        stuck += await self._launches.give_up_on()
         await remove(self._recorder, self._scheduler, stuck)
         return changed or bool(stuck)
 
     def until_inspection(self) -> float:
-        return max(0.0, self._next_inspection - trio.current_time())
+        return max(0.0, min(self._next_inspection, self._launches.next_look) - trio.current_time())
 
     async def final_poll(self) -> None:
         """The scheduler's reasons are gone once a job is removed, so they are saved first."""

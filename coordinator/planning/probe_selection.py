@@ -4,13 +4,20 @@ import difflib
 
 from coordinator.errors import BadInput
 from coordinator.planning.facts import Facts
-from coordinator.planning.needs import environment, host, network, resources, transfer
+from coordinator.planning.needs import environment, host, network, pmi, resources, transfer
 from coordinator.planning.needs.base import Why
 from coordinator.workloads import workload
 from probes.catalog import PROBES
 
 ALWAYS = "addresses"  # it finds the address at which the other probes reach the collector
-PLANNERS = network.PLANNERS | host.PLANNERS | environment.PLANNERS | transfer.PLANNERS | resources.PLANNERS
+PLANNERS = (
+    network.PLANNERS
+    | host.PLANNERS
+    | environment.PLANNERS
+    | transfer.PLANNERS
+    | resources.PLANNERS
+    | pmi.PLANNERS
+)
 
 
 def asked_for(facts: Facts) -> list[str]:

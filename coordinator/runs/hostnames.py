@@ -17,11 +17,11 @@ class Directory:
         self._by_short_name: dict[str, list[tuple[str, Node]]] = defaultdict(list)
         for node in nodes:
             for alias in {node.name, node.host, *node.aliases}:
-                self._by_short_name[_short(alias)].append((alias, node))
+                self._by_short_name[short_name(alias)].append((alias, node))
 
     def look_up(self, name: str) -> list[Node]:
         """The nodes that have this very name; failing that, those for which it could stand."""
-        near = self._by_short_name.get(_short(name), ())
+        near = self._by_short_name.get(short_name(name), ())
         found = (
             {node.host: node for alias, node in near if alias == name}
             or {node.host: node for alias, node in near if alias.lower() == name.lower()}
@@ -30,5 +30,5 @@ class Directory:
         return list(found.values())
 
 
-def _short(name: str) -> str:
+def short_name(name: str) -> str:
     return name.lower().partition(".")[0]

@@ -27,6 +27,10 @@ BEFORE = "before"
 PRELUDE = "prelude"
 PRELUDE_LINE = "prelude-line"  # one for each PRELUDE note: the number of the line that printed it
 
+# Those of a job that spans nodes. There is one for each node, so they do not count towards MOST_NOTES.
+LAUNCHING, REACHED = "launching", "reached"
+_LAUNCH_NOTE = re.compile(rf"@dialback-note ({LAUNCHING}|{REACHED}) (.+)\n")
+
 
 def checked_result(data: Any, run: str) -> Result:
     """Checked by the decoder that reads the journal, so that whatever is stored can be read back."""
@@ -58,9 +62,12 @@ def read_outputs(
             text, written = _read_tail(folder.output / name, LARGEST_OUTPUT)
         except OSError:
             continue
-        text, around = _split_off_start_up(text)
+        launch = _LAUNCH_NOTE.findall(text)
+        text, around = _split_off_start_up(_LAUNCH_NOTE.sub("", text))
         framed = unframe(text)
-        notes = [(kind, clip(note, LONGEST_LINE)) for kind, note in (*around, *framed.notes[-MOST_NOTES:])]
+        notes = [
+            (kind, clip(note, LONGEST_LINE)) for kind, note in (*launch, *around, *framed.notes[-MOST_NOTES:])
+        ]
         other = [clip(line, LONGEST_LINE) for line in framed.other[-MOST_OTHER_LINES:]]
         deliveries = [_delivery(data, run, OUTPUT, name, written) for data in framed.results]
         yield OutputRead(written, name, size, framed.cut, notes, other), [s for s in deliveries if s]

@@ -59,6 +59,7 @@ class Scheduler(ABC):
     may_share_folders: ClassVar[bool] = True  # so it is worth looking for the login node's folders
     expects_shared_folders: ClassVar[bool] = False  # so a job that lacks them deserves a warning
     owns_its_nodes: ClassVar[bool] = False  # so an HTCondor that is installed on one is not in use
+    starts_mpi_ranks: ClassVar[bool] = False  # so its PMI must suit the MPI library
     transfers_by_default: ClassVar[bool] = False
     absent_node_advice: ClassVar[str] = ""
 

@@ -15,6 +15,12 @@ PROBES = (
         "No traffic; one look-up if MASTER_ADDR is set.",
     ),
     Probe(
+        "pmi",
+        "On Slurm, checks that srun's PMI suits the Open MPI or MPICH that --prelude loads.",
+        "Runs ompi_info or mpichversion, srun --mpi=list and scontrol, if there is an MPI.",
+        default=False,
+    ),
+    Probe(
         "transfer",
         "Sends a file to the node and back through the scheduler's own transfer, and compares size and "
         "checksum. By default on HTCondor; on PBS when it is named.",

@@ -27,3 +27,9 @@ NET_SHARED_BRIDGE = Cause(
     "Several nodes hold the same address on a local bridge",
     "Tell MPI, NCCL or gloo which interface to use, so that they do not try the bridge.",
 )
+SCHED_LAUNCH_HUNG = Cause(
+    "sched.launch-hung",
+    "The job started, and its launcher does not come through between its nodes",
+    "Keep multi-node jobs off these nodes, and ask the site to allow TCP both ways between all nodes on the "
+    "scheduler's network.",
+)

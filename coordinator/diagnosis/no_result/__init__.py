@@ -9,7 +9,7 @@ from agent.findings.causes.jobs import (
     SCHED_UNREACHABLE,
 )
 from agent.findings.finding import ERROR, INFO, Finding, walk
-from coordinator.diagnosis.no_result import nodes, output, waiting
+from coordinator.diagnosis.no_result import launch, nodes, output, waiting
 from coordinator.diagnosis.no_result.case import Case
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from coordinator.runs.events import ENDED
@@ -20,8 +20,12 @@ from coordinator.schedulers.codes import NODE, codes_of
 
 def rule(survey: Survey) -> Iterator[Finding]:
     reached = {surveyed.label for surveyed in survey.nodes.values() if surveyed.observed}
+    launches = {name: launch.hung_launch(job) for name, job in survey.history.jobs.items()}
     for name, surveyed in survey.nodes.items():
         finding = _finding_for(survey, surveyed)
+        if surveyed.job and (hung := launches.get(surveyed.job.job.name)):
+            case = Case(survey.run, survey.history, surveyed.job, surveyed.node)
+            finding = launch.explain(case, hung, bool(surveyed.observed), finding)
         if finding and survey.run.sampled and reached and _is_ruled_out(survey, finding, surveyed):
             finding = _as_bad_sample(finding)
         # One pilot of a group that answers is enough; the others may stay busy.

@@ -48,7 +48,7 @@ class Slurm(Scheduler):
     dialect: ClassVar[Dialect] = dialect
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
     options = ("--one-job",)
-    expects_shared_folders = owns_its_nodes = True
+    expects_shared_folders = owns_its_nodes = starts_mpi_ranks = True
     client_variables = ("SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER", *_OUTRANKING.values())
     disturbing_variables = ("SACCT_*", "SCANCEL_*", "SINFO_*", "SQUEUE_*")
     passing_directives = ("export",)
@@ -99,6 +99,7 @@ class Slurm(Scheduler):
             directives=directives,
             one_job=self.spec.one_job,
             output=self.folder.output,
+            script=self.folder.private / SCRIPT_FILE,
         )
         commands = [self._submission(job, nodes) for job in jobs]
         return {SCRIPT_FILE: script, "submit.sh": render("submit.sh.j2", payload, commands=commands)}
