@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from agent.findings.causes.node import NODE_BLACK_HOLE
@@ -11,7 +11,6 @@ from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, Evidence
 from coordinator import nodesets
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name, same_job
-from coordinator.explain.pages import Page
 from coordinator.schedulers import adapter
 from probes.text import count
 
@@ -32,13 +31,13 @@ class Outcomes:
         self._failed: dict[tuple[str, str], bool] = {}  # by job and host
         self._examples: dict[tuple[str, str], Evidence] = {}  # of a failure, by family and host
 
-    def add(self, job: str, host: str, failed: bool, page: Page, line: int) -> None:
+    def add(self, job: str, host: str, failed: bool, quote: Callable[[], Evidence]) -> None:
         """A list of hosts is passed over: any of them may be to blame."""
         if not host_name(host) or len(self._failed) >= _MOST_OUTCOMES:
             return
         self._failed[job, host] = failed and self._failed.get((job, host), True)
         if failed and (_family(job), host) not in self._examples:
-            self._examples[_family(job), host] = page.quote(line)
+            self._examples[_family(job), host] = quote()
 
     def black_holes(self, scheduler: str, asked_about: str = "") -> Iterator[Clue]:
         sizes = Counter(_family(job) for job in {job for job, _ in self._failed})

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.lab.cluster import Cluster, scheduler_address, start_daemon, stop_daemons
 from tests.lab.machine import Unavailable, require_namespaces
-from tests.lab.prepare import condor_root
+from tests.lab.prepare import root_of
 
 POOL_CONFIG = """
 use ROLE : {roles}
@@ -44,9 +44,10 @@ class Condor(Cluster):
 
     def __init__(self, *, nodes=3, config="", shared_home=False):
         require_namespaces()
-        if not condor_root().exists():
-            raise Unavailable(f"no HTCondor in {condor_root()}; run `python -m tests.lab.prepare`")
-        super().__init__(nodes=nodes, config=config, shared_home=shared_home, root=condor_root())
+        root = root_of(os.environ.get("DIALBACK_LAB_CONDOR", "condor-trixie"))
+        if not root.exists():
+            raise Unavailable(f"no HTCondor in {root}; run `python -m tests.lab.prepare {root.name}`")
+        super().__init__(nodes=nodes, config=config, shared_home=shared_home, root=root)
 
     def configure(self, host, config, *, restart=True, wait=True):
         """Adds to a host's configuration. Say `wait=False` if it will keep the host out of the pool."""
@@ -55,6 +56,16 @@ class Condor(Cluster):
             self.restart(host, wait=wait)
         else:
             host.root("condor_reconfig")
+
+    def add_gpus(self, host, *gpus):
+        """Each is (capability, memory in MB). The startd advertises and assigns them; there is no device."""
+        names = [f"GPU-{number:04x}" for number in range(len(gpus))]
+        described = (
+            f'{name.replace("-", "_")} = [Id="{name}"; Capability={capability}; GlobalMemoryMb={memory}]\n'
+            for name, (capability, memory) in zip(names, gpus, strict=True)
+        )
+        host.write("/etc/condor/gpus", f'DetectedGPUs = "{", ".join(names)}"\n{"".join(described)}')
+        self.configure(host, "MACHINE_RESOURCE_INVENTORY_GPUs = /bin/cat /etc/condor/gpus")
 
     def start(self, host, *, wait=True):
         start_daemon(host, "condor_master")

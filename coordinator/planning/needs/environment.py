@@ -16,6 +16,7 @@ from probes.job.environment import CANARIES, HARMLESS, Settings, Wanted, canary_
 from probes.job.job_settings import VARIABLES
 from probes.job.versions import versions
 
+IMPORT_MEMORY = 896  # MiB, for a package the size of PyTorch
 IMPORT_TIME = 60.0  # large packages on a shared filesystem
 # Where the user's own job inherits these, its set-up lines and imports rely on them. None holds a secret.
 _SOFTWARE = re.compile(
@@ -58,7 +59,13 @@ async def _environment(facts: Facts, why: Why) -> Needs:
         login_versions=versions("", imports, IMPORT_TIME) if imports or prelude.text else None,
     )
     passed = [name for name in (*known, *needed) if scheduler.route_of(job, name)]
-    return Needs(settings, seconds=IMPORT_TIME * bool(imports), passed=passed, script=script)
+    return Needs(
+        settings,
+        seconds=IMPORT_TIME * bool(imports),
+        memory=IMPORT_MEMORY * bool(imports),
+        passed=passed,
+        script=script,
+    )
 
 
 async def _job_settings(facts: Facts, why: Why) -> Needs:

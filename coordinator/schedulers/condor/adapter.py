@@ -10,11 +10,16 @@ from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED, HELD, QUEUED
 from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
-from coordinator.runs.records import BUSY, Job, Node
+from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
-from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches, unreadable
-from coordinator.schedulers.condor import analysis, dialect, slots
-from coordinator.schedulers.condor.capacity import Capacity
+from coordinator.schedulers.commands import (
+    SchedulerDown,
+    SchedulerRefuses,
+    in_batches,
+    run_command,
+    unreadable,
+)
+from coordinator.schedulers.condor import ads, dialect, slots
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE
 from coordinator.schedulers.condor.services import of_pool
 from coordinator.schedulers.condor.userlog import UserLog
@@ -26,7 +31,6 @@ from probes.text import clip
 
 SUBMIT_FILE = "job.sub"
 LONGEST_QUEUE_WAIT = 7 * 86400  # after which HTCondor itself removes a job that no coordinator came back for
-MOST_ANALYSES = 20  # in one inspection; each reads slot ads from the collector
 
 _QUEUE = "queue job, place from ("
 _FACTS = {
@@ -37,7 +41,9 @@ _FACTS = {
     "HoldReasonCode": "hold_code",
     "LastRejMatchReason": "rejected",
     "VacateReason": "vacated",
+    "TransferringInput": "transferring",
 }
+_CLOCKS = ("ServerTime", "EnteredCurrentStatus")
 _ENDING = {"ExitCode": "exit", "ExitSignal": "signal"}
 _HOLD_OUTPUT_TRANSFER = "12"
 _COMPLETED = 4
@@ -63,7 +69,8 @@ class Condor(Scheduler):
         self._log = UserLog(folder.output / "condor.log")
         self._unreported: set[str] = set()
         self._ours = f'DialbackRun == "{run}"'
-        self._capacity = Capacity(spec, self._evaluate)
+        self._compared: set[str] = set()  # hosts whose slots have been compared with the job
+        self._unwanted: set[str] | None = None  # hosts that the user's directives rule out
 
     @classmethod
     def check(cls, spec: JobSpec) -> None:
@@ -79,9 +86,9 @@ class Condor(Scheduler):
         yield cls.group_exclusion("Machine", hosts)
 
     @classmethod
-    def group_exclusion(cls, attribute: str, values: Sequence[str]) -> str:
+    def group_exclusion(cls, attribute: str, values: Sequence[str], which: str = "that fail") -> str:
         member = f'stringListIMember(TARGET.{attribute}, "{",".join(values)}")'
-        sentence = "To keep jobs off the nodes that fail (join it to your own with &&):"
+        sentence = f"To keep jobs off the nodes {which} (join it to your own with &&):"
         return f"{sentence}\nrequirements = {member} =!= true"
 
     @classmethod
@@ -112,16 +119,19 @@ class Condor(Scheduler):
         return "".join(f"your {option} replaces its own" for option in islice(own, 1))
 
     async def list_nodes(self) -> list[Node] | None:
-        wanted = (*slots.ATTRIBUTES, *self._capacity.slot_attributes, self.spec.group_by)
+        wanted = (*slots.ATTRIBUTES, self.spec.group_by)
         attributes = ",".join(filter(None, dict.fromkeys(wanted)))
         reply = await self._ask("condor_status", "-json", "-attributes", attributes)
         if not reply.raise_if_down().out.strip():  # an empty pool and a lost reply look alike
             reply = await self._ask("condor_status", "-json", "-attributes", attributes)
         if reply.raise_if_down().status:
             return None
-        ads = slots.read_ads(reply.out)
-        self._capacity.use(ads)
-        return slots.nodes_of(ads, self.spec.group_by)
+        nodes = slots.nodes_of(slots.read_ads(reply.out), self.spec.group_by)
+        if self._unwanted is None:
+            self._unwanted = (
+                await self._ruled_out() if self.spec.directives and not self.spec.group_by else set()
+            )
+        return [node._replace(offered=False) if node.host in self._unwanted else node for node in nodes]
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         directives, queue = self._directives(), self._queue(jobs, nodes)
@@ -164,26 +174,23 @@ class Condor(Scheduler):
 
     async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
         """Only the job ad shows failed matches, or a job that is Running and never starts."""
+        from coordinator.schedulers.condor import idle  # slow to import, and `report` needs none of it
+
         waiting = [job for job in jobs if job.phase != ENDED]
-        ads = {_id(ad): ad for ad in await self._job_ads()} if waiting else {}
-        is_idle = (slots.CODES.phase(ad.get("jobstatus"), "") == QUEUED for ad in ads.values())
-        if not self._capacity.has_slots and any(is_idle):
-            await self.list_nodes()
-        states = {}
-        analyses = 0
+        queued = {_id(ad): ad for ad in await self._job_ads()} if waiting else {}
+        states, places = {}, {}
         for job in sorted(waiting, key=lambda job: "analysis" in job.facts):
-            ad = ads.get(job.id, {"jobstatus": _COMPLETED})
-            facts = _facts(ad, _FACTS)
+            ad = queued.get(job.id, {"jobstatus": _COMPLETED})
             phase = slots.CODES.phase(ad.get("jobstatus"), job.phase)
-            node = nodes[job.job.nodes[0]] if job.job.nodes else None
+            states[job.id] = JobState(phase, facts=_facts(ad, _FACTS) | _age(ad, phase))
             if phase == QUEUED:
-                facts |= await self._capacity.shortfall(ad, node.host if node else "", job.job.group)
-            if phase == QUEUED and analyses < MOST_ANALYSES and not (node and node.state == BUSY):
-                analyses += 1
-                facts["analysis"] = await self._analyse(job.id, node)
-            states[job.job.name] = JobState(phase, facts=facts)
-        self._capacity.use([])  # the next inspection needs a fresh listing
-        return states | await self.poll([job for job in waiting if job.id not in ads])
+                places[job.id] = (nodes[job.job.nodes[0]] if job.job.nodes else None, job.job.group)
+        why = await idle.reasons(self._ask, self._schedd(), places, self.spec.group_by, self._compared)
+        found = {
+            job.job.name: states[job.id]._replace(facts={**states[job.id].facts, **why.get(job.id, {})})
+            for job in waiting
+        }
+        return found | await self.poll([job for job in waiting if job.id not in queued])
 
     async def cancel(self, jobs: Sequence[JobHistory]) -> str:
         names = (",".join(batch) for batch in in_batches([job.job.name for job in jobs]))
@@ -223,8 +230,8 @@ class Condor(Scheduler):
             "transfer_output_files": '""',
             "notification": "never",
             "request_cpus": "1",
-            "request_memory": str(slots.PROBE_MEMORY_MB + self.spec.extra_memory),
-            "request_disk": str(10240 + sum(self.spec.returned) // 1024),
+            "request_memory": f"{slots.PROBE_MEMORY_MB + self.spec.extra_memory}MB",
+            "request_disk": f"{slots.PROBE_DISK_MB + (sum(self.spec.returned) >> 20)}MB",
             "periodic_remove": overdue,
             **self._transfer_commands(),
         }
@@ -266,7 +273,7 @@ class Condor(Scheduler):
                 "JobStatus",
                 *_FACTS,
                 *_ENDING,
-                *self._capacity.job_attributes,
+                *_CLOCKS,
             )
         )
         query = ["condor_q", *self._schedd(), "-constraint", self._ours]
@@ -296,13 +303,21 @@ class Condor(Scheduler):
             for identifier, state in held.items()
         }
 
-    async def _evaluate(self, job: slots.Ad, attribute: str) -> str:
-        return (await self._ask("condor_q", *self._schedd(), _id(job), "-af", attribute)).out.strip()
+    async def _ruled_out(self) -> set[str]:
+        from coordinator.schedulers.condor import idle
 
-    async def _analyse(self, identifier: str, node: Node | None) -> str:
-        only = ["-mconstraint", f'Machine == "{node.host}"'] if node else []
-        reply = await self._ask("condor_q", *self._schedd(), "-better-analyze", identifier, *only)
-        return clip(analysis.condensed(reply.out), 3000)
+        lines = [f"{directive.option} = {directive.value}" for directive in self._directives()]
+        description = "\n".join(["executable = /bin/sh", "place = true", *lines, "queue", ""])
+        words = ("condor_submit", "-dry-run", "-", "/dev/stdin")
+        jobs = ads.dry_run(await run_command(words, self.spec.command_timeout, stdin=description), 1)
+        return idle.unwanted_machines(jobs[0], await ads.slots_where(self._ask)) if jobs else set()
+
+
+def _age(ad: slots.Ad, phase: str) -> dict[str, str]:
+    """By the schedd's clock, and in steps that double, so that few changes are recorded."""
+    now, since = (ad.get(name.lower()) for name in _CLOCKS)
+    steps = int(now - since) // 10 if isinstance(now, int) and isinstance(since, int) else None
+    return {} if steps is None else {f"{phase}_for": str(5 << steps.bit_length() if steps > 0 else 0)}
 
 
 def _facts(ad: slots.Ad, names: Mapping[str, str]) -> dict[str, str]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from coordinator.schedulers.condor.expressions import references
+from coordinator.schedulers.condor.expressions import implied, references
 
-_STEP = re.compile(r"\s{0,12}\[\d{1,4}\]\s+(?P<matched>\d{1,9})\s+(?P<clause>\S.*)")
+_STEP = re.compile(r"\s{0,12}(?P<number>\[\d{1,4}\])\s+(?P<matched>\d{1,9})\s+(?P<clause>\S.*)")
 _OLD_STEP = re.compile(
     r"\s{0,12}\d{1,3}\s+(?P<clause>\(.*\)|[A-Za-z]\S*)\s*(?P<matched>\d{1,9})"
     r"(?:\s+(?P<advice>REMOVE|MODIFY TO .*))?\s*"
@@ -45,12 +45,15 @@ def parse(lines: Sequence[str], start: int = 0, end: int | None = None, *, whole
     """Unless the text is `whole`, it may be anything, and a step must look like one."""
     analysis, text = Analysis([], {}, {}, {}), "\n".join(lines[start:end])
     has_heading, old_layout = whole or "Matched" in text, "Machines Matched" in text
+    numbered: dict[str, str] = {}
     for index in range(start, len(lines) if end is None else end):
         line = lines[index][:400]
         if step := _STEP.fullmatch(line) or (old_layout and _old_step(lines, index)):
             clause, advice = step["clause"].strip(), step.groupdict().get("advice") or ""
             # A step that only combines earlier ones, such as `[0] || [1]`, adds nothing.
             is_clause = references(clause) or (whole and "[" not in clause)
+            clause = re.sub(r"(?<!\w)\[\d+\]", lambda n: f"({numbered.get(n[0], '...')})", clause)[:1000]
+            numbered[step.groupdict().get("number", "")] = clause
             if is_clause and (has_heading or re.search("TARGET|target", clause)):
                 analysis.steps.append(Step(clause, int(step["matched"]), advice, index))
         elif attribute := _SLOT_ATTRIBUTE.fullmatch(line):
@@ -63,6 +66,11 @@ def parse(lines: Sequence[str], start: int = 0, end: int | None = None, *, whole
             if _NO_MATCH.search(line):
                 analysis.lines["none"] = index
     return analysis
+
+
+def unmet_by_all(clause: str) -> str:
+    meaning = implied(clause)
+    return meaning.says if meaning else f"no slot there meets {clause}"
 
 
 def condensed(text: str) -> str:

@@ -11,7 +11,6 @@ from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE, ki
 from coordinator.schedulers.condor.macros import Unreadable
 from coordinator.schedulers.condor.submitfile import Queued, SubmitFile
 from coordinator.schedulers.job_spec import Borrowed, Directive
-from probes.text import listing
 
 MOST_JOBS = 500  # that are compared with the first
 
@@ -20,7 +19,6 @@ _BORROWED = re.compile(
     r"|account|accounting_group_user|project_name|nice_user|concurrency_limits(_expr)?"
     r"|container_image|docker_(image|network_type)|(use_)?x509userproxy|encrypt_execute_directory"
 )
-_TIME_ATTRIBUTE = re.compile(r"my\.\w*(runtime|walltime|duration|flavou?r)\w*")
 # These can bear on matching, but would delay the probe, or need the job's own files or credentials.
 _LEFT = re.compile(
     r"deferral_time|cron_\w+|use_oauth_services|use_scitokens?|image_size|disk_usage|checkpoint_exit_code"
@@ -57,7 +55,7 @@ def borrow(text: str) -> Borrowed:
         notes.append(f"--like took the file's first job, and compared it with only {MOST_JOBS} others.")
     notes += [f"--like found no file to include at {line.place}." for line in file.absent]
     usable = [directive for kind, directive in taken.items() if kind not in problems]
-    return Borrowed(usable, problems, list(dict.fromkeys(notes)), first.probes)
+    return Borrowed(usable, problems, list(dict.fromkeys(notes)), first.probes, first.left_out)
 
 
 def _bears_on_matching(attribute: str, taken: Mapping[str, Directive]) -> bool:
@@ -74,6 +72,7 @@ class _Job:
         self.keys = {kind_of(key): key for key in preferred}
         self.notes: list[str] = []
         self.probes: list[str] = []
+        self.left_out: list[str] = []
         self.problems: dict[str, str] = {}
 
     def directives(self) -> dict[str, Directive]:
@@ -84,14 +83,8 @@ class _Job:
         # Any requirements at all make condor_submit demand the submit host's Arch, as it does of this job.
         taken.setdefault(REQUIREMENTS, Directive(REQUIREMENTS, REQUIREMENTS, "true"))
         named = " ".join(directive.value for directive in taken.values()).lower()
-        left = [
-            kind
-            for kind in self.keys
-            if _LEFT.fullmatch(kind) or (_TIME_ATTRIBUTE.fullmatch(kind) and kind[3:] not in named)
-        ]
-        if left:
-            names = listing([self._settings[self.keys[kind]].name for kind in left])
-            self.notes.append(f"--like left out {names}, which may change where your job can run.")
+        left = [kind for kind in self.keys if _LEFT.fullmatch(kind)]
+        self.left_out = [self._settings[self.keys[kind]].name for kind in left]
         for kind, implied in (
             ("universe", self._universe()),
             ("should_transfer_files", self._transfer(named)),

@@ -1,24 +1,27 @@
 """Why an HTCondor job left no result."""
 
 import re
+from typing import NamedTuple
 
 from agent.findings.causes import jobs as causes
 from agent.findings.causes.node import FS_FULL, NODE_USER_UNKNOWN
+from agent.findings.causes.own import RUN_NO_RESULT
+from agent.findings.causes.paths import NET_INBOUND_BLOCKED
 from agent.findings.causes.transfer import TRANSFER_LIMIT, TRANSFER_STAGEOUT_FAILED
 from agent.findings.finding import CONFIRMED, INFO, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.no_result import waiting
 from coordinator.diagnosis.no_result.case import Case, fault, from_row, killed_at, untested, with_symptom
 from coordinator.runs.events import ENDED, HELD, QUEUED, RUNNING
-from coordinator.runs.records import BUSY, FREE, Node
+from coordinator.runs.records import FREE
 from coordinator.schedulers.codes import PERMANENT, Row
-from coordinator.schedulers.condor.analysis import Analysis, parse
-from coordinator.schedulers.condor.slots import CHANGES_WITH_TIME
+from coordinator.schedulers.condor.analysis import parse, unmet_by_all
+from coordinator.schedulers.condor.expressions import PLACEMENT
+from coordinator.schedulers.condor.slots import CHANGES_WITH_TIME, PROBE_DISK_MB
 from probes.text import count, duration
 
 FAILED_STARTS = 2  # one can be bad luck, such as a pre-emption
 SUSPICIOUS_WAIT = 20.0
-STUCK_WAIT = 180.0
-LEAST_DISK_KB = 10240  # a slot with less cannot take even a probe
+STUCK_WAIT = 160.0
 
 # Holds with these causes do not also count as a failure to start.
 _SAY_IT_ALL = (
@@ -28,8 +31,6 @@ _SAY_IT_ALL = (
     TRANSFER_LIMIT,
     TRANSFER_STAGEOUT_FAILED,
 )
-# It fails only when a pilot has left.
-_OUR_CLAUSE = re.compile(r'TARGET\.Machine ==|regexp\("\^.*string\(TARGET')
 _CONSUMABLE = re.compile(r"\b((VM_)?Memory|Cpus|Disk|GPUs)\b|>= Request\w+", re.IGNORECASE)
 _NO_SPACE = re.compile(r"No space left on device|Disk quota exceeded")
 _SUBMIT_SIDE = re.compile(r"failure at (the )?access point|SHADOW (at \S+ )?failed to write")
@@ -46,7 +47,7 @@ def explain(case: Case) -> Finding | None:
         or aftermath(case)
         or _failed_starts(case)
         or _never_starts(case)
-        or _too_large(case)
+        or _unclaimed(case)
         or _unmatched(case)
     )
 
@@ -166,95 +167,99 @@ def _failed_starts(case: Case) -> Finding | None:
     )
 
 
+def _age(case: Case) -> float:
+    """As the schedd last gave it. The first release kept only the times of the run's events."""
+    name = f"{case.job.phase}_for"
+    return case.number(name) if name in case.job.facts else case.age
+
+
 def _never_starts(case: Case) -> Finding | None:
-    if case.job.phase != RUNNING or case.number("starts") or case.age < SUSPICIOUS_WAIT:
+    timed_out = "EnteredCurrentStatus" in case.fact("aborted")
+    if case.number("starts") or not (case.job.phase == RUNNING or timed_out):
+        return None
+    if "true" in (case.fact("fetching"), case.fact("transferring")):
+        summary = "the job got its slot, and was still fetching its input or container image"
+        return untested(RUN_NO_RESULT, INFO, summary, fix="Wait longer: raise --timeout and --walltime.")
+    if timed_out or _age(case) < SUSPICIOUS_WAIT:
         return None
     return fault(
         causes.SCHED_START_FAILED,
         "the job shows as Running and never starts",
-        f"NumJobStarts is still 0 after {duration(round(case.age, -1))}",
-        certainty=LIKELY if case.age >= STUCK_WAIT else POSSIBLE,
+        f"NumJobStarts is still 0 after {duration(_age(case))}",
+        certainty=LIKELY if _age(case) >= STUCK_WAIT else POSSIBLE,
         fix="The node probably cannot connect to the submit host's port 9618 to fetch the job. Ask the site "
         "for the node's StarterLog.",
     )
 
 
-def _too_large(case: Case) -> Finding | None:
-    """The request is beyond the slots' totals, so it is no matter what else runs there."""
-    node, excess = case.node, case.fact("excess")
-    if case.job.phase != QUEUED or not excess or (node and node.state not in (FREE, BUSY)):
+def _unclaimed(case: Case) -> Finding | None:
+    if case.job.phase != QUEUED or not case.fact("claim") or case.node_is_out:
         return None
-    stored = _FORMAT_1_DISK.search(excess) if "largest_disk" not in case.job.facts else None
-    disk = stored[1].replace(",", "") if stored else case.fact("largest_disk")
-    if node and disk.isdecimal() and int(disk) < LEAST_DISK_KB:
-        return _execute_is_full(f"its largest slot offers {int(disk):,} KB of disk")
-    others = [clause for clause in _failing_clauses(case) if not _CONSUMABLE.search(clause)]
-    return fault(
-        causes.SCHED_NEVER_MATCHES,
-        "the job asks for more than any slot there has",
-        *excess.splitlines(),
-        *(f"no slot there meets {clause}" for clause in others),
-        certainty=CONFIRMED if node else POSSIBLE,  # a larger pilot may yet come
-        fix="Ask for less, or run the job on larger nodes.",
-    )
+    cause = NET_INBOUND_BLOCKED if "attempt to connect" in case.fact("claim") else causes.SCHED_START_FAILED
+    fix = "Keep jobs off the node, and give the site this line. The submit host must reach its port 9618."
+    summary = "the job is matched, and the submit host cannot claim the slot"
+    certainty = LIKELY if case.number("claims") >= FAILED_STARTS else POSSIBLE
+    finding = fault(cause, summary, *case.said("claim"), certainty=certainty, fix=fix)
+    return with_symptom(finding, causes.SCHED_START_FAILED, "the job stays idle")
 
 
-def _analysis(case: Case) -> Analysis:
-    return parse(case.fact("analysis").splitlines(), whole=True)
+class _Obstacles(NamedTuple):
+    unmet: list[str]
+    refuses: list[str]
+    for_now: list[str]
+    fits: bool
 
 
-def _failing_clauses(case: Case) -> list[str]:
-    analysis = _analysis(case)
-    if analysis.counts.get("rejected") == 0:
-        return []  # a clause that none meets is then only one side of an "or"
-    return [step.clause for step in analysis.steps if not step.matched and not _OUR_CLAUSE.match(step.clause)]
+def _obstacles(case: Case) -> _Obstacles:
+    """From the comparison of ads or, where that was not made, from `condor_q -better-analyze`."""
+    node, text = case.node, case.fact("analysis")
+    if not text or (node and node.state != FREE):
+        unmet, refuses, for_now = (case.fact(name).splitlines() for name in ("unmet", "refuses", "for_now"))
+        return _Obstacles(unmet, refuses, for_now, bool(case.fact("fits")))
+    steps, counts, *_ = parse(text.splitlines(), whole=True)
+    # If the requirements reject no slot, a clause that none meets is only one side of an "or".
+    failing = [s.clause for s in steps if not s.matched and counts.get("rejected") != 0]
+    failing = [clause for clause in failing if not PLACEMENT.match(clause)]
+    # What other jobs hold now, they will give back.
+    is_in_use = node is None or node.loaded or bool(case.fact("excess"))
+    lasting = [clause for clause in failing if not (is_in_use and _CONSUMABLE.search(clause))]
+    if failing or node is None:
+        return _Obstacles([unmet_by_all(clause) for clause in lasting], [], [], False)
+    if not counts.get("refusing") or counts.get("willing") or counts.get("busy"):
+        return _Obstacles([], [], [], True)
+    passes = node.loaded or bool(CHANGES_WITH_TIME.search(node.words))
+    return _Obstacles([], [node.words] * (not passes), [node.words] * passes, False)
 
 
 def _unmatched(case: Case) -> Finding | None:
-    node, analysis = case.node, case.fact("analysis")
-    if case.job.phase != QUEUED or not analysis or (node and node.state != FREE):
+    node, excess = case.node, case.fact("excess")
+    if case.job.phase != QUEUED or case.node_is_out:
         return None
-    clauses = _failing_clauses(case)
-    # What other jobs hold now, they will give back; and a pool's slots come and go.
-    lasting = [c for c in clauses if not (_CONSUMABLE.search(c) and (node is None or node.loaded))]
-    if lasting:
-        texts = (f"no slot there meets {clause}" for clause in lasting)
-        fix = (
-            "Change or drop that requirement. `coordinator explain` on your submit file "
-            "names the nearest slot."
+    stored = _FORMAT_1_DISK.search(excess) if "largest_disk" not in case.job.facts else None
+    disk = stored[1].replace(",", "") if stored else case.fact("largest_disk")
+    if node and disk.isdecimal() and int(disk) < PROBE_DISK_MB * 1024:
+        return _execute_is_full(f"its largest slot offers {int(disk):,} KB of disk")
+    unmet, refuses, for_now, fits = _obstacles(case)
+    if excess or unmet or refuses:
+        summary = (
+            "the job's requirements exclude this node" if unmet else "the node's START policy refuses the job"
         )
-        certainty = CONFIRMED if node else POSSIBLE  # a pilot that meets them may yet come
         return fault(
             causes.SCHED_NEVER_MATCHES,
-            "the job's requirements exclude this node",
-            *texts,
-            certainty=certainty,
-            fix=fix,
+            "the job asks for more than any slot there has" if excess else summary,
+            *(*excess.splitlines(), *unmet, *refuses),
+            # A pilot that fits may yet come, and a site may change its policy at any moment.
+            certainty=POSSIBLE if node is None else CONFIRMED if excess or unmet else LIKELY,
+            fix=f"To run there, {case.fact('changes') or 'change what is quoted'}.",
         )
-    return None if node is None or clauses else _refusing_node(case, node)
-
-
-def _refusing_node(case: Case, node: Node) -> Finding | None:
-    """The node has all that the job asks for."""
-    counts = _analysis(case).counts
-    if counts.get("refusing") and not (counts.get("willing") or counts.get("busy")):
-        if node.loaded or CHANGES_WITH_TIME.search(node.words):
-            return untested(
-                causes.SCHED_BUSY, INFO, "the node's START policy accepts no job at the moment", node.words
-            )
-        fix = "Give the job what the START expression asks for, with --directive or --like, or ask the site."
-        return fault(
-            causes.SCHED_NEVER_MATCHES,
-            "the node's START policy refuses the job",
-            node.words,
-            certainty=LIKELY,
-            fix=fix,
-        )
-    if case.age >= 2 * SUSPICIOUS_WAIT and not node.loaded and not case.fact("rejected") and not node.relayed:
+    if for_now:
+        return untested(causes.SCHED_BUSY, INFO, "the node does not take the job at the moment", *for_now)
+    is_idle = node and not node.loaded and not node.relayed and not case.fact("rejected")
+    if fits and is_idle and _age(case) >= 2 * SUSPICIOUS_WAIT:
         return fault(
             causes.SCHED_START_FAILED,
             "the node is free and accepts the job, yet the job stays idle",
-            "the analysis says that it can run the job, and HTCondor records no failed match",
+            "its slot can run the job, and HTCondor records no failed match",
             certainty=POSSIBLE,
             fix="Either the negotiator is slow, or the submit host cannot reach the node's port 9618. "
             "Run again with a longer --timeout; if it stays so, ask the site for SchedLog.",

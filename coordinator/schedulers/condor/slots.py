@@ -12,6 +12,7 @@ from coordinator.schedulers.commands import SchedulerDown
 from probes.text import clip
 
 PROBE_MEMORY_MB = 128
+PROBE_DISK_MB = 64  # where a site enforces it, this is all the free space that the probe sees
 _KIND = ("OpSysAndVer", "Arch", "TotalCpus", "TotalGPUs", "GLIDEIN_Site")
 ATTRIBUTES = (
     *("Machine", "State", "Activity", "Cpus", "Memory", "OpSys", "Start", "Offline", "DrainReason"),
@@ -43,15 +44,11 @@ def as_text(value: Any) -> str:
     return text[len("/Expr(") : -len(")/")] if text.startswith("/Expr(") else text
 
 
-def by_machine(ads: Sequence[Ad]) -> dict[str, list[Ad]]:
+def nodes_of(ads: Sequence[Ad], group_by: str) -> list[Node]:
     machines = defaultdict(list)
     for ad in ads:
         machines[str(ad.get("machine", ""))].append(ad)
-    return dict(machines)
-
-
-def nodes_of(ads: Sequence[Ad], group_by: str) -> list[Node]:
-    return [_node(machine, slots, group_by.lower()) for machine, slots in by_machine(ads).items() if machine]
+    return [_node(machine, slots, group_by.lower()) for machine, slots in machines.items() if machine]
 
 
 def _node(machine: str, slots: Sequence[Ad], group_by: str) -> Node:

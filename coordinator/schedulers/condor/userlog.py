@@ -10,25 +10,26 @@ from probes.text import clip
 _HEAD = re.compile(r"(\d{3}) \((\d+)\.(\d+)\.\d+\)")
 _END = b"\n...\n"
 
-_SUBMITTED, _EXECUTING, _EVICTED, _TERMINATED, _SHADOW_EXCEPTION, _ABORTED = 0, 1, 4, 5, 7, 9
-_HELD, _RELEASED, _REMOTE_ERROR, _RECONNECT_FAILED = 12, 13, 21, 24
+SUBMITTED, EXECUTING, EVICTED, TERMINATED, SHADOW_EXCEPTION, ABORTED = 0, 1, 4, 5, 7, 9
+PUT_ON_HOLD, RELEASED, REMOTE_ERROR, RECONNECT_FAILED = 12, 13, 21, 24
+IMAGE_SIZE, TRANSFER = 6, 40
 _PHASES = {
-    _SUBMITTED: QUEUED,
-    _EXECUTING: RUNNING,
-    _EVICTED: QUEUED,
-    _TERMINATED: ENDED,
-    _SHADOW_EXCEPTION: QUEUED,
-    _ABORTED: ENDED,
-    _HELD: HELD,
-    _RELEASED: QUEUED,
-    _RECONNECT_FAILED: QUEUED,
+    SUBMITTED: QUEUED,
+    EXECUTING: RUNNING,
+    EVICTED: QUEUED,
+    TERMINATED: ENDED,
+    SHADOW_EXCEPTION: QUEUED,
+    ABORTED: ENDED,
+    PUT_ON_HOLD: HELD,
+    RELEASED: QUEUED,
+    RECONNECT_FAILED: QUEUED,
 }
-_COUNTED = {_EXECUTING: "starts", _EVICTED: "evictions", _SHADOW_EXCEPTION: "shadow_exceptions"}
-_QUOTED = {_HELD: "hold", _ABORTED: "aborted", _SHADOW_EXCEPTION: "error", _REMOTE_ERROR: "error"}
+_COUNTED = {EXECUTING: "starts", EVICTED: "evictions", SHADOW_EXCEPTION: "shadow_exceptions"}
+_QUOTED = {PUT_ON_HOLD: "hold", ABORTED: "aborted", SHADOW_EXCEPTION: "error", REMOTE_ERROR: "error"}
 _FOUND = {
     "exit": re.compile(r"Normal termination \(return value (\d+)\)"),
     "signal": re.compile(r"Abnormal termination \(signal (\d+)\)"),
-    "hold_code": re.compile(r"Code (\d+) Subcode"),
+    "hold_code": re.compile(r"Code (\d{1,9}) Subcode"),
 }
 
 
@@ -59,20 +60,28 @@ class UserLog:
         detail = next((line.strip() for line in event.splitlines()[1:]), "")
         phase, host, facts = self.states.get(identifier, JobState(QUEUED))
         facts = dict(facts)
-        if kind == _SUBMITTED:
+        if kind == SUBMITTED:
             self.ids[detail] = identifier
-            self.schedd = _alias(event)
-        elif kind == _EXECUTING:
-            host = _alias(event)
+            self.schedd = alias(event)
+        elif kind == EXECUTING:
+            host = alias(event)
         if kind in _COUNTED:
             facts[_COUNTED[kind]] = str(int(facts.get(_COUNTED[kind], 0)) + 1)
         if kind in _QUOTED:
             facts[_QUOTED[kind]] = clip(detail, 600)
-        facts.update((name, found[1]) for name, pattern in _FOUND.items() if (found := pattern.search(event)))
+        if kind == TRANSFER and "input files" in event.partition("\n")[0]:
+            phase, facts["fetching"] = RUNNING, "true"
+        elif "fetching" in facts and _PHASES.get(kind) == QUEUED:
+            facts["fetching"] = ""
+        facts |= facts_in(event)
         self.states[identifier] = JobState(_PHASES.get(kind, phase), host, facts)
         return identifier
 
 
-def _alias(event: str) -> str:
+def facts_in(event: str) -> dict[str, str]:
+    return {name: found[1] for name, pattern in _FOUND.items() if (found := pattern.search(event))}
+
+
+def alias(event: str) -> str:
     alias = re.search(r"[?&]alias=([\w.-]+)", event)
     return alias[1] if alias else ""

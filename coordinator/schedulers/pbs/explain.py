@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from agent.findings.causes.environment import ENV_MANGLED
 from agent.findings.finding import POSSIBLE
@@ -102,7 +103,9 @@ class Reader(SchedulerReader):
             if placed and ending and int(ending["status"]) not in _DELETED:
                 self._flavour = flavour
                 hosts = ",".join({chunk.partition("/")[0] for chunk in placed[1].split("+")})
-                self.outcomes.add(job_id(head[1]), hosts, int(ending["status"]) != 0, page, index)
+                self.outcomes.add(
+                    job_id(head[1]), hosts, int(ending["status"]) != 0, partial(page.quote, index)
+                )
 
 
 def _meaning(status: int | None, is_torque: bool, is_openpbs: bool) -> Row | None:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context
@@ -109,4 +110,4 @@ class Reader(SchedulerReader):
         )
         for index, (job, state, hosts) in (*tasks, *rows_under(page, "JobID", "State", "NodeList")):
             if state in _HAS_FAILED and re.fullmatch(r"\d+(?:_\d+)?", job):
-                self.outcomes.add(job, hosts, _HAS_FAILED[state], page, index)
+                self.outcomes.add(job, hosts, _HAS_FAILED[state], partial(page.quote, index))

@@ -65,3 +65,31 @@ def test_pbs(pbs):
 
     pbs.stop(pbs.login)
     assert first(pbs, "999")["code"] == "sched.unreachable"
+
+
+def test_a_black_hole_in_a_slurm_array(slurm):
+    slurm.nodes[1].write("/etc/broken", "")
+    script = "#!/bin/sh\n[ ! -e /etc/broken ] || exit 1\nsleep 3\n"
+    array = slurm.submit(script, "--array=1-20", "--mem=10")
+    wait_until(lambda: not slurm.jobs())
+
+    hole = first(slurm, array)
+
+    assert (hole["code"], hole["nodes"]) == ("node.black-hole", ["n2"])
+    again = slurm.submit(script.replace("\n", f"\n{hole['fix'].splitlines()[-1]}\n", 1), "--array=1-4")
+    wait_until(lambda: not slurm.jobs())
+    assert slurm.login.run("scontrol", "show", "job", again).stdout.count("JobState=COMPLETED") == 4
+
+
+def test_a_black_hole_in_a_pbs_array(pbs):
+    pbs.qmgr("set server job_history_enable = true")
+    pbs.nodes[1].write("/etc/broken", "")
+    script = "#!/bin/sh\n[ ! -e /etc/broken ] || exit 1\nsleep 10\n"
+    array = pbs.submit(script, "-J", "1-20")
+    wait_until(lambda: not pbs.jobs(), timeout=180)
+
+    hole = first(pbs, array)
+
+    assert (hole["code"], hole["nodes"]) == ("node.black-hole", ["n2"])
+    again = pbs.submit(f"#!/bin/sh\n{hole['fix'].splitlines()[-1]}\n[ ! -e /etc/broken ]\n")
+    wait_for(pbs, "Exit_status = 0", "qstat", "-xf", again)

@@ -123,14 +123,14 @@ def test_what_has_no_bearing_on_matching_raises_nothing(like):
     assert (spec.value("environment"), spec.notes, spec.probes) == ('"N=a K=$ENV(K)"', [], [])
 
 
-def test_what_is_left_out_is_named_unless_the_requirements_need_it(like):
+def test_what_is_left_out_is_named_and_run_times_are_kept(like):
     text = '+JobFlavour = "week"\n+MaxRuntime = 9\ndeferral_time = 5\nrequirements = Left > MY.MaxRuntime'
 
     spec = like(f'{text}\n+Label = "$(Process)"\nqueue 2')
 
-    assert (spec.value("my.maxruntime"), spec.find("my.jobflavour")) == ("9", None)
-    assert "deferral_time and +JobFlavour" in spec.notes[0]
-    assert "my.label" in spec.notes[1]
+    assert (spec.value("my.maxruntime"), spec.value("my.jobflavour")) == ("9", '"week"')
+    assert dialect.borrow(f"{text}\nqueue").left_out == ["deferral_time"]
+    assert "my.label" in spec.notes[0]
 
 
 def test_an_attribute_cannot_take_the_choice_of_node_away(like):

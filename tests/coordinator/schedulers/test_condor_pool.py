@@ -107,7 +107,7 @@ def test_what_stops_a_job_on_the_node_is_named_and_not_its_symptom(open_lab):
         for node in condor.nodes:
             node.write("/opt/wrapper", f"#!/bin/sh\n{wrappers.get(node.name, wrappers['n1'])}\n", mode=0o755)
         condor.nodes[3].write("/usr/local/bin/python3", "#!/bin/sh\nsleep 20\n", mode=0o755)
-        for node, room in zip(condor.nodes[5:], ("size=20m,nr_inodes=6", "size=1m"), strict=True):
+        for node, room in zip(condor.nodes[5:], ("size=200m,nr_inodes=6", "size=1m"), strict=True):
             condor.stop(node)
             node.tmpfs(node.root("condor_config_val", "EXECUTE").stdout.strip(), f"{room},mode=1777")
             condor.start(node)
@@ -151,8 +151,8 @@ def test_a_request_beyond_a_nodes_totals_is_not_taken_for_a_busy_node(open_lab):
         later = asking("memory = 4GB", "cpus = 2", "fpga = 1")
 
     assert (never.codes(), set(never.states.values())) == ({"sched.never-matches"}, {"failed"}), never
-    assert evidence_of(never.finding("sched.never-matches")).count("the largest slot has") == 3
-    assert "RequestMemory is 65,536 MB, and the largest slot has 4,096 MB" in evidence_of(never.findings[0])
+    assert evidence_of(never.finding("sched.never-matches")).count("the slot has") == 3
+    assert "request_memory is 65,536 MB, and the slot has 4,096 MB" in evidence_of(never.findings[0])
     assert "deadline" not in never.stderr
     assert later.states == {"n1": "untested", "n2": "untested", "n3": "ok"}, later
     assert {finding["code"] for finding in later.findings} == {"sched.busy"}

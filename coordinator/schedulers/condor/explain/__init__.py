@@ -1,7 +1,7 @@
 """What `explain` gathers from HTCondor, and reads in its ads, logs and submit files."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePath
 
 from agent.findings.causes.jobs import SCHED_BUSY, SCHED_NEVER_MATCHES, SCHED_NODE_ABSENT
@@ -9,12 +9,14 @@ from agent.findings.causes.node import VM_NOT_ADVERTISED
 from agent.findings.finding import Evidence
 from coordinator.explain.case import MOST_FACTS, Case
 from coordinator.explain.clues import Clue
-from coordinator.explain.context import Context, same_job, seconds_between
+from coordinator.explain.context import Context, same_job, seconds_between, slot_host
 from coordinator.explain.gather import Gathering, field_of, is_script
 from coordinator.explain.pages import Page
 from coordinator.explain.readers import endings
+from coordinator.explain.readers.job_records import rows_under
 from coordinator.explain.readers.scheduler import SchedulerReader
-from coordinator.schedulers.condor.explain import ads, analysis, evictions, jobs, settings
+from coordinator.schedulers.condor.ads import Ad
+from coordinator.schedulers.condor.explain import ads, analysis, events, jobs, settings, waiting
 from coordinator.schedulers.condor.explain.jobs import MOST_JOBS, MOST_SLOTS
 from probes.text import duration
 
@@ -24,6 +26,7 @@ _ENDING = re.compile(
     r"|(?:Abnormal termination \(signal |Process exited, pid=\d{1,9}, signal=|ExitSignal\"?(?: =|:) )"
     r"(?P<signal>\d\d?)"
 )
+_HISTORY = ("LastRemoteHost", "JobStatus", "ExitCode")
 _MATCHING_CAUSES = (SCHED_NEVER_MATCHES, SCHED_BUSY, SCHED_NODE_ABSENT, VM_NOT_ADVERTISED)
 
 
@@ -33,7 +36,8 @@ class Reader(SchedulerReader):
 
     def __init__(self, case: Case) -> None:
         super().__init__(case)
-        self.pool = jobs.Pool({}, {}, set())
+        self.pool = jobs.Pool({}, {}, set(), {})
+        self._events = events.Events(self.outcomes)
         self._vm_settings: list[Evidence] = []
 
     @staticmethod
@@ -44,9 +48,14 @@ class Reader(SchedulerReader):
         if re.search(r"^JobStatus = 1$", ad, re.MULTILINE):
             gathering.ask("condor_q", "-better-analyze", job)
             gathering.ask("condor_status", "-long")
+            if field_of(r"^ConcurrencyLimits = (.*)", ad):
+                gathering.ask(*waiting.LIMITS_QUERY)
         ad = ad or gathering.ask("condor_history", "-long", "-limit", "1", job).strip()
         if not ad:
             return False
+        if not field_of(r"^UserLog = (.*)", ad):  # which would show the same
+            recent = ("-limit", "5000", "-scanlimit", "100000")
+            gathering.ask("condor_history", job.partition(".")[0], *recent, "-af:jh", *_HISTORY)
         paths = [field_of(rf'^{name} = "(.*)"$', ad) for name in ("UserLog", "Err", "Out", "JobSubmitFile")]
         command = field_of(r'^Cmd = "(.*)"$', ad)
         gathering.add_files([*paths, command if is_script(command) else ""], field_of(r'^Iwd = "(.*)"$', ad))
@@ -57,18 +66,27 @@ class Reader(SchedulerReader):
 
     def read(self, page: Page, context: Context) -> Iterator[Clue]:
         yield from analysis.read(page)
-        yield from evictions.read(page)
+        self._events.read(page)
+        self._read_history(page)
+        self.pool.limits.update(waiting.limits_in(page.text) if page.mentions("_limit") else {})
         yield from self._read_events(page, context)
         self._read_ads(page)
         self._read_settings(page)
 
     def conclude(self, clues: list[Clue]) -> list[Clue]:
-        matching, judged = jobs.judge_matches(self.case, self.pool)
-        # The ads tell more than the analyser's counts do.
-        rest = [
-            clue for clue in clues if not (clue.job and clue.job in judged and clue.cause in _MATCHING_CAUSES)
+        idle, judged = jobs.judge_idle(self.case, self.pool)
+        # The ads tell more than the analyser's counts, or the negotiator's last words, do.
+        rest = [clue for clue in clues if not (clue.cause in _MATCHING_CAUSES and _is_about(clue, judged))]
+        evicted = [clue for clue in self._events.evictions() if same_job(self.case.job, clue.job)]
+        return [
+            *map(
+                self._with_configuration,
+                jobs.with_holds(self.case, self.pool, self._events.holds, idle + rest),
+            ),
+            *evicted,
+            *jobs.judge_starts(self.case, self.pool),
+            *self.outcomes.black_holes("condor", self.case.job),
         ]
-        return [*map(self._with_configuration, (*matching, *rest)), *jobs.judge_starts(self.case, self.pool)]
 
     def _with_configuration(self, clue: Clue) -> Clue:
         if clue.cause is not VM_NOT_ADVERTISED or not self._vm_settings:
@@ -78,24 +96,25 @@ class Reader(SchedulerReader):
 
     def _read_events(self, page: Page, context: Context) -> Iterator[Clue]:
         case = self.case
-        for job, events in context.condor_events.items() if len(case.own_jobs) < MOST_FACTS else ():
-            if "000" in events and (time := context.time(events["000"])) is not None:
+        for job, lines in context.condor_events.items() if len(case.own_jobs) < MOST_FACTS else ():
+            if "000" in lines and (time := context.time(lines["000"])) is not None:
                 case.submitted[job] = time
-            if "001" in events:
+            if "001" in lines:
                 self.pool.started.add(job)
         for ending in endings.find(page, context, _ENDING) if page.mentions("exit", "termination") else ():
             yield from case.ended(ending, after=_run_time(page, context, ending.line))
-            events = context.condor_events.get(ending.job, {})
+            lines = context.condor_events.get(ending.job, {})
             if (
                 ending.status == 0
                 and ending.job in case.successes
-                and events.get("005", -1) > events.get("012", -1)
+                and lines.get("005", -1) > lines.get("012", -1)
             ):
                 case.finished.add(ending.job)
 
     def _read_ads(self, page: Page) -> None:
         for ad in ads.read(page):
-            if not ad.is_slot:
+            if not ads.is_slot(ad):
+                self._count(ad.job, [ad.text(name.lower()) for name in _HISTORY], ad.quoted("lastremotehost"))
                 self._add_job(ad.job or f"{page.name} {len(self.pool.jobs)}", ad)
                 self.case.error_files.add(PurePath(ad.text("err")).name)
             elif len(self.pool.slots) < MOST_SLOTS:
@@ -103,7 +122,16 @@ class Reader(SchedulerReader):
             else:
                 self.case.note(f"Only the first {MOST_SLOTS:,} slots were used for matching.")
 
-    def _add_job(self, key: str, ad: ads.Ad) -> None:
+    def _read_history(self, page: Page) -> None:
+        for index, row in rows_under(page, "ID", *_HISTORY) if page.mentions("lastremotehost") else ():
+            self._count(row[0], row[1:], [page.quote(index)])
+
+    def _count(self, job: str, columns: Sequence[str], lines: Sequence[Evidence]) -> None:
+        slot, status, exit_code = columns
+        if job and status == "4" and lines:  # completed; after a signal there is no exit code
+            self.outcomes.add(job, slot_host(slot) or slot, exit_code != "0", lambda: lines[0])
+
+    def _add_job(self, key: str, ad: Ad) -> None:
         if len(self.pool.jobs) >= MOST_JOBS:
             self.case.note(f"Only the first {MOST_JOBS} jobs were matched; choose another with --job.")
         elif same_job(self.case.job, ad.job):
@@ -125,6 +153,10 @@ class Reader(SchedulerReader):
                 self._add_job(f"{page.name} {len(self.pool.jobs)}", job)
             if submit.alone:
                 self.case.checked_files.add(page.name)
+
+
+def _is_about(clue: Clue, names: set[str]) -> bool:
+    return clue.job in names if clue.job else bool(names) and "LastRejMatchReason" in clue.evidence[0].text
 
 
 def _run_time(page: Page, context: Context, index: int) -> str:

@@ -19,7 +19,7 @@ from coordinator.explain.clues import Clue
 from coordinator.explain.context import host_name, job_id
 from coordinator.explain.pages import Page, safe
 from coordinator.schedulers.condor.analysis import Analysis, Step, parse
-from coordinator.schedulers.condor.expressions import NAMED_MACHINE, VM_ATTRIBUTE
+from coordinator.schedulers.condor.expressions import NAMED_MACHINE, VM_ATTRIBUTE, implied
 from probes.text import count
 
 _JOB = re.compile(
@@ -124,6 +124,21 @@ def _failing_clauses(analysis: Analysis, failing: list[Step], quote: Callable[[i
     if len(about_vm) == 2 and not analysis.slot:
         summary = "a slot says HasVM, yet two clauses on VM_* attributes match nothing; it may have none"
         return Clue(VM_NOT_ADVERTISED, POSSIBLE, summary, evidence, rivals=(SCHED_NEVER_MATCHES,))
+    if meaning := next(filter(None, (implied(step.clause) for step in failing)), None):
+        fix = f"{meaning.change[0].upper()}{meaning.change[1:]}" + (
+            f":\n{meaning.line}" if meaning.line else "."
+        )
+        # The analyser counts only the GPUs that are free.
+        rivals = (SCHED_BUSY,) if "GPU" in meaning.says else ()
+        certainty = POSSIBLE if rivals else LIKELY
+        return Clue(
+            SCHED_NEVER_MATCHES,
+            certainty,
+            f"no slot matches: {meaning.says}",
+            evidence,
+            fix=fix,
+            rivals=rivals,
+        )
     summary = "no slot meets " + " or ".join(
         _described(analysis, step, step in lacking) for step in failing[:3]
     )
@@ -137,8 +152,6 @@ def _failing_clauses(analysis: Analysis, failing: list[Step], quote: Callable[[i
             "and tells a request that is too large from slots that are only full."
         )
     )
-    if "FileSystemDomain" in summary:
-        fix = "The job needs a filesystem that it shares with the slot: set `should_transfer_files = YES`."
     return Clue(SCHED_NEVER_MATCHES, LIKELY, summary, evidence, fix=fix)
 
 

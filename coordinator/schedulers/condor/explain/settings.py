@@ -13,7 +13,7 @@ from agent.findings.finding import CONFIRMED, LIKELY, WARNING, Evidence
 from coordinator.errors import BadInput
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
-from coordinator.schedulers.condor.explain.ads import Ad
+from coordinator.schedulers.condor.ads import Ad
 from coordinator.schedulers.condor.macros import Budget, Macros, key_of
 
 _SETTING = re.compile(r"\s{0,16}(\+?[A-Za-z_][\w.]{0,100})\s{0,40}=(?!=)(.*)")
@@ -40,6 +40,11 @@ _CAPITAL_COMMANDS = re.compile(
     r"|require|docker|container|initial|log|x509|grid|machine|concurrency)_"
 )
 _SHELL_MACRO = re.compile(r"(?<![$)])\$\((HOME|USER|PWD|(?:LD_LIBRARY_|PYTHON)?PATH)\)")
+_GPU_BOUNDS = {
+    "gpus_minimum_capability": "Capability >= GPUsMinCapability",
+    "gpus_maximum_capability": "Capability <= GPUsMaxCapability",
+    "gpus_minimum_memory": "GlobalMemoryMb >= GPUsMinMemory",
+}
 _SIZE = re.compile(r"(\d{1,12}(?:\.\d{1,6})?) ?(?:([KMGT])i?B?)?", re.IGNORECASE)
 
 
@@ -224,6 +229,13 @@ def as_job(submit: SubmitFile) -> Ad | None:
         if request and request != "0":
             job[f"request{resource.lower()}"] = _amount(request, unit)
             wanted.append(f"TARGET.{resource} >= Request{resource}")
+    bounds = {bound: values[key] for key, bound in _GPU_BOUNDS.items() if values.get(key)}
+    job |= {
+        bound.split()[-1].lower(): _amount(value, "M" * ("Memory" in bound))
+        for bound, value in bounds.items()
+    }
+    if of_gpus := [*(f"({value})" for key, value in values.items() if key == "require_gpus"), *bounds]:
+        job["requiregpus"] = " && ".join(of_gpus)
     wanted += _of_universe(values)
     job["requirements"] = " && ".join(wanted) or "true"
     if any("$(" in value for key, value in job.items() if key.startswith("req")):
