@@ -45,6 +45,9 @@ CONSTANTS = """
     coordinator.explain.case:_MOST_KINDS
     coordinator.schedulers.condor.explain.jobs:MOST_JOBS
     coordinator.schedulers.condor.explain.jobs:MOST_SLOTS
+    coordinator.explain.black_holes:_MOST_OUTCOMES
+    coordinator.schedulers.condor.check:MOST_JOBS
+    coordinator.schedulers.condor.check:MOST_KINDS
     agent.pilot.request:MOST_ADDRESSES
     agent.pilot.request:LONGEST_DIAL_TIMEOUT
 """

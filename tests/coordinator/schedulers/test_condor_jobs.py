@@ -1,4 +1,4 @@
-"""`explain --job`, `check` and `run --like` on users' jobs. The real pool judges each verdict and each fix."""
+"""`explain --job`, `check` and `run --like` on users' jobs. The real pool judges verdicts and fixes."""
 
 import re
 
