@@ -22,7 +22,7 @@ apt-get install --yes --no-install-recommends \\
     slurmctld slurmd slurm-client slurmdbd slurm-wlm-mysql-plugin mariadb-server munge tcsh
 sed -E 's/ (trixie|sid) / bookworm /' /etc/apt/sources.list > /etc/apt/sources.list.d/bookworm.list
 apt-get update
-cd /tmp && apt-get download libmariadb3/bookworm && dpkg-deb --extract libmariadb3_*.deb /opt/libmariadb
+cd /tmp && apt-get download libmariadb3/bookworm && dpkg-deb --extract libmariadb3_*.deb /usr/lib/debian12
 """
 SYSTEMS = {"trixie": INSTALL, "sid": INSTALL, "condor": CONDOR, "slurm": SLURM}
 IN_CI = ("condor-trixie", "slurm-trixie")
