@@ -22,6 +22,10 @@ def encoding_of(data: bytes, default: str) -> str:
 
 def read_text_file(path: Path, what: str) -> str:
     """The text of a small file, with no byte-order mark and with Unix line ends."""
+    return decoded(read_small_file(path, what), path, what)
+
+
+def read_small_file(path: Path, what: str) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
@@ -29,6 +33,10 @@ def read_text_file(path: Path, what: str) -> str:
         raise BadInput(f"cannot read {what} {path}: {error.strerror}") from error
     if len(data) > MAX_BYTES:
         raise BadInput(f"{what} {path} is larger than {MAX_BYTES >> 20} MiB")
+    return data
+
+
+def decoded(data: bytes, path: Path, what: str) -> str:
     text = data.decode(encoding_of(data, "cp1252"), "replace")
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1

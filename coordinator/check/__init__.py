@@ -18,18 +18,19 @@ from coordinator.runs.records import ScriptCheck
 from coordinator.schedulers import ADAPTERS, LOCAL, adapter
 from coordinator.schedulers.commands import SchedulerDown
 from coordinator.schedulers.job_spec import Borrowed
-from coordinator.text_files import read_text_file
+from coordinator.text_files import decoded, read_small_file
 
 
 async def check_script(options: Options, say: cluster.Say, scheduler: str = "") -> ScriptCheck:
     """The script is `options.like`."""
     assert options.like
-    text = read_text_file(options.like, "job script")
+    raw = read_small_file(options.like, "job script")
+    text = decoded(raw, options.like, "job script")
     if not text.strip():
         raise BadInput(f"job script {options.like} is empty")
     kind = adapter(scheduler or await _scheduler_for(text, options, say))
     given = typed_directives(options, kind.dialect) if kind.dialect else []
-    job = Submission(kind.name, options.like, text, given, options.command_timeout)
+    job = Submission(kind.name, options.like, text, given, options.command_timeout, raw)
     folder = ADAPTERS[kind.name][0]
     if not shutil.which(kind.client):
         missing = f"{kind.client} is not on PATH" if kind.client else "no scheduler is in use"
@@ -38,16 +39,21 @@ async def check_script(options: Options, say: cluster.Say, scheduler: str = "") 
         try:
             await schedulers.part(folder, "check").check(job)
         except SchedulerDown as outage:
-            _not_asked(job, f"{kind.title} does not answer", "", str(outage), matters=True)
+            _not_asked(job, f"{kind.title} gave no usable answer", "", str(outage), matters=True)
     else:
         _not_asked(job, f"{kind.title} cannot be asked about a job", "", matters=not scheduler)
     borrowed = _borrowed(kind.name, text) or Borrowed()
     findings = [*mistakes(job), *job.findings]
-    return ScriptCheck(str(options.like), [*map(stored, findings)], job.notes, borrowed.left_out)
+    return ScriptCheck(
+        str(options.like),
+        [*map(stored, findings)],
+        job.notes,
+        [*borrowed.left_out, *kind.surroundings().left_out],
+    )
 
 
 def _not_asked(job: Submission, why: str, fix: str, *words: str, matters: bool) -> None:
-    summary = f"{why}, so the job's request was not checked"
+    summary = f"{why}, so the job's request was not fully checked"
     if matters:
         job.add(SCHED_UNREACHABLE, summary, *words, fix=fix, severity=WARNING, untested=True)
     else:

@@ -1,5 +1,6 @@
 """What `check` asks of a scheduler. Its folder answers with `async def check(job)` in a module `check`."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -20,6 +21,7 @@ class Submission:
     text: str  # decoded, with Unix line ends
     given: Sequence[Directive] = ()  # by options; they count only where the script has none of their kind
     timeout: float = 60.0
+    raw: bytes = b""  # as the scheduler will read it
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     shell: str = ""  # that will read the script, if its first line does not decide
@@ -45,7 +47,8 @@ class Submission:
             Finding(cause, severity, summary, subject, certainty, items, fix, untested=untested)
         )
 
-    async def ask(self, *words: str, stdin: str = "") -> Reply:
+    async def ask(self, *words: str, stdin: str = "", without: Sequence[str] = ()) -> Reply:
         """Runs a command in the user's own environment and folder, as they would."""
-        reply = await run_command(words, self.timeout, stdin=stdin)
+        env = {name: value for name, value in os.environ.items() if name not in without}
+        reply = await run_command(words, self.timeout, stdin=stdin, env=env)
         return reply._replace(scheduler=self.scheduler).raise_if_down()

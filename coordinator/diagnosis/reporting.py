@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from agent.diagnosis.outcomes import outcomes_of
 from agent.diagnosis.rules import apply, diagnose_node
-from agent.findings.causes.jobs import SCHED_NODE_OFFLINE, SCHED_UNREACHABLE, WAITS
+from agent.findings.causes.jobs import SCHED_NODE_OFFLINE, SCHED_QUEUE_CLOSED, SCHED_UNREACHABLE, WAITS
 from agent.findings.explains import nest
 from agent.findings.finding import ERROR, WARNING, Evidence, Finding, evidence, walk
 from agent.findings.ranking import rank
@@ -28,7 +28,7 @@ from coordinator.diagnosis.survey import Survey
 from probes.text import clip, count
 
 _GRAVITY = {OK: 0, WARNING: 1, UNTESTED: 2, FAILED: 3}
-_UNAVAILABLE = (*WAITS, SCHED_NODE_OFFLINE)
+_UNAVAILABLE = (*WAITS, SCHED_NODE_OFFLINE, SCHED_QUEUE_CLOSED)
 
 
 def report_of(survey: Survey) -> Report:

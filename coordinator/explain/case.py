@@ -23,6 +23,7 @@ MOST_FACTS = 20_000
 @dataclass
 class Case:
     job: str = ""  # the one that the user asked about
+    shell: str = ""  # that will read a script which names none
     own_jobs: set[str] = field(default_factory=set)
     own_files: set[str] = field(default_factory=set)  # those that are about these jobs alone
     shared_files: set[str] = field(default_factory=set)
@@ -105,7 +106,7 @@ class Case:
     def _read_scripts(self, page: Page) -> None:
         syntaxes = [reader.syntax for reader in self.readers if reader.syntax]
         for script in shell.find(page, [syntax.prefix for syntax in syntaxes]):
-            self.add(scripts.mistakes(page, script, syntaxes))
+            self.add(scripts.mistakes(page, script, syntaxes, self.shell))
             if script.cut:
                 self.note(
                     f"The script in {page.name} is too long to check whole: only its first "

@@ -19,6 +19,7 @@ from coordinator.schedulers import ADAPTERS, LAUNCHER, LOCAL, adapter
 from coordinator.schedulers.base import Scheduler
 from coordinator.schedulers.commands import GLANCE, SchedulerDown
 from coordinator.schedulers.job_spec import JobSpec
+from coordinator.schedulers.queues import Queue
 from coordinator.text_files import read_text_file
 from probes.text import listing
 
@@ -105,6 +106,13 @@ async def listed_nodes(scheduler: Scheduler, timeout: float, say: Say) -> list[N
             say(f"{scheduler.title} does not answer; asking again in {pause:.0f} s ({outage})")
             await trio.sleep(pause)
             pause *= 2
+
+
+async def listed_queues(scheduler: Scheduler) -> list[Queue]:
+    """None if they cannot be read: the run then learns of a limit by meeting it."""
+    with contextlib.suppress(SchedulerDown, BadInput), trio.move_on_after(GLANCE):
+        return await scheduler.queues()
+    return []
 
 
 def this_machine() -> str:

@@ -25,7 +25,8 @@ def job_spec_of(options: Options, name: str, adapter: type[Scheduler]) -> JobSpe
     for kind, problem in like.problems.items():
         if all(directive.kind != kind for directive in typed):
             raise BadInput(f"--like {options.like}: {problem}")
-    directives = merged([*like.directives, *typed])
+    around = adapter.surroundings()
+    directives = merged([*like.directives, *around.directives, *typed])
     walltime = math.ceil(options.walltime or 0)
     for directive in directives:
         if directive.kind == WALLTIME and adapter.dialect:
@@ -40,6 +41,8 @@ def job_spec_of(options: Options, name: str, adapter: type[Scheduler]) -> JobSpe
         command_timeout=options.command_timeout,
         probes=like.probes,
         notes=like.notes,
+        folders=like.folders,
+        variables={**like.variables, **around.variables},
     )
     adapter.check(spec)
     return spec

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from coordinator import packing
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning import cluster, login
+from coordinator.planning import cluster, fitting, login
 from coordinator.planning.facts import Facts
 from coordinator.planning.job_spec import job_spec_of
 from coordinator.planning.merge import plan_and_job
@@ -19,7 +19,8 @@ from coordinator.runs.folder import DEFAULT_PARENT, RunFolder, as_json
 from coordinator.runs.records import FORMAT, Job, Node, Run
 from coordinator.schedulers import ALLOCATION, adapter
 from coordinator.schedulers.base import Scheduler, job_prefix
-from coordinator.schedulers.job_spec import INBOUND_FILE, SPEC_FILE
+from coordinator.schedulers.job_spec import INBOUND_FILE, NODES, SPEC_FILE
+from coordinator.schedulers.queues import usable
 from coordinator.schedulers.script import Payload
 from probes.plan import Plan
 from probes.text import count
@@ -66,14 +67,19 @@ async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeo
     )
     plan, spec = await plan_and_job(facts)
     _check_dials(plan)
+    allocated = kind.allocation_nodes() if options.one_job else []
     scheduler = kind(spec, folder, run_id)
+    queues = [] if allocated or options.pilots else await cluster.listed_queues(scheduler)
+    site = fitting.Site.of(queues, spec, scheduler.nodes_a_job())
+    scheduler.spec = spec = fitting.with_fitting_walltime(site, spec, facts.user_job)
 
-    if allocated := kind.allocation_nodes() if options.one_job else []:
+    if allocated:
         name, choice = ALLOCATION, _whole_allocation(options, names, allocated)
     else:
-        choice = await _choice(options, names, scheduler, timeout, say)
+        choice = await _choice(fitting.with_fitting_sample(site, options), names, scheduler, timeout, say)
+    least = max(scheduler.nodes_a_job(), site.bound(NODES, 1) if options.one_job else 1)
     jobs = [
-        job._replace(name=f"{job_prefix(run_id)}{number}", size=max(job.size, scheduler.nodes_a_job()))
+        job._replace(name=f"{job_prefix(run_id)}{number}", size=max(job.size, least))
         for number, job in enumerate(choice.jobs, 1)
     ]
     transfer.check_space(folder, spec, len(jobs))
@@ -97,6 +103,9 @@ async def plan_run(options: Options, say: cluster.Say, *, to_submit: bool, timeo
         approved=options.yes,
         min_coverage=options.min_coverage,
         notes=[note for note in (choice.note, *spec.notes) if note],
+        named=names is not None,
+        obstacles=fitting.obstacles(site, spec, max((job.size for job in jobs), default=1)),
+        queues=[queue.name for queue in usable(queues)],
     )
     return NewRun(folder, run, files)
 

@@ -58,12 +58,19 @@ def _choose(options: Options, names: Sequence[str] | None, listed: Sequence[Node
     if (options.nodes and not options.count) or not usable:
         return _placed(options, offered)
     kinds = len({node.kind for node in usable})
-    chosen = _sample(usable, options.count or max(SAMPLE_SIZE, kinds), free_first=not fair)
+    awake = [node for node in usable if not node.asleep]
+    resting = len(usable) - len(awake) if len(awake) >= (options.count or 1) and not fair else 0
+    usable = awake if resting else usable
+    chosen = _sample(
+        usable, options.count or max(SAMPLE_SIZE, len({node.kind for node in usable})), free_first=not fair
+    )
     covered = len({node.kind for node in chosen})
     note = (
         f"Sampled {len(chosen):,} of {count(len(offered), 'node')}, covering {covered} of "
         f"{count(kinds, 'kind')} of node. `--nodes all` probes every one."
     )
+    if resting:
+        note += f" Left out {count(resting, 'powered-down node')}, which a job would boot."
     return _placed(options, chosen, sampled=True, note=note if len(chosen) < len(offered) else "")
 
 
@@ -80,7 +87,7 @@ def _look_up(names: Sequence[str], listed: Sequence[Node]) -> list[Node]:
             hosts = nodesets.fold([node.host for node in found])
             raise BadInput(f"node {name} could be any of {clip(hosts, 120)}")
         (node,) = found
-        nodes.setdefault(node.host, node._replace(name=name))
+        nodes.setdefault(node.host, node._replace(name=name, asleep=False))  # to name it is to consent
     if all(node.state == ABSENT for node in nodes.values()):
         known = clip(nodesets.fold([node.host for node in listed]), 120)
         raise BadInput(f"the scheduler knows no node of {clip(nodesets.fold(names), 120)}; it has {known}")
@@ -95,7 +102,7 @@ def _sample(nodes: Sequence[Node], size: int, free_first: bool = True) -> list[N
     turns = {}
     for position, same_kind in enumerate(sorted(by_kind.values(), key=len, reverse=True)):
         for turn, node in enumerate(
-            sorted(_spread(same_kind), key=lambda node: free_first and node.state != FREE)
+            sorted(_spread(same_kind), key=lambda node: (node.asleep, free_first and node.state != FREE))
         ):
             turns[node.name] = (turn, position)
     chosen = set(sorted(turns, key=turns.__getitem__)[:size])

@@ -68,7 +68,9 @@ def read_prelude(path: Path | None) -> Prelude:
     except ValueError as error:
         raise BadInput(f"--prelude {path}: cannot read its first line: {error}") from error
     if not any(Path(word).name in _BOURNE_SHELLS for word in shell):
-        raise BadInput(
-            f"--prelude {path} starts with {first!r}, but only sh, bash, ksh and zsh can run a prelude"
-        )
+        refusal = f"--prelude {path} starts with {first!r}, but only sh, bash, ksh and zsh can run a prelude"
+        if csh := next((word for word in shell if word.endswith("csh")), ""):
+            wrap = f"{csh} -e -c 'source {path.absolute()}; exec $argv:q'"
+            refusal += f". If the nodes share that file, use instead: --wrap {shlex.quote(wrap)}"
+        raise BadInput(refusal)
     return Prelude(text, shell)

@@ -31,6 +31,7 @@ class Node(NamedTuple):
     pilot: bool = False  # it comes and goes
     aliases: Sequence[str] = ()
     relayed: bool = False  # the scheduler reaches it through a broker, and dials no port of its own
+    asleep: bool = False  # powered down, so that a job would boot it
 
 
 class Job(NamedTuple):
@@ -47,6 +48,15 @@ class Login(NamedTuple):
     default_address: str = ""  # the source of its default route, which tools such as Dask and Ray advertise
     local: Sequence[LocalAddress] = ()
     routing: Routing | None = None
+
+
+class Obstacle(NamedTuple):
+    """A setting of the site that should stop the test job."""
+
+    setting: str  # quoted, with its owner
+    summary: str = ""
+    fix: str = ""
+    hosts: Sequence[str] = ()  # of a reservation; empty where it stops every job
 
 
 class ScriptFault(NamedTuple):
@@ -91,3 +101,6 @@ class Run(NamedTuple):
     notes: Sequence[str] = ()
     workload: str = ""
     script: ScriptCheck | None = None  # that of --like
+    named: bool = True  # the user named the nodes
+    obstacles: Sequence[Obstacle] = ()
+    queues: Sequence[str] = ()  # those that the user may use

@@ -16,7 +16,8 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers import ADAPTERS, adapter
 from coordinator.schedulers.commands import Reply, run_command
-from coordinator.schedulers.job_spec import EXPORT, Dialect, JobSpec
+from coordinator.schedulers.job_spec import EXPORT, Borrowed, Dialect, JobSpec
+from coordinator.schedulers.queues import Queue
 from coordinator.schedulers.script import Payload
 from probes.network.targets import Target
 
@@ -85,6 +86,11 @@ class Scheduler(ABC):
         return
 
     @classmethod
+    def surroundings(cls) -> Borrowed:
+        """What its submit command takes from the user's environment, in preference to a script."""
+        return Borrowed()
+
+    @classmethod
     def allocation_nodes(cls) -> list[str]:
         """The nodes of the job that this command runs in, if it does."""
         return []
@@ -127,6 +133,10 @@ class Scheduler(ABC):
     async def list_nodes(self) -> list[Node] | None:
         """None where the site does not tell."""
         return None
+
+    async def queues(self) -> list[Queue]:
+        """With their limits for this user and job."""
+        return []
 
     def nodes_a_job(self) -> int:
         """More than one only if the user's directives say so."""
@@ -185,9 +195,14 @@ class Scheduler(ABC):
         harmless = variables_like([*HARMLESS, *_of_every_scheduler()])
         return {**harmless, **named, **self.spec.typed, **canaries}
 
+    def _client_settings(self) -> Mapping[str, str]:
+        """Variables that point its commands at the cluster that the job names."""
+        return {}
+
     async def _ask(self, *words: str) -> Reply:
         disturbing = variables_like(self.disturbing_variables)
         env = {name: value for name, value in os.environ.items() if name not in disturbing}
+        env |= self._client_settings()
         return (await run_command(words, self.spec.command_timeout, env=env))._replace(scheduler=self.name)
 
     async def _offer(

@@ -1,7 +1,8 @@
 """What a run's jobs ask for. It is kept in private/, as a user's directives may hold secrets."""
 
+import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple, Protocol
 
 from coordinator.errors import BadInput
@@ -30,6 +31,14 @@ class Directive(NamedTuple):
         return re.findall(r"[A-Za-z_]\w*", self.value)
 
 
+class JobFolder(NamedTuple):
+    """One without which the user's job fails."""
+
+    path: str
+    is_written: bool  # it takes the job's output; otherwise the job only works in it
+    line: int = 0  # of the script
+
+
 class Borrowed(NamedTuple):
     """What --like takes from a submit file."""
 
@@ -38,6 +47,8 @@ class Borrowed(NamedTuple):
     notes: Sequence[str] = ()  # for the report, on how the probe differs from the file's job
     probes: Sequence[str] = ()  # those that the file's job calls for
     left_out: Sequence[str] = ()  # the file's options that could matter, and that the test job lacks
+    folders: Sequence[JobFolder] = ()  # that the file's job needs on its node
+    variables: Mapping[str, str] = {}  # that the scheduler would set for the file's job, and not for ours
 
 
 class JobSpec(NamedTuple):
@@ -60,6 +71,8 @@ class JobSpec(NamedTuple):
     probes: Sequence[str] = ()  # those that --like calls for
     notes: Sequence[str] = ()
     extra_memory: int = 0  # MiB that probes need beyond the agent's own
+    folders: Sequence[JobFolder] = ()  # these two as in Borrowed
+    variables: Mapping[str, str] = {}
 
     def find(self, kind: str) -> Directive | None:
         return next((directive for directive in self.directives if directive.kind == kind), None)
@@ -96,14 +109,31 @@ def clock(seconds: int) -> str:
     return f"{seconds // 3600:02}:{seconds // 60 % 60:02}:{seconds % 60:02}"
 
 
-def leading_directives(script: str, prefix: str) -> list[str]:
+def numbered_directives(script: str, prefix: str) -> Iterator[tuple[int, str]]:
     """Schedulers stop reading directives at a script's first command, and so does this."""
-    found = []
-    for line in map(str.strip, script.replace("\\\n", "").splitlines()):
+    for number, line in _logical_lines(script):
         if line and not line.startswith(("#", ":")):
             break
-        if line.startswith(prefix):
-            found.append(line)
-    if not found:
+        if line.startswith(prefix) and line.removeprefix(prefix)[:1] in (" ", "\t", "-"):
+            yield number, line
+
+
+def require_directives(script: str, prefix: str) -> None:
+    if not any(numbered_directives(script, prefix)):
         raise BadInput(f"it has no {prefix} line before its first command")
-    return found
+
+
+def entered_folder(script: str) -> Iterator[JobFolder]:
+    """Where the script goes with `cd`, if it is written out in full and nothing earlier could make it."""
+    for number, line in _logical_lines(script):
+        if found := re.fullmatch(r"""cd +(["']?)(/[\w./+@-]+)\1 *(?:(?:\|\| *exit|#).*)?""", line):
+            yield JobFolder(os.path.normpath(found[2]), False, number)
+        if not re.match(r"$|#|(?:module|ml|export|setenv|set|echo|umask|ulimit) [^;&|`(]*$", line):
+            return
+
+
+def _logical_lines(script: str) -> Iterator[tuple[int, str]]:
+    number = 1
+    for line in re.split(r"(?<!\\)\n", script):
+        yield number, line.replace("\\\n", "").strip()
+        number += line.count("\n") + 1

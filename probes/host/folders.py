@@ -13,6 +13,7 @@ from probes.host.isolated_call import CannotFork, each_isolated, timeout_of
 # Roles. The last three are folders of the login node.
 SCRATCH, TMPDIR, TMP, OWN_HOME = "scratch", "TMPDIR", "/tmp", "own home"
 HOME, WORK, OUTPUT = "home", "work", "output"
+JOB_OUTPUT, JOB_WORK = "job output", "job work"  # those of the user's own job
 SPARE = "spare"  # only a place for TMPDIR, should that fail
 SCRATCH_ROLES = (SCRATCH, TMPDIR, TMP)
 

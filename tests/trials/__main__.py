@@ -12,6 +12,7 @@ from ClusterShell.RangeSet import RangeSet, RangeSetParseError
 
 from tests.lab import Unavailable
 from tests.lab.machine import CHECKOUT, require_namespaces
+from tests.trials.job_scripts import try_seeds
 from tests.trials.judge import REQUIREMENTS
 from tests.trials.trial import run_trial
 
@@ -34,7 +35,8 @@ def parse_seeds(context, parameter, text):
     type=click.Path(exists=True, file_okay=False, resolve_path=True, path_type=Path),
     help="Try the dialback in this checkout's .venv instead.",
 )
-def main(seeds, jobs, **options):
+@click.option("--job-scripts", is_flag=True, help="Judge `check` by real Slurm instead, on one cluster.")
+def main(seeds, jobs, job_scripts, **options):
     """Judge dialback by real workloads on lab sites. Exits 1 if any trial goes against it."""
     try:
         require_namespaces()
@@ -44,6 +46,10 @@ def main(seeds, jobs, **options):
     for package in ("agent", "coordinator", "probes", "tests/trials"):
         compileall.compile_dir(CHECKOUT / package, quiet=2)
 
+    if job_scripts:
+        wrong = [seed for seed, mistake in try_seeds(seeds) if told(seed, mistake)]
+        print(f"\nTrials: {len(seeds)}. Mistakes: {len(wrong)}  {','.join(map(str, wrong))}")
+        sys.exit(bool(wrong))
     trials, crashed = [], []
     with ProcessPoolExecutor(jobs) as pool:
         futures = {pool.submit(run_trial, seed, **options): seed for seed in seeds}
@@ -56,6 +62,11 @@ def main(seeds, jobs, **options):
                 print(trial.account if len(seeds) == 1 else one_line(trial), flush=True)
     print(summary(trials, crashed))
     sys.exit(bool(crashed or any(trial.broken for trial in trials)))
+
+
+def told(seed, mistake):
+    print(f"seed {seed}: {mistake or 'Slurm agrees'}", flush=True)
+    return mistake
 
 
 def one_line(trial):

@@ -29,8 +29,10 @@ _NAMES = {
     HOME: "the home folder",
     WORK: "the working folder",
     OUTPUT: "the run folder",
+    folders.JOB_OUTPUT: "your job's output folder",
+    folders.JOB_WORK: "your job's working folder",
 }
-_ESSENTIAL = (SCRATCH, TMPDIR, OUTPUT)  # a job can do without the others
+_ESSENTIAL = (SCRATCH, TMPDIR, OUTPUT, folders.JOB_OUTPUT)  # a job can do without the others
 _ABSENT = ("ENOENT", "ENOTDIR")
 _DENIED = ("EACCES", "EPERM")
 _PROBLEMS = {"EROFS": "is read-only", **dict.fromkeys(_ABSENT, "does not exist")}
@@ -80,6 +82,9 @@ def rule(observed: Observed) -> Iterator[Finding]:
             if folder.error in _ABSENT:
                 lost.append(folder.path)
                 yield _no_home(folder, seen, settings)
+        elif folder.role in (folders.JOB_OUTPUT, folders.JOB_WORK) and folder.error in _ABSENT:
+            lost.append(folder.path)
+            yield _not_shared(folder, observed)._replace(severity=ERROR)
         elif folder.role in (HOME, WORK, OUTPUT) and (folder.other or folder.error in _ABSENT):
             lost.append(folder.path)
             yield _not_shared(folder, observed)

@@ -18,6 +18,11 @@ SCRIPT_CRLF = Cause(
     "The script has Windows line ends",
     "Convert it with `dos2unix FILE`, or `sed -i 's/\\r$//' FILE`.",
 )
+SCRIPT_NO_FOLDER = Cause(
+    "script.no-folder",
+    "The job's output or working folder does not exist",
+    "Make the folder before you submit, or name another.",
+)
 SCHED_REJECTED = Cause(
     "sched.rejected",
     "The scheduler refuses the job",

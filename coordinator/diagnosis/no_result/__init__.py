@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from agent.findings.causes.jobs import (
     SCHED_NEVER_MATCHES,
     SCHED_NODE_OFFLINE,
+    SCHED_QUEUE_CLOSED,
     SCHED_START_FAILED,
     SCHED_UNREACHABLE,
 )
 from agent.findings.finding import ERROR, INFO, Finding, walk
 from coordinator.diagnosis.no_result import launch, nodes, output, waiting
 from coordinator.diagnosis.no_result.case import Case
+from coordinator.diagnosis.no_result.obstacles import with_obstacle
 from coordinator.diagnosis.survey import Survey, SurveyedNode
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import History, JobHistory
@@ -20,13 +22,14 @@ from coordinator.schedulers.codes import NODE, codes_of
 
 def rule(survey: Survey) -> Iterator[Finding]:
     reached = {surveyed.label for surveyed in survey.nodes.values() if surveyed.observed}
+    is_our_choice = survey.run.sampled or (survey.run.script is not None and not survey.run.named)
     launches = {name: launch.hung_launch(job) for name, job in survey.history.jobs.items()}
     for name, surveyed in survey.nodes.items():
         finding = _finding_for(survey, surveyed)
         if surveyed.job and (hung := launches.get(surveyed.job.job.name)):
             case = Case(survey.run, survey.history, surveyed.job, surveyed.node)
             finding = launch.explain(case, hung, bool(surveyed.observed), finding)
-        if finding and survey.run.sampled and reached and _is_ruled_out(survey, finding, surveyed):
+        if finding and is_our_choice and reached and _is_ruled_out(survey, finding, surveyed):
             finding = _as_bad_sample(finding)
         # One pilot of a group that answers is enough; the others may stay busy.
         if finding and not (finding.untested and not surveyed.observed and surveyed.label in reached):
@@ -39,7 +42,7 @@ def is_hopeless(run: Run, history: History, job: JobHistory) -> bool:
     finding = _explain(Case(run, history, job, node))
     is_fault = finding.severity == ERROR and all(f.cause != SCHED_UNREACHABLE for f in walk([finding]))
     is_out = finding.cause == SCHED_NODE_OFFLINE and node is not None and node.state == OFFLINE
-    return is_fault or is_out or nodes.has_left(node)
+    return is_fault or is_out or finding.cause == SCHED_QUEUE_CLOSED or nodes.has_left(node)
 
 
 def _is_ruled_out(survey: Survey, finding: Finding, surveyed: SurveyedNode) -> bool:
@@ -50,7 +53,7 @@ def _is_ruled_out(survey: Survey, finding: Finding, surveyed: SurveyedNode) -> b
 
 
 def _as_bad_sample(finding: Finding) -> Finding:
-    summary = "was sampled, but is not a node that this job can use"
+    summary = "is not a node that this job can use"
     fix = "Nothing, unless your job should run there."
     return finding._replace(severity=INFO, summary=summary, fix=fix, untested=False, children=())
 
@@ -76,6 +79,7 @@ def _explain(case: Case) -> Finding:
         or (nodes.unavailable(case.node, case.run.scheduler) if never_ran else None)
         or waiting.explain(case)
     )
+    finding = with_obstacle(case, finding)
     if case.job.job.size > 1 and finding.cause in (SCHED_NEVER_MATCHES, SCHED_START_FAILED):
         return finding._replace(untested=True)  # any one of its nodes may be to blame
     return output.stuck_in_prelude(case, finding) or finding

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from agent.findings.causes.environment import ENV_NOT_EXPORTED, ENV_PRELUDE_FAILED
 from agent.findings.causes.jobs import SCRIPT_CRLF, SCRIPT_EXIT_MASKED
-from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, WARNING
+from agent.findings.finding import CONFIRMED, ERROR, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.readers import directives
@@ -31,7 +31,9 @@ _STOPS_ON_ERROR = re.compile(
 _EXPORTS_ALL = re.compile(r"\bset -(?:[b-z]{0,8}a|o allexport)")
 
 
-def mistakes(page: Page, script: Script, syntaxes: Sequence[directives.Syntax]) -> Iterator[Clue]:
+def mistakes(
+    page: Page, script: Script, syntaxes: Sequence[directives.Syntax], shell: str = ""
+) -> Iterator[Clue]:
     found = directives.directives(page, script, syntaxes)
     passed = {name for d in found if d.option == d.syntax.variables for name in re.findall(r"\w+", d.value)}
     yield from _line_ends(page, script)
@@ -40,7 +42,8 @@ def mistakes(page: Page, script: Script, syntaxes: Sequence[directives.Syntax]) 
     if not script.cut:
         yield from _exit_masked(page, script)
     yield from _conda(page, script)
-    yield from _wrong_shell(page, script, next((d.value for d in found if d.option == d.syntax.shell), ""))
+    named = next((d.value for d in found if d.option == d.syntax.shell), "")
+    yield from _wrong_shell(page, script, shell or named)
 
 
 def _line_ends(page: Page, script: Script) -> Iterator[Clue]:
@@ -182,6 +185,13 @@ def _wrong_shell(page: Page, script: Script, chosen: str) -> Iterator[Clue]:
     for command in script.commands if shell else ():
         if command.program == foreign:
             summary = f"`{foreign}` belongs to another shell than the one that runs this script"
-            fix = "Use `export NAME=VALUE` in sh and bash, and `setenv NAME VALUE` in csh."
-            yield Clue(ENV_PRELUDE_FAILED, LIKELY, summary, (page.quote(command.line),), "", WARNING, fix)
+            fix = f"Make this its first line:\n#!/bin/{'bash' if foreign == 'export' else 'tcsh'}"
+            # Only the whole of a script shows that the line is reached, and that nothing defines the command.
+            is_sure = (
+                script.alone
+                and not command.nested
+                and not re.search(rf"alias {foreign}|{foreign} ?\(", script.text)
+            )
+            severity = ERROR if is_sure else WARNING
+            yield Clue(ENV_PRELUDE_FAILED, LIKELY, summary, (page.quote(command.line),), "", severity, fix)
             return

@@ -19,6 +19,17 @@ async def _folders(facts: Facts, why: Why) -> Needs:
     user = account.current()
     has_home = os.path.isdir(user.home)
     wanted = list(_login_folders(facts, user.home if has_home else "")) if _shares_files(facts) else []
+    needed = {each.path: each for each in sorted(facts.user_job.folders, key=lambda each: each.is_written)}
+    for path, each in needed.items():
+        if os.path.isdir(path) and _is_utf8(path):  # `check` speaks of the others
+            wanted.insert(
+                0,
+                folders.Wanted(
+                    folders.JOB_OUTPUT if each.is_written else folders.JOB_WORK,
+                    path,
+                    writable=each.is_written,
+                ),
+            )
     is_root = user.uid == 0 and not facts.options.pilots
     return Needs(folders.Settings(facts.scheduler.name, wanted, has_home, is_root))
 

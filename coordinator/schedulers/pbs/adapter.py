@@ -32,6 +32,8 @@ from coordinator.schedulers.job_spec import (
     merged,
 )
 from coordinator.schedulers.pbs import dialect, replies
+from coordinator.schedulers.pbs.queues import queues_of
+from coordinator.schedulers.queues import Queue
 from coordinator.schedulers.script import Payload, render
 from coordinator.text_files import read_text_file
 from probes.job.transfer import outbound_name
@@ -63,6 +65,7 @@ class Pbs(Scheduler):
     _spawn = "pbs_tmrsh"
     _may_keep_history = True
     _on_host = "select=1:host="
+    _queue_listing: tuple[Mapping[str, replies.Attributes], replies.Attributes] | None = None
 
     @classmethod
     async def is_installed(cls) -> bool:
@@ -98,16 +101,40 @@ class Pbs(Scheduler):
         return "it needs a job for each node, so it does not go with --one-job" if spec.one_job else ""
 
     async def list_nodes(self) -> list[Node] | None:
-        listing = (await self._ask(*self._pbsnodes)).lines("pbsnodes")
-        asked = self.spec.value(QUEUE).partition("@")[0]
-        servers = {} if asked else replies.blocks((await self._ask("qstat", "-Bf")).out, "Server:")
-        name = asked or next(iter(servers.values()), {}).get("default_queue", "")
-        queue = (
-            replies.blocks((await self._ask("qstat", "-Qf", name)).out, "Queue:").get(name) if name else {}
-        )
-        nodes = replies.nodes_of(listing, name, queue or {}, default_queue=not asked)
+        listing = await self.node_listing()
+        every, server = await self.queue_listing()
+        name = self._queue_name(server)
+        usage = {WALLTIME: self.spec.walltime, NODES: self.nodes_a_job()}
+        for queue in [each for each in queues_of(every, server, name) if each.is_chosen]:
+            last = queue.route(usage)[-1].name  # a routing queue has no nodes of its own
+            name = last if last in every else name
+        nodes = replies.nodes_of(listing, name, every.get(name, {}), default_queue=not self.spec.value(QUEUE))
         # If there is no such queue, qsub should get to say so.
-        return [node._replace(offered=True) if queue is None else node for node in nodes] or None
+        return [node._replace(offered=True) if name and name not in every else node for node in nodes] or None
+
+    async def node_listing(self) -> str:
+        return (await self._ask(*self._pbsnodes)).lines("pbsnodes")
+
+    async def queue_listing(self) -> tuple[Mapping[str, replies.Attributes], replies.Attributes]:
+        """The attributes of every queue, and of the server."""
+        if self._queue_listing is None:
+            servers = replies.blocks((await self._ask("qstat", "-Bf")).raise_if_down().out, "Server:")
+            every = replies.blocks((await self._ask("qstat", "-Qf")).raise_if_down().out, "Queue:")
+            self._queue_listing = every, next(iter(servers.values()), {})
+        return self._queue_listing
+
+    async def queues(self) -> list[Queue]:
+        every, server = await self.queue_listing()
+        if not every:
+            raise SchedulerDown("qstat lists no queues")
+        return queues_of(every, server, self._queue_name(server), self.spec.value("-W group_list"))
+
+    def _queue_name(self, server: replies.Attributes) -> str:
+        return self.spec.value(QUEUE).partition("@")[0] or server.get("default_queue", "")
+
+    def _client_settings(self) -> Mapping[str, str]:
+        server = self.spec.value(QUEUE).partition("@")[2]
+        return dict.fromkeys(("PBS_DEFAULT", "PBS_SERVER") if server else (), server)
 
     def nodes_a_job(self) -> int:
         return dialect.node_count(self.spec.value(NODES) or "1")
@@ -156,6 +183,12 @@ class Pbs(Scheduler):
         for batch in in_batches([job.id for job in jobs]):
             reply = await self._status(batch)
             states |= dict.fromkeys(replies.gone(reply.err), JobState(ENDED)) | replies.job_states(reply.out)
+            if moved := replies.moved(reply.out):
+                with contextlib.suppress(SchedulerDown):  # the first server learns of the end in time
+                    there = await self._status(moved)
+                    states |= dict.fromkeys(replies.gone(there.err), JobState(ENDED)) | replies.job_states(
+                        there.out
+                    )
         return {job.job.name: state for job in jobs if (state := states.get(replies.number(job.id)))}
 
     async def inspect(self, jobs: Sequence[JobHistory], nodes: Mapping[str, Node]) -> dict[str, JobState]:
@@ -212,7 +245,7 @@ class Pbs(Scheduler):
             Directive(WALLTIME, "-l walltime", clock(self.spec.walltime)),
         ]
         # Otherwise PBS starts the user's own login shell, whose start-up files are part of a real job too.
-        if _login_shell().endswith("csh"):
+        if login_shell().endswith("csh"):
             generated.append(Directive("-S", "-S", "/bin/sh"))  # which spares every job a warning about ttys
         if size > 1 and request and request.option == "-l select":
             generated.append(Directive("-l place", "-l place", "scatter"))
@@ -292,7 +325,7 @@ async def _flavour() -> str:
     return ""
 
 
-def _login_shell() -> str:
+def login_shell() -> str:
     try:
         return pwd.getpwuid(os.getuid()).pw_shell
     except KeyError:

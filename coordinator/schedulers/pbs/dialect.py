@@ -1,5 +1,6 @@
 """Reads #PBS directives, and writes the request that places a job."""
 
+import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -12,7 +13,11 @@ from coordinator.schedulers.job_spec import (
     WALLTIME,
     Borrowed,
     Directive,
-    leading_directives,
+    JobFolder,
+    entered_folder,
+    merged,
+    numbered_directives,
+    require_directives,
 )
 
 _FLAGS = {"-V", "-h", "-I", "-X", "-z", "-f", "-G", "-n", "-x"}
@@ -29,6 +34,9 @@ _NOT_BORROWED = {
     "-l vnode",
     "-l procs",
 }
+# These do not bear on whether a job runs, or their folders are tested in another way.
+_IMMATERIAL = {"-N", "-o", "-e", "-d", "-j", "-k", "-m", "-M", "-r", "-R", "-z"}
+_INDEXES = {"-J": "PBS_ARRAY_INDEX", "-t": "PBS_ARRAYID"}
 _TOTALS = {"-l mem", "-l vmem", "-l ngpus", "-l jobfs"}  # over all of a job's nodes
 # PBS refuses these beside `select`, and sites that take no `select` ask for them.
 JOB_WIDE = {"-l ncpus", "-l mem", "-l vmem", "-l ngpus", "-l procs", "-l arch"}
@@ -46,21 +54,48 @@ def parse(line: str) -> list[Directive]:
 
 
 def borrow(text: str) -> Borrowed:
-    found = [directive for line in leading_directives(text, "#PBS") for directive in _read(line)]
+    require_directives(text, "#PBS")
+    found = merged(directive for _, directive in numbered(text))
     spans_nodes = any(d.kind == "-l ncpus" or (d.kind == NODES and node_count(d.value) > 1) for d in found)
-    taken = []
+    taken, left_out, variables = [], [], {}
     for directive in found:
         if directive.kind == NODES:
             taken.append(_one_node(directive))
+            is_whole = split(directive.value) == split(taken[-1].value)
+            left_out += [] if is_whole else [f"all of {directive.option} but {taken[-1].value}"]
         elif directive.kind == "-l ncpus":
             taken.append(directive._replace(value="1"))
+            left_out += [] if directive.value == "1" else [directive.option]
         elif directive.kind in _BORROWED or (
             directive.kind.startswith("-l ")
             and directive.kind not in _NOT_BORROWED
             and not (spans_nodes and directive.kind in _TOTALS)
         ):
             taken.append(directive)
-    return Borrowed(taken)
+        elif directive.kind not in _IMMATERIAL:
+            left_out.append(directive.option)
+        if directive.kind in _INDEXES and (first := re.match(r"\d+", directive.value)):
+            variables[_INDEXES[directive.kind]] = first[0]
+    # PBS copies a job's output from the node, which therefore need not have its folder.
+    needed = [folder for folder in folders(text) if not folder.is_written]
+    return Borrowed(taken, left_out=left_out, folders=needed, variables=variables)
+
+
+def numbered(text: str) -> list[tuple[int, Directive]]:
+    return [(number, each) for number, line in numbered_directives(text, "#PBS") for each in _read(line)]
+
+
+def folders(text: str) -> Iterator[JobFolder]:
+    lines = {directive.kind: (number, directive.value) for number, directive in numbered(text)}
+    joined = lines.get("-j", (0, ""))[1]
+    for kind in ("-o", "-e", "-d"):  # Torque's -d is the working folder
+        number, path = lines.get(kind, (0, ""))
+        is_unused = (kind, joined) in (("-e", "oe"), ("-o", "eo"))
+        # Another host's folder cannot be seen, and Torque expands variables.
+        if path and not is_unused and not re.search(r"^/dev/|[:$^]", path):
+            folder = path if kind == "-d" else os.path.dirname(path)
+            yield JobFolder(os.path.abspath(folder), kind != "-d", number)
+    yield from entered_folder(text)
 
 
 def standard(kind: str, value: str) -> Directive:
@@ -87,13 +122,13 @@ def assignment(name: str, value: str) -> str:
 
 
 def node_count(request: str) -> int:
-    return sum(int(count) if count.isdigit() else 1 for count, _ in map(_split, request.split("+")))
+    return sum(int(count) if count.isdigit() else 1 for count, _ in map(split, request.split("+")))
 
 
 def sized(request: Directive, size: int, hosts: Sequence[str]) -> Directive:
     """`request`, grown to at least `size` nodes, the first of which are `hosts`."""
     first, *others = request.value.split("+")
-    count, resources = _split(first)
+    count, resources = split(first)
     if request.option == "-l select":
         named = [":".join(["1", *_without_host(resources), f"host={host}"]) for host in hosts]
     else:
@@ -103,7 +138,7 @@ def sized(request: Directive, size: int, hosts: Sequence[str]) -> Directive:
     return request._replace(value="+".join([*named, *(unnamed if rest else []), *others]))
 
 
-def _split(chunk: str) -> tuple[str, list[str]]:
+def split(chunk: str) -> tuple[str, list[str]]:
     """A chunk's count (Torque: or its host), and its resources."""
     head, *resources = chunk.split(":")
     return ("1", [head, *resources]) if "=" in head else (head, resources)
@@ -114,7 +149,7 @@ def _without_host(resources: Sequence[str]) -> list[str]:
 
 
 def _one_node(request: Directive) -> Directive:
-    resources = _split(request.value.split("+")[0])[1]
+    resources = split(request.value.split("+")[0])[1]
     return request._replace(value=":".join(["1", *_without_host(resources)]))
 
 

@@ -24,7 +24,7 @@ _MOM_LOG = "Ask the site for the node's mom log, or keep jobs off the node."
 
 
 def explain(case: Case) -> Finding | None:
-    rules = (_killed, _unknown_user, _not_started, _waits, _input_not_copied, _output_not_copied)
+    rules = (_killed, _not_routed, _unknown_user, _not_started, _waits, _input_not_copied, _output_not_copied)
     return next(filter(None, (rule(case) for rule in (*rules, _script_not_reached, _ended))), None)
 
 
@@ -63,6 +63,14 @@ def _ended(case: Case) -> Finding | None:
         if row
         else None
     )
+
+
+def _not_routed(case: Case) -> Finding | None:
+    words = case.said("comment", "tracejob")
+    if "rejected by all possible destinations" not in " ".join(words):
+        return None
+    row = case.codes.refusal("Job rejected by all possible destinations")
+    return from_row(row, *words)._replace(untested=True)
 
 
 def _unknown_user(case: Case) -> Finding | None:

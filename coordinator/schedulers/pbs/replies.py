@@ -20,6 +20,7 @@ CODES = codes_of("pbs")  # states are the same on Torque
 _ATTRIBUTE = re.compile(r" {4,5}([\w.]+) = ?(.*)")
 _FACTS = ("job_state", "comment", "exit_status", "stageout_status", "run_count", "hold_types", "sched_hint")
 _FINAL_FACTS = ("resources_used.walltime", "resources_used.mem", "resource_list.mem")
+_OVER = ("91", "92", "93")  # substates of a job that was moved to another server, and has ended there
 _OWN_TO_A_NODE = {"host", "vnode", "mem", "vmem", "hpmem"}
 MOST_VALUES_OF_A_KIND = 12  # a resource with more values, such as a switch, tells places apart and not kinds
 
@@ -51,6 +52,8 @@ def job_states(text: str) -> dict[str, JobState]:
     for identifier, attributes in blocks(text, "Job Id:").items():
         if "job_state" in attributes:
             phase = CODES.phase(attributes["job_state"], QUEUED)
+            if attributes["job_state"] == "M" and attributes.get("substate") in _OVER:
+                phase = ENDED
             names = _FACTS + _FINAL_FACTS if phase in (EXITING, ENDED) else _FACTS
             facts = {name: clip(attributes[name], 600) for name in names if name in attributes}
             if "start_count" in attributes:  # Torque's name for it
@@ -59,6 +62,15 @@ def job_states(text: str) -> dict[str, JobState]:
                 phase, attributes.get("exec_host", "").partition("/")[0], facts
             )
     return states
+
+
+def moved(text: str) -> list[str]:
+    """The jobs that another server now has, each as ID@SERVER."""
+    return [
+        f"{identifier}@{job['queue'].partition('@')[2]}"
+        for identifier, job in blocks(text, "Job Id:").items()
+        if job.get("job_state") == "M" and job.get("substate") not in _OVER and "@" in job.get("queue", "")
+    ]
 
 
 def gone(errors: str) -> set[str]:
@@ -81,11 +93,17 @@ def traced(text: str) -> dict[str, str]:
     return facts
 
 
-def nodes_of(listing: str, queue_name: str, queue: Attributes, default_queue: bool) -> list[Node]:
+def hosts_of(listing: str) -> dict[str, dict[str, Attributes]]:
+    """Each host's vnodes, by name."""
     hosts: dict[str, dict[str, Attributes]] = defaultdict(dict)
     for name, vnode in blocks(listing).items():
         if "state" in vnode:
             hosts[vnode.get("resources_available.host", name)][name] = vnode
+    return hosts
+
+
+def nodes_of(listing: str, queue_name: str, queue: Attributes, default_queue: bool) -> list[Node]:
+    hosts = hosts_of(listing)
     every = [vnode for vnodes in hosts.values() for vnode in vnodes.values()]
     telling = _resources_that_tell_kinds(every)
     has_own_nodes = any(vnode.get("queue") == queue_name for vnode in every)

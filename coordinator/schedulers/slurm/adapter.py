@@ -11,33 +11,27 @@ from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
-from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix, variables_like
 from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches, unreadable
 from coordinator.schedulers.job_spec import (
-    ACCOUNT,
     INHERITANCE,
     NODES,
     QUEUE,
     WALLTIME,
+    Borrowed,
     Dialect,
     Directive,
     JobSpec,
     clock,
     merged,
 )
+from coordinator.schedulers.queues import Queue
 from coordinator.schedulers.script import Payload, render
-from coordinator.schedulers.slurm import dialect, replies
+from coordinator.schedulers.slurm import dialect, queues, replies
 from probes.text import clip
 
 MOST_LOOKS = 20  # calls of scontrol in one inspection
 PROBE_MEMORY_MB = 256
-# sbatch prefers these variables to the directives of their kinds.
-_OUTRANKING = {
-    QUEUE: "SBATCH_PARTITION",
-    ACCOUNT: "SBATCH_ACCOUNT",
-    "qos": "SBATCH_QOS",
-    "reservation": "SBATCH_RESERVATION",
-}
 
 
 class Slurm(Scheduler):
@@ -49,10 +43,14 @@ class Slurm(Scheduler):
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
     options = ("--one-job",)
     expects_shared_folders = owns_its_nodes = starts_mpi_ranks = True
-    client_variables = ("SLURM_CLUSTERS", "SLURM_CONF", "SLURM_CONF_SERVER", *_OUTRANKING.values())
-    disturbing_variables = ("SACCT_*", "SCANCEL_*", "SINFO_*", "SQUEUE_*")
+    client_variables = ("SLURM_CONF", "SLURM_CONF_SERVER")
+    disturbing_variables = ("SACCT_*", "SCANCEL_*", "SINFO_*", "SQUEUE_*", "SLURM_TIME_FORMAT")
     passing_directives = ("export",)
     _may_ask_for_memory = True
+
+    @classmethod
+    def surroundings(cls) -> Borrowed:
+        return dialect.taken([*dialect.from_environment().values()])
 
     @classmethod
     def allocation_nodes(cls) -> list[str]:
@@ -80,7 +78,23 @@ class Slurm(Scheduler):
 
     async def list_nodes(self) -> list[Node] | None:
         listing = (await self._ask("sinfo", "-h", "-a", "-N", "-o", replies.NODE_FORMAT)).lines("sinfo")
-        return replies.nodes_of(listing, self.spec.value(QUEUE) or os.getenv("SBATCH_PARTITION", "")) or None
+        return replies.nodes_of(listing, self.spec.value(QUEUE), await self._reserved()) or None
+
+    async def queues(self) -> list[Queue]:
+        return await queues.read_queues(self._ask, self.spec)
+
+    async def sizes(self) -> str:
+        return (await self._ask("sinfo", "-h", "-a", "-N", "-o", "%N|%c|%m|%T|%G|%f")).lines("sinfo")
+
+    async def _reserved(self) -> frozenset[str] | None:
+        """The nodes of the reservation that the job names, if it names one that exists."""
+        names = self.spec.value("reservation").split(",")
+        listed = await queues.read_reservations(self._ask) if any(names) else []
+        found = [queues.hosts_of(each) for each in listed if each["ReservationName"] in names]
+        return frozenset().union(*found) or None
+
+    def _client_settings(self) -> Mapping[str, str]:
+        return {"SLURM_CLUSTERS": name} if (name := self.spec.value(dialect.CLUSTERS)) else {}
 
     def nodes_a_job(self) -> int:
         return max(map(int, re.findall(r"\d+", self.spec.value(NODES))), default=1)
@@ -121,9 +135,7 @@ class Slurm(Scheduler):
         listed = [f"{name}={value}" for name, value in self._carried("--export").items()]
         routes = ["--export=" + ",".join(["ALL", *listed])] if listed else []
         env = self._environment(inherited=True, canaries=self._carried("inherited"))
-        for kind, variable in _OUTRANKING.items():
-            if self.spec.find(kind):
-                env.pop(variable, None)
+        env |= variables_like(["SLURM_JWT"])  # sbatch may need it; no other scheduler's job may have it
         reply = await self._offer(self._submission(job, nodes, [*options, *routes]), env)
         identifiers = re.findall(r"^(?:Submitted batch job )?(\d+)(?:;\S+)?$", reply, re.MULTILINE)
         if not identifiers:

@@ -3,8 +3,8 @@
 from agent.findings.causes import jobs as causes
 from agent.findings.causes.node import FS_NOT_SHARED
 from agent.findings.causes.own import LOG_HARMLESS
-from agent.findings.finding import LIKELY, Finding
-from coordinator.diagnosis.no_result.case import Case, fault, from_row, with_symptom
+from agent.findings.finding import INFO, LIKELY, Finding
+from coordinator.diagnosis.no_result.case import Case, fault, from_row, untested, with_symptom
 from coordinator.runs.events import ENDED, HELD, QUEUED
 from coordinator.runs.records import OFFLINE
 from coordinator.schedulers.codes import PERMANENT, Row
@@ -61,17 +61,25 @@ def _ending(case: Case) -> Row | None:
 
 
 def _waits(case: Case) -> Finding | None:
+    if case.fact("state") == "CONFIGURING":
+        fix = "Wait longer: raise --timeout."
+        booting = untested(
+            causes.SCHED_WAITING, INFO, "the node is powering up", *case.said("state"), fix=fix
+        )
+        return with_symptom(booting, causes.SCHED_BUSY, "the job is not running")
     row = case.codes.find("reason", case.fact("reason")) if case.job.phase in (QUEUED, HELD) else None
     if row is None or row.cause == LOG_HARMLESS:
         return None
     if row.kind == PERMANENT:
         node = f"the node: {case.node.words}" if case.node and case.node.state == OFFLINE else ""
         finding = from_row(row, *case.said("reason"), node)
+        if row.cause != causes.SCHED_START_FAILED and "BadConstraints" not in row.names:
+            finding = finding._replace(untested=True)  # a limit of the site says nothing of the node
         if row.cause != causes.SCHED_REJECTED:
             return finding
         return with_symptom(finding, causes.SCHED_NEVER_MATCHES, "the job can never run as it is")
     # Where the node's own state is known, it says more than Slurm's guess that it is down or reserved.
-    is_about_node = row.cause == causes.SCHED_NODE_OFFLINE and not case.fact("reason").startswith("Partition")
+    is_about_node = row.cause == causes.SCHED_NODE_OFFLINE
     is_plain = case.node and (is_about_node or case.fact("reason") in ("Resources", "Priority"))
     return (
         None if is_plain or case.node_is_out or case.history.outage else from_row(row, *case.said("reason"))

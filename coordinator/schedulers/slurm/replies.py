@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 from coordinator.runs.events import HELD, QUEUED
@@ -24,9 +25,9 @@ class Listed(NamedTuple):
     state: JobState
 
 
-def nodes_of(listing: str, asked: str) -> list[Node]:
-    """`asked` is the partitions that the user named. sinfo has a line for each node in each partition."""
-    rows = defaultdict(list)
+def nodes_of(listing: str, asked: str, reserved: Collection[str] | None = None) -> list[Node]:
+    """`asked` is the partitions that the user named, and `reserved` the nodes of their reservation."""
+    rows = defaultdict(list)  # sinfo has a line for each node in each partition
     for line in listing.splitlines():
         if len(row := line.split("|", 7)) == 8:
             rows[row[0]].append(row)
@@ -38,6 +39,10 @@ def nodes_of(listing: str, asked: str) -> list[Node]:
         allocated, _, idle = usage.partition("/")
         # With no such partition, sbatch should get to say so.
         offered = not wanted or any(row[1] in wanted for row in lines)
+        queue = "" if offered or asked else partition
+        if reserved is not None:
+            offered = name in reserved and (offered or not asked)
+            state = re.sub("^(maint|reserved)", "idle", state) if name in reserved else state
         if CODES.node_state(state):
             condition = OFFLINE
         else:
@@ -49,9 +54,10 @@ def nodes_of(listing: str, asked: str) -> list[Node]:
                 condition,
                 words=state if reason in ("none", "") else f"{state}: {reason}",
                 kind=" ".join(word for word in (f"{cpus} CPUs", gres, features) if word != "(null)"),
-                queue="" if offered or asked else partition,
+                queue=queue,
                 offered=offered,
                 loaded=allocated != "0",
+                asleep=state.endswith(("~", "%", "!")) or state.startswith(("powered_down", "powering_down")),
             )
         )
     return nodes

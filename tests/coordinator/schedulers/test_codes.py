@@ -39,7 +39,10 @@ SIGHTINGS = {
 # A table has its names without punctuation.
 AS_PRINTED = {
     "Can Never Run": "Can Never Run: No nodes",
-    "Not Running Queue not started": "Not Running: Queue not started",
+    **{
+        f"Not Running {why}": f"Not Running: {why}"
+        for why in ("Queue not started", "Dedicated time conflict", "Job would cross dedicated time boundary")
+    },
 }
 
 
@@ -81,6 +84,8 @@ def test_run_and_explain_agree_on_every_row(scheduler, table):
                 and row.certainty != "possible"
                 and table not in ("refusal", "node_state")
             )
+            if (scheduler, table) == ("slurm", "reason"):  # most are limits of the site, and not of the node
+                may_fail &= name == "BadConstraints" or row.cause.code == "sched.start-failed"
             found = (ran.cause.code, explained and explained.cause.code, not ran.untested)
             if found != ("run.no-result" if says_nothing else row.cause.code, row.cause.code, may_fail):
                 wrong.append((name, row.cause.code, *found))
@@ -113,17 +118,17 @@ def test_every_row_has_a_class_and_no_name_has_two_rows(scheduler):
         ("QOSMaxCpuPerUserLimit", "sched.busy", False),
         ("MaxMemPerLimit", "sched.never-matches", True),
         ("AssocGrpCPUMinutesLimit", "sched.rejected", True),
-        ("PartitionDown", "sched.node-offline", False),
+        ("PartitionDown", "sched.queue-closed", True),
     ],
 )
-def test_only_a_permanent_reason_fails_the_node(reason, code, hopeless):
+def test_a_limit_of_the_site_fails_no_node_and_is_awaited_only_if_it_passes(reason, code, hopeless):
     run, history = one_job("slurm", "queued", {"state": "PENDING", "reason": reason})
 
     report = report_of(Survey(Contents(run, history, [], [], [])))
     explained = explain_text(f"7 batch x ann PD 0:00 1 ({reason})\n", "squeue")
 
     assert [report.findings[0].cause.code, explained[0].cause.code] == [code, code]
-    assert report.nodes["n1"].state == ("failed" if hopeless else "untested")
+    assert report.nodes["n1"].state == "untested"
     assert is_hopeless(run, history, history.jobs["job"]) == hopeless
 
 

@@ -50,7 +50,7 @@ def one_job(scheduler, phase, facts, **node):
         ("slurm", {}, "ended", {"state": "TIMEOUT"}, "job.killed", "failed"),
         ("slurm", {}, "ended", {"state": "PREEMPTED"}, "run.no-result", "untested"),
         ("slurm", {}, "queued", {"reason": "QOSMaxJobsPerUserLimit"}, "sched.busy", "untested"),
-        ("slurm", {}, "queued", {"reason": "QOSMinNode"}, "sched.never-matches", "failed"),
+        ("slurm", {}, "queued", {"reason": "QOSMinNode"}, "sched.never-matches", "untested"),
         ("torque", {}, "queued", {"comment": BAD_UID}, "node.user-unknown", "failed"),
         ("torque", {}, "queued", {"comment": NO_NODES}, "sched.busy", "untested"),
         ("pbs", {}, "ended", {}, "run.no-result", "untested"),

@@ -142,6 +142,7 @@ def test_like_takes_the_shape_of_the_users_job_and_runs_none_of_it(slurm):
     report = slurm.login.report("run", "--like", "mine.sh", *QUICK)
 
     assert report.states == {"n3": "ok"}, report
+    assert {"script.crlf", "sched.never-matches"} <= report.codes("error")
     job = slurm.login.run("scontrol", "show", "job").stdout
     assert all(part in job for part in ("Partition=other", "CPUs/Task=2", "TimeLimit=00:05:00", "NumNodes=1"))
     assert not slurm.login.path("ran").exists()
@@ -332,10 +333,10 @@ def test_a_prelude_whose_output_is_lost_is_not_taken_for_sound(slurm):
 
 
 def test_deleting_the_folder_of_a_detached_run_ends_it(slurm):
-    slurm.login.root("scontrol", "update", "partition=short", "state=down")
+    hog = occupy(slurm, "n1")
     slurm.login.coordinator("run", "--nodes", "n1", "--detach", "--dir", "r", *QUICK, check=True)
-    assert slurm.jobs()
+    wait_until(lambda: len(slurm.jobs()) == 2, "the job")
 
     slurm.login.run("rm", "-r", "r", check=True)
 
-    wait_until(lambda: not slurm.jobs() and not slurm.login.processes(), "the run to end")
+    wait_until(lambda: slurm.jobs() == [hog] and not slurm.login.processes(), "the run to end")
