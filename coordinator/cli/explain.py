@@ -14,8 +14,16 @@ from coordinator.errors import BadInput
     "inputs", nargs=-1, metavar="[FILE|FOLDER|-]...", type=click.Path(allow_dash=True, readable=False)
 )
 @click.option("--job", metavar="ID", help="Gather what the scheduler and its readable logs hold on this job.")
+@click.option(
+    "--baseline",
+    metavar="FILE|FOLDER",
+    multiple=True,
+    help="Logs of a job that worked, to show what differs.",
+)
 @report_options
-def explain(inputs: tuple[str, ...], job: str | None, format_name: str, output: Path | None) -> int:
+def explain(
+    inputs: tuple[str, ...], job: str | None, baseline: tuple[str, ...], format_name: str, output: Path | None
+) -> int:
     """Name the cause of a failure from logs, job scripts and submit files.
 
     Files are recognised by their content; - is standard input. Nothing that is read is dialled or executed.
@@ -27,11 +35,13 @@ def explain(inputs: tuple[str, ...], job: str | None, format_name: str, output: 
 
     if not inputs and job is None:
         raise BadInput("name a file or folder, - for standard input, or a job with --job ID")
-    if output and any(name != "-" and Path(name).resolve() == output.resolve() for name in inputs):
+    if output and any(
+        name != "-" and Path(name).resolve() == output.resolve() for name in (*inputs, *baseline)
+    ):
         raise BadInput(f"{output} is an input, and the report would overwrite it")
-    sources = from_arguments(inputs)
+    sources, good = from_arguments(inputs), from_arguments(baseline)
     if job is None:
-        return show(explain_sources(sources), format_name, output)
+        return show(explain_sources(sources, baseline=good), format_name, output)
     job = job.strip()
     with ExitStack() as cleanup:
         found = gather(job, cleanup)
@@ -41,5 +51,5 @@ def explain(inputs: tuple[str, ...], job: str | None, format_name: str, output: 
                 raise BadInput(f"{unknown}; if it ended a while ago, name its log and output files instead")
             found.notes.append(f"{unknown.capitalize()}.")
         gathered = found.sources or ([] if sources else found.complaints)
-        report = explain_sources([*gathered, *sources], job_id(job), found.notes)
+        report = explain_sources([*gathered, *sources], job_id(job), found.notes, good)
     return show(report, format_name, output)

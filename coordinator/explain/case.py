@@ -7,13 +7,25 @@ from itertools import islice
 from pathlib import PurePath
 
 from agent.findings.finding import Evidence
+from coordinator.explain.baseline import Baseline
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context, same_job
 from coordinator.explain.endpoints import Endpoint
+from coordinator.explain.next_step import Scheduler, scheduler_in
 from coordinator.explain.pages import Page
-from coordinator.explain.readers import attempts, endings, listings, scripts, shell, sizes
+from coordinator.explain.readers import (
+    addresses,
+    attempts,
+    endings,
+    listings,
+    own_output,
+    scripts,
+    shell,
+    sizes,
+)
 from coordinator.explain.readers.scheduler import readers
 from coordinator.explain.scan import scan
+from coordinator.explain.unknown import guesses
 from coordinator.schedulers.codes import Row
 
 _MOST_KINDS = 200  # of clue, for each cause
@@ -36,7 +48,14 @@ class Case:
     advertised: set[Endpoint] = field(default_factory=set)
     files: set[str] = field(default_factory=set)
     checked_files: set[str] = field(default_factory=set)  # those that are a script or submit file, whole
+    addresses: list[Clue] = field(default_factory=list)  # that matter only if a connection failed
+    baseline: Baseline = field(default_factory=Baseline)
+    baseline_given: bool = False
+    succeeded_files: set[str] = field(default_factory=set)  # whose last word is success
+    shut_down: bool = False  # a workflow stopped its workers in order
+    scheduler: Scheduler | None = None  # whose text this is
     notes: list[str] = field(default_factory=list)
+    _explained: set[int | None] = field(default_factory=set)  # numbers of lines, on this page
     _clues: dict[str, dict[tuple[str, ...], list[Clue]]] = field(default_factory=lambda: defaultdict(dict))
 
     def __post_init__(self) -> None:
@@ -54,6 +73,7 @@ class Case:
         """Keep the first and the latest clue of each kind, and the first and the latest kinds."""
         for clue in clues:
             file = (clue.evidence[0].file or "") if clue.evidence else ""
+            self._explained.update(item.line for item in clue.evidence if not clue.guess)
             if not same_job(self.job, clue.job) or (file in self.shared_files and not clue.job):
                 continue
             kinds = self._clues[clue.cause.code]
@@ -72,9 +92,13 @@ class Case:
         self.files.add(page.name)
         # A worker's attempts are judged together, since one address that works excuses the rest.
         tried = attempts.failures(page)
+        self._explained = {*tried}
         self.add(clue for clue in scan(page, context) if clue.evidence[0].line not in tried)
-        for read in (attempts.read, sizes.read, listings.read):
+        for read in (attempts.read, sizes.read, listings.read, own_output.read):
             self.add(read(page))
+        self.addresses += islice(addresses.read(page), max(_MOST_KINDS - len(self.addresses), 0))
+        if not self.scheduler and (page.first == 1 or not page.continues):
+            self.scheduler = scheduler_in(page.text[:20_000] + page.text[20_000:][-20_000:])
         if context.own_jobs:
             self.own_files.add(page.name)
         if len(self.own_jobs) < MOST_FACTS:
@@ -82,8 +106,24 @@ class Case:
         for ending in endings.find(page, context, endings.WRAPPERS) if page.mentions("exit") else ():
             self.add(self.ended(ending))
         self.read_with_readers(page, context)
+        if not page.continues:
+            self._read_end(page, context)
         last = page.text.rstrip().count("\n")
         self.last_lines[PurePath(page.name).name] = page.quote(last)
+
+    def _read_end(self, page: Page, context: Context) -> None:
+        """The program's last word: success, or errors that nothing has accounted for."""
+        self.shut_down |= endings.shut_down(page)
+        success, known = endings.success(page), self._explained
+        errors = [
+            clue
+            for clue in guesses(page, context, known)
+            if (clue.evidence[0].line or 0) > page.first + success
+        ]
+        self.add(errors)
+        if success >= 0 and not errors and not any((line or 0) > page.first + success for line in known):
+            self.succeeded_files.add(page.name)
+            self.successes.setdefault("", page.quote(success))
 
     def read_with_readers(self, page: Page, context: Context) -> None:
         """Listings, submit files and scripts, as opposed to single messages."""

@@ -22,11 +22,12 @@ class Clue(NamedTuple):
     behind: tuple[Cause, ...] = ()  # causes that may have led to this one
     details: tuple[Finding, ...] = ()
     node: str = ""
+    printed_on: str = ""  # the host in the line's prefix; the message may be about another
     job: str = ""
     time: int | None = None  # seconds into the year, since many logs name no year
     options: tuple[str, ...] = ()  # for the `coordinator run` that would settle it
     about: tuple[str, ...] = ()  # what ran out or is missing, as in a catalogue entry
-    fallback: str = ""  # as in a catalogue entry
+    guess: bool = False  # it counts only while nothing better is known
 
 
 def fill(template: str, fields: Mapping[str, str]) -> str:

@@ -12,6 +12,7 @@ from agent.findings.causes.jobs import (
 )
 from agent.findings.causes.own import LOG_HARMLESS
 from agent.findings.causes.transfer import TRANSFER_OUTPUT_MISSING
+from agent.findings.explains import SYMPTOMS, is_among
 from agent.findings.finding import CONFIRMED, ERROR, INFO, LIKELY, POSSIBLE, Cause, Evidence, Finding
 from agent.findings.ranking import rank
 from agent.findings.report import FAILED, INCOMPLETE, Report, verdict_of
@@ -20,7 +21,9 @@ from coordinator.explain.clues import Clue
 from coordinator.explain.context import same_job, seconds_between
 from coordinator.explain.joining import Group, join
 from coordinator.explain.next_step import next_step
+from coordinator.explain.pages import NEARBY
 from coordinator.explain.triggered_warnings import triggered_warnings
+from coordinator.explain.weighing import weighed
 from probes.text import count
 
 _MOST_EVIDENCE = 10
@@ -33,20 +36,11 @@ def conclude(case: Case) -> Report:
     for reader in case.readers:
         clues = reader.conclude(clues)
     clues = _relevant(case, clues)
-    if case.successes or any(_shows_a_fault(clue) for clue in clues):
-        clues = [clue for clue in clues if not clue.fallback]
-    elif any(clue.fallback == "wording" for clue in clues):
-        clues = [clue for clue in clues if clue.fallback != "keyword"]
+    clues = weighed(case, clues)
     clues = [_with_other_files(case, clues, clue) for clue in clues]
     findings = _findings(case, join(_capped(case, clues)))
     _compare_ports(case)
     return Report(_verdict(case, findings), findings, notes=case.notes)
-
-
-def _shows_a_fault(clue: Clue) -> bool:
-    if clue.fallback or clue.cause is JOB_EXITED_EARLY:
-        return False
-    return clue.severity == ERROR or clue.cause in WAITS
 
 
 def _relevant(case: Case, clues: list[Clue]) -> list[Clue]:
@@ -137,15 +131,30 @@ def _capped(case: Case, clues: list[Clue]) -> list[Clue]:
 
 
 def _findings(case: Case, groups: list[Group]) -> list[Finding]:
-    return rank(_finding(case, group) for group in groups)
+    ranked = rank(_finding(case, group) for group in groups)
+    earlier = [each for each in ranked[1:] if _comes_first(each, ranked[0])]
+    if earlier:
+        first = min(earlier, key=lambda each: each.evidence[0].line or 0)
+        ranked.insert(0, ranked.pop(ranked.index(first)))
+    return ranked
+
+
+def _comes_first(one: Finding, other: Finding) -> bool:
+    """In one burst of errors that are as sure as each other, the later follow from the earlier."""
+    if not one.evidence or not other.evidence or one.evidence[0].file != other.evidence[0].file:
+        return False
+    alike = (one.severity, one.certainty) == (other.severity, other.certainty) and one.severity == ERROR
+    same_node = not one.nodes or not other.nodes or one.nodes == other.nodes
+    ahead = (other.evidence[0].line or 0) - (one.evidence[0].line or 0)
+    return alike and same_node and 0 < ahead <= NEARBY and not is_among(one.cause, SYMPTOMS)
 
 
 def _finding(case: Case, group: Group) -> Finding:
     lead = group.lead._replace(behind=()) if group.parent else group.lead
-    nodes = tuple(sorted({clue.node for clue in group.clues if clue.node}))
+    nodes = tuple(sorted({clue.node or clue.printed_on for clue in group.clues} - {""}))
     candidates = [
-        *(_candidate("or else", cause, lead, nodes) for cause in lead.rivals),
-        *(_candidate("perhaps because", cause, lead, nodes) for cause in lead.behind),
+        *(_candidate(case, "or else", cause, lead, nodes) for cause in lead.rivals),
+        *(_candidate(case, "perhaps because", cause, lead, nodes) for cause in lead.behind),
     ]
     one_of_several = (
         len(case.own_jobs) > 1 and not group.parent and {c.job for c in group.clues} == {lead.job} != {""}
@@ -157,7 +166,7 @@ def _finding(case: Case, group: Group) -> Finding:
         lead.subject,
         lead.certainty,
         _evidence(group),
-        next_step(lead, nodes),
+        next_step(lead, nodes, case.scheduler),
         nodes,
         (*lead.details, *candidates, *_findings(case, group.children)),
         untested=lead.cause in WAITS,
@@ -174,8 +183,8 @@ def _evidence(group: Group) -> tuple[Evidence, ...]:
     return tuple(by_text.values())[: min(max(len(group.lead.evidence), few), _MOST_EVIDENCE)]
 
 
-def _candidate(link: str, cause: Cause, clue: Clue, nodes: tuple[str, ...]) -> Finding:
-    fix = next_step(clue._replace(cause=cause, certainty=POSSIBLE, fix=""), nodes)
+def _candidate(case: Case, link: str, cause: Cause, clue: Clue, nodes: tuple[str, ...]) -> Finding:
+    fix = next_step(clue._replace(cause=cause, certainty=POSSIBLE, fix=""), nodes, case.scheduler)
     return Finding(cause, clue.severity, f"{link}: {_lowered(cause.title)}", certainty=POSSIBLE, fix=fix)
 
 
@@ -201,8 +210,11 @@ def _verdict(case: Case, findings: list[Finding]) -> str:
     succeeded = [
         where for job, where in case.successes.items() if not case.own_jobs or not job or job in case.own_jobs
     ]
+    if case.succeeded_files and case.files - case.succeeded_files and not case.own_jobs:
+        succeeded = []  # one job's success is not that of the others
     if succeeded and case.own_jobs <= case.successes.keys():
-        case.note(f"The job ended with status 0 ({succeeded[0].file}:{succeeded[0].line}).")
+        how = "says that it succeeded" if case.succeeded_files else "ended with status 0"
+        case.note(f"The job {how} ({succeeded[0].file}:{succeeded[0].line}).")
         return verdict
     if case.files and case.files == case.checked_files:
         case.note("Only scripts and submit files were read, and checked for known mistakes.")

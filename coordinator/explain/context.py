@@ -60,7 +60,7 @@ class Context:
         return self._jobs[position - 1] if position else ""
 
     def time(self, index: int) -> int | None:
-        match = _TIME.search(self._page.lines[index][:60])
+        match = _TIME.search(self._page.lines[index][:60]) or _TIME.search(self._page.prefix(index))
         if not match:
             return None
         month, day, hour, minute, second = (int(group) for group in match.groups() if group)

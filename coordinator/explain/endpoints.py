@@ -34,13 +34,14 @@ _FORMS = tuple(
         r"(?<![\w:])(fe80:[\da-f:]{1,39})(?:%\w{1,16})?<(\d{2,5})>",
         rf"\b(?:host|to) \"?({_HOST}|[\da-f:]{{3,39}})\"?,? (?:on |at )?port (\d{{1,5}})\b",
         rf"\b(?:to|at|Trying) ({_HOST}):(\d{{2,5}})\b",
-        rf"(?i:\bto|\bat|host|address|trying):? [<(\['\"]?({_IPV4}|localhost)()",
+        rf"(?i:\bto|\bat|host|address|trying|remote)(?::? |=)[<(\['\"]?({_IPV4}|localhost)()",
     )
 )
 _CONNECTED = re.compile(
     rf"(?:has connected|Registered) to:? {{1,30}}(?:\w{{3}}://|\[)({_HOST})\]?:(\d{{1,5}})"
 )
 _OPEN_PORT = re.compile(rf"Connection to ({_HOST}) (?:\(\S{{1,40}} )?(\d{{5}}) port \S{{1,20}} succeeded")
+_PUBLIC = re.compile(r"\.(?:com|org|io|co|net|ai)$")
 _AT_A_PROMPT = re.compile(PROMPT)
 _ABOUT_DIALLING = re.compile(r"connect|trying|dial|remote|peer|address|url", re.IGNORECASE)
 _WORKER = re.compile(r"worker|nanny|c10d|gloo|nccl|\brank|executor|interchange|engine|slot\d", re.IGNORECASE)
@@ -122,6 +123,9 @@ def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
             _from_local_address(clue, endpoint)
             or _loopback(clue, from_worker=bool(_WORKER.search(page.around(index))))
         ]
+    if endpoint.port in ("80", "443") and _PUBLIC.search(endpoint.host):
+        fix = "Compute nodes often cannot reach outside sites. Download first, or set https_proxy."
+        return [clue._replace(fix=fix, options=endpoint.as_options)]
     if ":" in endpoint.host and clue.cause is not addresses.NET_REFUSED:
         summary = f"{clue.summary}; it is an IPv6 address, and IPv4 may work"
         clue = clue._replace(
@@ -164,19 +168,23 @@ def _from_local_address(clue: Clue, endpoint: Endpoint) -> Clue | None:
     """For an address that nobody dials on purpose."""
     if endpoint.host == "127.0.1.1":  # what Debian and Ubuntu give the host's own name in /etc/hosts
         cause = addresses.DNS_LOOPBACK
-    elif endpoint.local_kind in (_LINK_LOCAL, _BRIDGE):
+    elif endpoint.local_kind in (_LINK_LOCAL, _BRIDGE) or (
+        endpoint.local_kind and clue.cause is paths.NET_PEER_BLOCKED
+    ):
         cause = addresses.NET_OWN_ADDRESS
     else:
         return None
     summary = f"{clue.summary}; this is {endpoint.local_kind}, which does not lead to another host"
-    certainty = POSSIBLE if clue.fallback else LIKELY
+    certainty = POSSIBLE if clue.guess else LIKELY
     return clue._replace(cause=cause, certainty=certainty, summary=summary, rivals=(), fix="")
 
 
 def _loopback(clue: Clue, from_worker: bool) -> Clue:
     """Loopback is right when both ends share a host, and the text seldom says whether they do."""
     first, second = (
-        (addresses.NET_OWN_ADDRESS, clue.cause) if from_worker else (clue.cause, addresses.NET_OWN_ADDRESS)
+        (addresses.NET_OWN_ADDRESS, clue.cause)
+        if from_worker or clue.guess
+        else (clue.cause, addresses.NET_OWN_ADDRESS)
     )
     summary = f"{clue.summary}; this address leads to the connecting host itself"
     return clue._replace(cause=first, certainty=POSSIBLE, summary=summary, rivals=(second,), fix="")

@@ -50,6 +50,7 @@ def _weight(clue: Clue) -> tuple[int, ...]:
         not clue.details,
         not clue.subject,
         not clue.fix,
+        '"' not in clue.summary,
         not figures,
         clue.time is None,
     )

@@ -9,30 +9,15 @@ from typing import NamedTuple
 
 from agent.findings.causes.own import LOG_HARMLESS
 from coordinator.explain import phrases
+from coordinator.explain.cleaning import clean
 from coordinator.explain.messages import Entry, entries
 from coordinator.explain.pages import Page
-from coordinator.explain.records import Record, is_prose
+from coordinator.explain.records import Record
 
 WARNING_ONLY = re.compile(
     r"(?:(?<!Mismatch)Warning|WARNING)(?::|\]| in) |WARN\[\d|level=warning|checking (?:for|whether) "
 )
 _MOST_REPEATS = 4  # of one phrase in one record
-_TIERS = ("", "wording", "keyword")  # each is tried only if those before it match nothing
-_COMPLAINT = re.compile(
-    r"(?<![\w/.='-])(?:fail(?:ed|ure)|(?:[a-z]{0,30}error|fatal)(?= ?[:\]]| --? )|(?-i:ERROR)"
-    r"|unable to|can(?:no|')t|could(?: no|n')t|denied|refused|rejected|invalid|exceeded"
-    r"|not (?:found|valid|allowed|permitted))(?![\w/='-])",
-    re.IGNORECASE,
-)
-_CLUSTER_SOFTWARE = re.compile(
-    r"condor|slurm|pbs|torque|munge|parsl|dask|coaster|nccl|\b(?:open|o|p)?mpi|\b(?:srun|sbatch|qsub)\b",
-    re.IGNORECASE,
-)
-_OTHER_SOFTWARE = re.compile(
-    r"\b(?:jenkins|gitlab|github|git\s|nginx|gunicorn|celery|sidekiq|systemctl|systemd\[|npm|cron|mysql|psql"
-    r"|kernel\spanic|helm|kubectl|terraform)",
-    re.IGNORECASE,
-)
 
 
 class Hit(NamedTuple):
@@ -41,9 +26,6 @@ class Hit(NamedTuple):
     match: re.Match[str]
 
     def overlaps(self, other: "Hit") -> bool:
-        """Fallbacks are guesses, so they compete for the whole record."""
-        if self.entry.fallback:
-            return True
         return self.match.start() < other.match.end() and other.match.start() < self.match.end()
 
 
@@ -59,12 +41,16 @@ def hits_in(record: Record, page: Page) -> list[Hit]:
     forms = _candidates(phrases.shape(record.text))
     hits: list[Hit] = []
     for form in forms:
-        if hits and form.entry.fallback != hits[0].entry.fallback:
+        if hits and form.entry.guess and not hits[0].entry.guess:
             break
         for hit in _hits_of(form, record, page):
             if not any(other.entry is hit.entry and other.overlaps(hit) for other in hits):
                 hits.append(hit)
     return hits
+
+
+def may_match(line: str) -> bool:
+    return bool(_candidates(phrases.shape(clean(line))))
 
 
 def winners(hits: list[Hit]) -> list[Hit]:
@@ -112,7 +98,7 @@ def _candidates(shape: str) -> list[_Form]:
     return sorted(
         forms,
         key=lambda form: (
-            _TIERS.index(form.entry.fallback),
+            form.entry.guess,
             form.position,
             -len(form.spelling),
             form.spelling,
@@ -124,20 +110,6 @@ def _hits_of(form: _Form, record: Record, page: Page) -> Iterator[Hit]:
     entry = form.entry
     for match in islice(phrases.compiled(form.spelling).finditer(record.text), _MOST_REPEATS):
         part = record.part_at(match.start())
-        if entry.fallback == "keyword" and not _complains(record.parts[part]):
-            continue
-        if entry.if_nearby or entry.unless_nearby or entry.fallback:
-            nearby = page.around(record.line + part)
-            if not entry.fits(nearby) or (entry.fallback and _about_other_software(nearby)):
-                return
+        if (entry.if_nearby or entry.unless_nearby) and not entry.fits(page.around(record.line + part)):
+            return
         yield Hit(entry, form.spelling, match)
-
-
-def _complains(line: str) -> bool:
-    """A keyword is weak evidence, so its line must be a program's error and not a sentence about one."""
-    return bool(_COMPLAINT.search(line)) and not is_prose(line) and not WARNING_ONLY.search(line)
-
-
-def _about_other_software(text: str) -> bool:
-    """A few pasted lines seldom name their scheduler, so they are a job's unless they name something else."""
-    return bool(_OTHER_SOFTWARE.search(text)) and not _CLUSTER_SOFTWARE.search(text)

@@ -34,7 +34,7 @@ class Entry(msgspec.Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_
     about: tuple[Literal["memory", "time", "account", "queue", "library", "module", "command"], ...] = ()
     if_nearby: str = ""
     unless_nearby: str = ""
-    fallback: Literal["", "wording", "keyword"] = ""  # used only when no known message shows a failure
+    guess: bool = False  # it only says that something failed, so it yields to any other cause
     overrides: tuple[str, ...] = ()
     examples: tuple[str, ...] = ()
     counter_examples: tuple[str, ...] = ()
@@ -43,8 +43,8 @@ class Entry(msgspec.Struct, frozen=True, eq=False, kw_only=True, forbid_unknown_
         for code in (self.cause, *self.alternatives, *self.underlying):
             if code not in BY_CODE:
                 raise ValueError(f"{self.id} names the unknown cause {code!r}")
-        if self.certainty != POSSIBLE and (self.alternatives or self.fallback):
-            raise ValueError(f"{self.id} has alternatives or is a fallback, so it can only be {POSSIBLE!r}")
+        if self.certainty != POSSIBLE and (self.alternatives or self.guess):
+            raise ValueError(f"{self.id} has alternatives or is a guess, so it can only be {POSSIBLE!r}")
 
     def fits(self, nearby: str) -> bool:
         """Whether the lines around a match meet the entry's conditions."""

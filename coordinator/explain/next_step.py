@@ -1,10 +1,17 @@
-"""The `coordinator run` line that would settle what a text leaves open."""
+"""A clue's fix, fitted to the scheduler at hand, with the run that would settle what the text leaves open."""
 
+import re
 import shlex
+from functools import cache
+from pathlib import Path
+
+import msgspec
 
 from agent.findings.causes.environment import ENV_PRELUDE_FAILED
+from agent.findings.causes.jobs import JOB_KILLED
 from agent.findings.causes.paths import NET_IDLE_DROPPED, NET_PEER_BLOCKED, NET_PORT_RANGE
 from agent.findings.causes.transfer import TRANSFER_OUT_OF_MEMORY, TRANSFER_TRUNCATED
+from agent.findings.explains import is_among
 from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import Clue
 
@@ -19,14 +26,58 @@ _OPTIONS = {
     ENV_PRELUDE_FAILED: ("--prelude", "SET_UP_LINES"),
 }
 _ALWAYS = (TRANSFER_TRUNCATED, TRANSFER_OUT_OF_MEMORY)
+# These lie in the user's own program or request, which a test job does not share.
+NOT_SETTLED_BY_A_RUN = (
+    "log.* gpu.* cred.* container.* script.* job.killed job.exited-early sched.rejected net.bad-address "
+    "transfer.input-missing transfer.output-missing"
+)
+_SHELL_DIRECTIVE = re.compile(r"(?P<lead>, and for PBS also with |; )`#PBS -S [^`]*`(?P<rest>[^.]*)")
 
 
-def next_step(clue: Clue, nodes: tuple[str, ...]) -> str:
-    """The clue's fix, followed by the run that would confirm it where it is in doubt."""
+class Scheduler(msgspec.Struct, frozen=True):
+    name: str
+    marks: str
+    tested: bool = False
+    memory: str = ""
+    time: str = ""
+    shell: str = ""
+
+
+@cache
+def _schedulers() -> list[Scheduler]:
+    written = Path(__file__).with_name("schedulers.toml").read_bytes()
+    return msgspec.toml.decode(written, type=dict[str, list[Scheduler]])["scheduler"]
+
+
+def scheduler_in(text: str) -> Scheduler | None:
+    return next((each for each in _schedulers() if re.search(each.marks, text)), None)
+
+
+def next_step(clue: Clue, nodes: tuple[str, ...], scheduler: Scheduler | None) -> str:
+    fix = _fitted(clue, scheduler) if scheduler else clue.fix
     if clue.certainty != POSSIBLE and clue.cause not in _ALWAYS and not clue.behind:
-        return clue.fix
+        return fix
+    if is_among(clue.cause, NOT_SETTLED_BY_A_RUN) or (scheduler and not scheduler.tested):
+        return fix
     options = _OPTIONS.get(clue.cause, clue.options)
     where = ("--nodes", ",".join(nodes[:4])) if nodes and "--count" not in options else ()
     command = shlex.join(("coordinator", "run", *where, *options))
     aim = "To confirm it with the transfer probe" if clue.cause in _ALWAYS else "To settle it"
-    return f"{clue.fix or clue.cause.advice} {aim}: `{command}`."
+    return f"{fix or clue.cause.advice} {aim}: `{command}`."
+
+
+def _fitted(clue: Clue, scheduler: Scheduler) -> str:
+    if clue.cause is JOB_KILLED and clue.fix in ("", JOB_KILLED.advice):
+        lines = [getattr(scheduler, what) for what in clue.about if what in ("memory", "time")]
+        if any(lines):
+            return f"Ask {scheduler.name} for more: {' or '.join(f'`{line}`' for line in lines if line)}."
+    if scheduler.shell.startswith("#PBS"):
+        return clue.fix
+    fix = _SHELL_DIRECTIVE.sub(
+        lambda old: (
+            f"{old['lead'].replace('PBS', scheduler.name)}`{scheduler.shell}`{old['rest']}"
+            * bool(scheduler.shell)
+        ),
+        clue.fix,
+    )
+    return " ".join(each for each in re.split(r"(?<=\.) ", fix) if not re.search(r"[#$ ]PBS[ _]", f" {each}"))

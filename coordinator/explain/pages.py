@@ -3,33 +3,20 @@
 Every reader is a function of one page, which is what keeps memory flat however long a log is.
 """
 
-import html
 import re
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 
 from agent.findings.finding import Evidence
+from coordinator.explain.cleaning import clean, without_prefixes
+from coordinator.explain.repeats import Repeats
 from probes.text import clip, printable
 
 PAGE = 1 << 18  # characters; a page ends at a blank line where it can, so that no ad is cut in two
 NEARBY = 8  # lines on each side that count as a message's context
-
-_COLOUR = re.compile(r"(?:\x1b|\^\[|\\x1b|\\033|#033|\\u001b|\ufffd|\u241b)\[[\d;?]{0,20}[A-Za-z]")
-_QUOTING = re.compile(r"^ {0,4}(?:> ?){1,12}", re.MULTILINE)
-_ENTITY = re.compile(r"&(?:lt|gt|amp|quot|nbsp|#39|#x27);")
-_QUOTED_PRINTABLE = re.compile(r"=(3D|20|09)|=$", re.MULTILINE)
-_RETURN_IN_MESSAGE = re.compile(r"\r(?=[:'\"])")
-_ESCAPED_NEWLINE = re.compile(r"\\n(?=[A-Z][a-z]|  )")
-_PLAIN = {
-    **{0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)},
-    **dict.fromkeys((0xA0, 0xDCA0, 0x202F), " "),
-    **dict.fromkeys((0x2018, 0x2019, 0xDC91, 0xDC92), "'"),
-    **dict.fromkeys((0x201C, 0x201D, 0xDC93, 0xDC94), '"'),
-    **dict.fromkeys((0xFEFF, 0x200B), ""),
-}
 
 
 @dataclass(frozen=True)
@@ -39,6 +26,7 @@ class Page:
     text: str
     crlf: bool = False
     continues: bool = False  # on another page
+    prefixes: dict[int, tuple[str, str]] = field(default_factory=dict, compare=False)  # and hosts, by line
 
     @cached_property
     def lines(self) -> list[str]:
@@ -66,8 +54,14 @@ class Page:
     def around(self, index: int, reach: int = NEARBY) -> str:
         return "\n".join(line[:500] for line in self.lines[max(index - reach, 0) : index + reach + 1])
 
+    def prefix(self, index: int) -> str:
+        return self.prefixes.get(index, ("", ""))[0]
+
+    def host(self, index: int) -> str:
+        return self.prefixes.get(index, ("", ""))[1]
+
     def quote(self, index: int, text: str | None = None) -> Evidence:
-        shown = safe(self.lines[index] if text is None else text, 400)
+        shown = safe(self.prefix(index) + (self.lines[index] if text is None else text), 400)
         return Evidence(shown, printable(self.name), self.first + index)
 
 
@@ -76,7 +70,11 @@ def safe(text: str, limit: int = 200) -> str:
     return printable(clip(" ".join(text[: 4 * limit].split()), limit))
 
 
-def paginate(name: str, chunks: Iterable[str]) -> Iterator[Page]:
+def paginate(
+    name: str, chunks: Iterable[str], may_matter: Callable[[str], bool] | None = None
+) -> Iterator[Page]:
+    """With `may_matter`, repeated lines that do not are blanked, except on the last page."""
+    repeats = Repeats(may_matter) if may_matter else None
     first, held = 1, ""
     try:
         for chunk in chunks:
@@ -84,7 +82,8 @@ def paginate(name: str, chunks: Iterable[str]) -> Iterator[Page]:
             start = 0
             while len(held) - start >= 2 * PAGE:
                 end = _page_end(held, start)
-                page = _page(name, first, held[start:end], continues=True)
+                text = repeats.blanked(held[start:end]) if repeats else held[start:end]
+                page = _page(name, first, text, continues=True)
                 yield page
                 first += page.text.count("\n")
                 start = end
@@ -104,17 +103,5 @@ def _page_end(text: str, start: int) -> int:
 
 
 def _page(name: str, first: int, text: str, continues: bool = False) -> Page:
-    crlf = "\r\n" in text
-    if "\r" in text:
-        text = _RETURN_IN_MESSAGE.sub("^M", text.replace("\r\n", "\n"))
-        text = text.replace("\r", " " if "\n" in text else "\n")
-    if not text.isascii():
-        text = text.translate(_PLAIN)
-    text = _ENTITY.sub(lambda match: html.unescape(match[0]), text.replace("\0", ""))
-    if "=3D" in text:
-        text = _QUOTED_PRINTABLE.sub(lambda match: chr(int(match[1], 16)) if match[1] else "", text)
-    if any(mark in text for mark in ("\x1b", "^[", "33[", "1b[", "\ufffd", "\u241b")):
-        text = _COLOUR.sub("", text)
-    if text.lstrip(" ").startswith(">") or "\n>" in text or " > " in text:
-        text = _QUOTING.sub("", text)
-    return Page(name, first, _ESCAPED_NEWLINE.sub(" ", text), crlf, continues)
+    cleaned, prefixes = without_prefixes(clean(text))
+    return Page(name, first, cleaned, "\r\n" in text, continues, prefixes)

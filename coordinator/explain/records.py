@@ -4,7 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator
 from enum import Enum
-from itertools import accumulate
+from itertools import accumulate, compress, islice
 from typing import NamedTuple
 
 from coordinator.explain.pages import Page
@@ -13,6 +13,7 @@ WINDOW = 2000  # a longer line is read in overlapping windows
 _OVERLAP = 400
 _NARROWEST_WRAP = 38
 _MOST_PARTS = 12
+_RULES = ("###", "===", "---", "***")  # a banner is never the first half of a line
 
 STAMP = (
     r"\[?(?:\d{1,4}[/-]\d\d?(?:[/-]\d{2,4})?[ T]\d\d:\d\d|\d{9,10}\.\d{3}"
@@ -96,11 +97,13 @@ class Record(NamedTuple):
         return min(bisect_right(ends, offset), len(self.parts) - 1)
 
 
-def records(page: Page) -> Iterator[Record]:
+def records(page: Page, first: int = 0) -> Iterator[Record]:
     parts: list[str] = []
     start = last_width = 0
-    for index, line in enumerate(page.lines):
-        if parts and not _continues(line, last_width, len(parts)):
+    for index in compress(range(first, len(page.lines)), islice(page.lines, first, None)):
+        line = page.lines[index]
+        joins = index == start + len(parts) and not (parts and parts[-1].endswith(_RULES))
+        if parts and not (joins and _continues(line, last_width, len(parts))):
             yield Record(start, tuple(parts))
             parts = []
         last_width = len(line)

@@ -11,6 +11,7 @@ from agent.findings.finding import CERTAINTIES, CONFIRMED, INFO, LIKELY, POSSIBL
 from coordinator.explain.clues import Clue, fill
 from coordinator.explain.context import Context, host_name, slot_host
 from coordinator.explain.endpoints import with_endpoint
+from coordinator.explain.facts import with_facts
 from coordinator.explain.matching import WARNING_ONLY, hits_in, winners
 from coordinator.explain.messages import Entry
 from coordinator.explain.pages import Page, safe
@@ -19,34 +20,29 @@ from coordinator.explain.tables import looked_up
 
 _HIGHEST_CERTAINTY = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
 _OFTEN_OPTIONAL = (JOB_CANNOT_EXEC, ENV_VERSION_MISMATCH, FS_NOT_WRITABLE, CGROUP_UNUSABLE)
-_IN_PASSING = re.compile(
-    r"\b(?:INFO|DEBUG|[Ww]arning|WARNING|PASSED|e?grep)\b"
-    r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|instead)\b"
-    r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug|[Ww]hen(?:ever)?(?! trying)|[Ii]f) "
-    r"|\b(?:failed|failure) ?[:=] ?(?:0|[Ff]alse)\b"
-    r"|= -1 E[A-Z]{2}"  # strace shows every place where a program looks
-)
 
 
 def scan(page: Page, context: Context) -> Iterator[Clue]:
     for record in records(page):
-        clues = _clues_in(record, page, context)
-        if len(record.parts) > 1 and all(clue.fallback for clue in clues):
+        clues = clues_in(record, page, context)
+        if len(record.parts) > 1 and all(clue.guess for clue in clues):
             # Terminals and `qstat -f` wrap in the middle of a word.
-            joined = _clues_in(record._replace(joint=""), page, context)
-            if not clues or not all(clue.fallback for clue in joined):
+            joined = clues_in(record._replace(joint=""), page, context)
+            if not clues or not all(clue.guess for clue in joined):
                 clues = joined
         yield from clues
 
 
-def _clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
+def clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
     clues: list[Clue] = []
     for entry, _, match in winners(hits_in(record, page)):
         speaker = voice(record, *match.span())
-        if speaker is Voice.NONE or (entry.fallback and not _plainly_fails(record, match, speaker)):
+        if speaker is Voice.NONE or (entry.guess and speaker is Voice.MENTIONED):
             continue
         clue = _with_certainty(_clue(entry, match, record, page, context), record, match, speaker)
-        clues += with_endpoint(clue, record.text[: match.end() + 200], page)
+        clues += with_endpoint(
+            with_facts(clue, clue.evidence[0].text), record.text[: match.end() + 200], page
+        )
     return clues
 
 
@@ -55,14 +51,6 @@ def _with_certainty(clue: Clue, record: Record, match: re.Match[str], speaker: V
     if clue.cause in _OFTEN_OPTIONAL and _only_warns(record, match.start()):
         return clue._replace(certainty=POSSIBLE, severity=INFO, behind=())
     return clue._replace(certainty=max(clue.certainty, _HIGHEST_CERTAINTY[speaker], key=CERTAINTIES.index))
-
-
-def _plainly_fails(record: Record, match: re.Match[str], speaker: Voice) -> bool:
-    """Everyday words count only as a program's complaint: not in talk, a tally or a passing remark."""
-    if speaker not in (Voice.PROGRAM, Voice.REPORTED):
-        return False
-    start, end = record.span_of(record.part_at(match.start()))
-    return not _IN_PASSING.search(record.text, start, max(end, match.end()))
 
 
 def _only_warns(record: Record, offset: int) -> bool:
@@ -96,11 +84,12 @@ def _clue(entry: Entry, match: re.Match[str], record: Record, page: Page, contex
         rivals=tuple(BY_CODE[code] for code in entry.alternatives),
         behind=tuple(BY_CODE[code] for code in entry.underlying),
         node=host_name(fields.get("node", "")) or slot_host(record.text),
+        printed_on=page.host(index),
         job=context.job(index),
         time=context.time(record.line),
         options=_options(fields),
         about=entry.about,
-        fallback=entry.fallback,
+        guess=entry.guess,
     )
     if not entry.table:
         return clue

@@ -14,7 +14,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -26,6 +26,7 @@ from probes.text import duration
 
 CHUNK = 1 << 16
 MOST_FILES = 5000  # in one folder: more means a home directory, not a job's files
+MAX_MAIL = 8 << 20  # a saved mail is decoded in memory
 # A file ends, so it has no limit. A pipe may not.
 MAX_PIPED = 64 << 20
 MAX_PIPED_LINES = 1_000_000  # short ones cost far more a byte
@@ -47,6 +48,10 @@ _NOT_TEXT = {
     "application/x-tar": "a tar archive; unpack it and name the folder",
 }
 _CONTROL = re.compile(r"[\x01-\x06\x0e-\x1a\x1c-\x1f]|\x00+")  # a run of NULs is one hole, as NFS leaves
+_MAIL = re.compile(
+    rb"From[ :]|(?:Return-Path|Received|Delivered-To|MIME-Version|Content-Type|Subject|Date|To): "
+)
+_ENCODED = re.compile(rb"\nContent-Transfer-Encoding: (?:base64|quoted-printable)", re.IGNORECASE)
 _ROTATION = re.compile(r"(.*?)(?:\.(old|\d{1,3}|\d{8}T\d{6}))?(?:\.(?:gz|bz2|xz))?", re.DOTALL)
 
 
@@ -188,7 +193,23 @@ def _decoded(pieces: Iterator[bytes]) -> Iterator[str]:
         raise Unreadable(f"is not text: it is {what}")
     if _is_binary(head.decode(encoding, errors)):
         raise Unreadable("is not text: it holds binary data")
-    yield from codecs.iterdecode(chain([head], pieces), encoding, errors)
+    if _MAIL.match(head) and _ENCODED.search(head):
+        head = b"".join([head, *islice(pieces, MAX_MAIL // CHUNK)])
+        yield from _bodies(head)
+        if next(pieces, b""):
+            raise Damaged(f"is a mail of over {MAX_MAIL >> 20} MiB, and was read up to there")
+    else:
+        yield from codecs.iterdecode(chain([head], pieces), encoding, errors)
+
+
+def _bodies(mail: bytes) -> Iterator[str]:
+    """The text and the attached logs of a saved mail."""
+    import email  # slow to load
+
+    for part in email.message_from_bytes(mail).walk():
+        data = part.get_payload(decode=True)
+        if isinstance(data, bytes) and part.get_content_type() != "text/html" and not filetype.guess(data):
+            yield data.decode(encoding_of(data, "utf-8"), "replace") + "\n"
 
 
 def _is_binary(head: str) -> bool:

@@ -14,15 +14,25 @@ from agent.findings.finding import CONFIRMED, POSSIBLE, Evidence
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context
 from coordinator.explain.pages import Page
-from coordinator.explain.records import Record, Voice, voice
+from coordinator.explain.records import Record, Voice, is_prose, voice
 from coordinator.explain.tables import with_row
 from coordinator.schedulers.codes import PERMANENT, Row
 
 # Of programs that run others. A pattern has the group `status`, and may have `signal`.
 WRAPPERS = re.compile(
-    r"(?:Application|bash_app)\s\S{1,200}\sfailed\swith\s(?:an\sexit\scode\sof|unix\sexit\scode)\s"
-    r"(?=[1-9])(?P<status>\d{1,3})\b"
+    r"(?:(?:failed|terminated|[Ee]xited)\swith\s(?:an?\s)?(?:unix\s|error\s|non-zero\s)?"
+    r"exit\s(?:code|status)(?:\sof)?|Command exit status:)[\s(]{1,8}(?=[1-9])(?P<status>\d{1,3})\b"
 )
+_SUCCESS = re.compile(
+    r"\b(\d{1,9}) of \1 steps \(100%\) done"  # Snakemake
+    r"|WorkflowStats\[succeeded\w{0,9}=[1-9]\d{0,9}; failedCount=0;"  # Nextflow
+    r"|(?i:(?:job|workflow|pipeline|run) (?:has )?(?:completed|finished) successfully)"
+    r"|(?m:^Successfully completed\.)"
+)
+_SHUT_DOWN = re.compile(
+    r"DFK cleanup complete|pool exiting normally|Reason: scheduler-close|Scheduler closing"
+)
+_LAST_WORDS = 8000  # characters
 _SIGNALS = {
     4: Row(PERMANENT, JOB_CANNOT_EXEC, "the program used an instruction that the node's CPU lacks"),
     9: Row(
@@ -79,6 +89,19 @@ def find(page: Page, context: Context, pattern: re.Pattern[str]) -> Iterator[End
         start = max(line.find(match[0]), 0)
         if voice(Record(index, (line,)), start, start + len(match[0])) is not Voice.NONE:
             yield Ending(index, match, context.job(index), page.quote(index), context.time(index))
+
+
+def success(page: Page) -> int:
+    """The line near the end in which the program says that it succeeded, or -1."""
+    start = max(len(page.text) - _LAST_WORDS, 0)
+    lines = [page.index_at(match.start()) for match in _SUCCESS.finditer(page.text, start)]
+    if not lines or is_prose(page.lines[lines[-1]][:500]) or page.mentions("session aborted"):
+        return -1
+    return lines[-1]
+
+
+def shut_down(page: Page) -> bool:
+    return bool(_SHUT_DOWN.search(page.text[-_LAST_WORDS:]))
 
 
 def _of_signal(signal: int, after: str) -> Row | None:

@@ -13,6 +13,11 @@ from coordinator.schedulers.codes import Codes
 
 NODES = r"[A-Za-z][\w.,\[\]-]{0,200}"  # a name or a node set
 _STANZA = 40  # lines
+_LOW = re.compile(r"\bLow (?:socket|RealMem|CPUs|TmpDisk)|count (?:reported lower|too low)")
+_LESS_THAN_CONFIGURED = (
+    "slurm.conf claims more than these nodes have. The site must copy what `slurmd -C` prints there into "
+    "slurm.conf, restart the daemons, and run `scontrol update NodeName=NAME State=RESUME`."
+)
 
 
 class Stanza(NamedTuple):
@@ -45,6 +50,24 @@ def in_table(page: Page, codes: Codes, pattern: str, heading: str = "") -> Itera
             )
 
 
+def with_reasons(page: Page, reason: str, *names: str) -> Iterator[Clue]:
+    """From a table whose heading has the column `reason` and one of `names`, in any order and width."""
+    columns: dict[str, slice] = {}
+    for index, line in enumerate(page.lines):
+        titles = list(re.finditer(r"\S+", line[:300])) if reason in line else []
+        if any(title[0] == reason for title in titles):
+            ends = [*(title.start() for title in titles[1:]), 600]
+            columns = {title[0]: slice(title.start(), end) for title, end in zip(titles, ends, strict=True)}
+        elif name := next((name for name in names if name in columns), ""):
+            nodes, why = line[columns[name]].strip(), line[columns[reason]].strip()
+            if not re.fullmatch(NODES, nodes) or (
+                not line[columns[name].start - 1 :][:1].isspace() and columns[name].start
+            ):
+                columns = {}
+            elif why and why.lower() != "none":
+                yield _clue(page, index, nodes, "the scheduler has taken {} out of service", why)
+
+
 def _first(pattern: re.Pattern[str], lines: list[str], until: re.Pattern[str] | None = None) -> str:
     for line in (line[:300] for line in lines):
         if match := pattern.fullmatch(line):
@@ -59,4 +82,6 @@ def _clue(page: Page, index: int, nodes: str, wording: str, why: str | None) -> 
     if why and why.startswith('"'):  # a JSON string
         why = why[1:-1].replace('\\"', '"')
     summary += f': "{safe(why)}"' if why and why.strip() else ""
-    return Clue(SCHED_NODE_OFFLINE, CONFIRMED, summary, (page.quote(index),), nodes, node=host_name(nodes))
+    fix = _LESS_THAN_CONFIGURED if why and _LOW.search(why) else ""
+    evidence = (page.quote(index),)
+    return Clue(SCHED_NODE_OFFLINE, CONFIRMED, summary, evidence, nodes, fix=fix, node=host_name(nodes))

@@ -23,6 +23,10 @@ _ENDING = re.compile(
 _UNFINISHED = re.compile(
     r"JobState=(?!COMPLETED|FAILED)"
 )  # Slurm shows 0:0 until the end, and after a cancel
+_STEP = re.compile(r"\s{0,12}\d[\d_+]{0,24}\.(?:ext|\d)")
+_OTHER_STATE = re.compile(
+    r"\b(?:RUNNING|PENDING|REQUEUED|SUSPENDED|CANCELLED)\+?(?: by \d+)? {1,20}\d{1,3}:\d"
+)
 _SCONTROL = nodes.Stanza(
     re.compile(r"(?<!\w)State=(?!UNKNOWN(?![*+])|FUTURE)([A-Z_+*]{1,120})"),  # those two are slurm.conf's
     re.compile(r"\s{0,8}NodeName=([\w.-]{1,80}).*"),
@@ -88,11 +92,16 @@ class Reader(SchedulerReader):
             yield from nodes.in_table(page, codes, _SINFO_BY_NODE)
         if page.mentions("timestamp"):
             yield from nodes.in_table(page, codes, _SINFO_REASONS, heading="TIMESTAMP")
+        elif "REASON" in page.text:
+            yield from nodes.with_reasons(page, "REASON", "NODELIST", "HOSTNAMES")
         yield from listings.read(page, _COMMANDS)
         if page.mentions("nodelist"):
             self._count_outcomes(page)
         if page.mentions("exit", ":0 ", ":0\n") or page.text.endswith(":0"):
+            unfinished = not self.case.job and _OTHER_STATE.search(page.text)
             for ending in endings.find(page, context, _ENDING):
+                if ending.status == 0 and (unfinished or _STEP.match(page.lines[ending.line])):
+                    continue  # a step's or another job's success is not this job's
                 if not (
                     ending.match[0].startswith("ExitCode=")
                     and _UNFINISHED.search(page.around(ending.line, 3))

@@ -6,8 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from agent.findings.explains import is_among
 from agent.findings.finding import walk
 from coordinator.cli.running import run
+from coordinator.explain.next_step import NOT_SETTLED_BY_A_RUN, scheduler_in
 from tests.coordinator.explain.texts import explain_text
 
 PASTES = [
@@ -35,6 +37,11 @@ DISGUISES = {
     "wrapped": each_line(
         lambda line: textwrap.fill(line, 72, break_long_words=False, break_on_hyphens=False)
     ),
+    "srun -l": each_line(lambda line: f" 3: {line}"),
+    "pdsh": each_line(lambda line: f"c07: {line}"),
+    "torchrun": each_line(lambda line: f"[rank0]: {line}"),
+    "journalctl": each_line(lambda line: f"Mar  3 09:14:02 c07 job.sh[411]: {line}"),
+    "CI": each_line(lambda line: f"2026-03-03T09:14:02.1234567Z {line}"),
     "in a letter": lambda text: f"\ufeffHello,\n\nI am stuck.\n\n{text}\nBest wishes\n".replace("\n", "\r\n"),
 }
 
@@ -46,7 +53,8 @@ def test_the_first_finding_however_it_is_pasted(text, expected):
         DISGUISES, expected[0]
     )
     for finding in walk(explain_text(text, "paste")):
-        assert finding.certainty != "possible" or "`coordinator run" in finding.advice
+        settled = finding.certainty != "possible" or "`coordinator run" in finding.advice
+        assert settled or is_among(finding.cause, NOT_SETTLED_BY_A_RUN) or not scheduler_in(text).tested
         assert all(1 <= item.line <= text.count("\n") for item in finding.evidence if item.file)
 
 
@@ -121,7 +129,7 @@ def test_environment_lines_without_their_submit_file(lines, expected):
     assert first(lines)[0] == expected
 
 
-def test_a_family_is_named_only_when_nothing_else_shows_a_failure():
+def test_a_topic_is_named_only_when_nothing_else_shows_a_failure():
     vague = "ERROR: worker 3 could not establish a connection with the master\n"
     (alone,) = explain_text(vague, "paste")
     assert {finding.certainty for finding in walk([alone])} == {"possible"}
@@ -130,8 +138,8 @@ def test_a_family_is_named_only_when_nothing_else_shows_a_failure():
     assert [finding.cause.code for finding in walk(known)] == ["fs.full"]
 
 
-def test_a_topic_is_named_only_when_no_family_is():
+def test_the_earliest_unknown_error_names_the_topic():
     topic = "ERROR: no DNS record for wn8\n"
     assert first(topic) == ["dns.unresolved", "possible"]
     findings = explain_text(f"{topic}\nError submitting job\n", "paste")
-    assert [finding.cause.code for finding in findings] == ["sched.rejected"]
+    assert [finding.cause.code for finding in findings] == ["dns.unresolved"]

@@ -1,0 +1,89 @@
+"""What can be read from any error message, known or not, and what follows from it."""
+
+import errno
+import os
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+import msgspec
+
+from agent.findings.causes.logs import FS_SHM_SMALL
+from agent.findings.causes.node import FS_FULL, NODE_LIMIT
+from coordinator.explain.clues import Clue
+from coordinator.explain.pages import safe
+
+_ERRNO = re.compile(r"(?i:\berrno|\bos error)[ =:(]{1,3}(\d{1,3})\b|\b(E[A-Z]{3,14})\b")
+_PATH = re.compile(r"(?<![\w/:.])/[\w.+@-]{1,100}(?:/[\w.+@-]{1,100}){0,30}")
+_MEMLOCK = re.compile(r"(?i:memlock)\D{1,20}(\d{4,12})\b")
+_ADVICE = re.compile(
+    r"(?:^|[:.;,(] {0,3})((?:please|try|hint|run|re-?run|use|set|check|make sure|ensure|consider|install"
+    r"|create|specify|correct|did you|to fix|you (?:must|need|should|may|can))\b:? .{6,})",
+    re.IGNORECASE,
+)
+_CHAIN = re.compile(r"(?<!\d): {1,8}(?=\S)")
+
+
+class Topic(msgspec.Struct, frozen=True):
+    name: str
+    causes: str
+    words: str
+    fix: str = ""
+
+
+@cache
+def _topics() -> list[Topic]:
+    written = Path(__file__).with_name("topics.toml").read_bytes()
+    return msgspec.toml.decode(written, type=dict[str, list[Topic]])["topic"]
+
+
+def topic_of(message: str) -> Topic | None:
+    """A word inside a path or a dotted name says nothing about the error."""
+    lower = message.lower()
+    fitting = (each for each in _topics() if re.search(rf"(?<![\w/.-])/?(?:{each.words})(?![\w-])", lower))
+    return next(fitting, None)
+
+
+def errno_words(message: str) -> str:
+    """Those of an errno that the message gives only by number or name."""
+    for number, name in _ERRNO.findall(message):
+        code = int(number) if number else getattr(errno, name, 0)
+        if code in errno.errorcode and os.strerror(code).lower() not in message.lower():
+            return os.strerror(code)
+    return ""
+
+
+def innermost(message: str) -> str:
+    """The end of a chain such as `while starting: set-up failed: no such user`, if that can stand alone."""
+    links = _CHAIN.split(message)
+    start = max(len(links) - 2, 0) if len(links) > 3 else 0
+    return ": ".join(links[start:])
+
+
+def own_advice(lines: Iterable[str]) -> str:
+    found = next(filter(None, (_ADVICE.search(line.strip()[:400]) for line in lines)), None)
+    return f'The program advises: "{safe(found[1]).rstrip(").")}".' if found else ""
+
+
+def with_facts(clue: Clue, message: str) -> Clue:
+    """The clue, made exact by the path and the figures in its message."""
+    if clue.cause is NODE_LIMIT and (limit := _MEMLOCK.search(message)):
+        return clue._replace(
+            summary=f"the job may lock only {int(limit[1]) // 1024:,} KiB of memory",
+            fix="A job inherits this limit from the scheduler's daemon on the node. Ask the site to set "
+            "LimitMEMLOCK=infinity for that daemon; `ulimit -l` in a job should then say unlimited.",
+        )
+    path = _PATH.search(message)
+    if not path or not clue.cause.code.startswith("fs."):
+        return clue
+    if clue.cause is FS_FULL and "/dev/shm" in message:
+        return clue._replace(
+            cause=FS_SHM_SMALL, summary="/dev/shm, the node's shared memory, is full", fix=""
+        )
+    if clue.cause is FS_FULL and (local := re.match(r"(?:/var)?/tmp\b", path[0])):
+        fix = f"Point TMPDIR, and whatever the job writes to {local[0]}, at a larger folder, such as scratch."
+        return clue._replace(summary=f"{local[0]} on the node is full", fix=fix)
+    if clue.guess and not clue.subject and path[0] not in clue.summary:
+        return clue._replace(summary=f"{clue.summary}: {safe(path[0])}", subject=safe(path[0]))
+    return clue
