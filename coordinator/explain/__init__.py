@@ -8,6 +8,7 @@ from coordinator.explain.case import Case
 from coordinator.explain.conclusions import conclude
 from coordinator.explain.matching import may_match
 from coordinator.explain.pages import paginate, safe
+from coordinator.explain.repeats import MAX_REPEATS, Repeats
 from coordinator.explain.sources import Damaged, Source, Unreadable, chunks
 
 
@@ -22,8 +23,9 @@ def explain_sources(
         good = position < len(baseline)
         if source.shared:
             case.shared_files.add(source.name)
+        repeats = Repeats(may_match, every_job=bool(job) or len(every) > 1)
         try:
-            for page in paginate(source.name, chunks(source), may_match):
+            for page in paginate(source.name, chunks(source), repeats):
                 if not good:
                     case.read(page)
                 if len(every) > 1:
@@ -34,6 +36,8 @@ def explain_sources(
             if source.named:
                 raise BadInput(f"{source.name} {error}") from None
             skipped.append(f"{safe(source.name)} {error}")
+        if repeats.skips_messages:
+            case.note(f"Messages repeated over {MAX_REPEATS} times were read only at the start and the end.")
         case.baseline.end_file(source.name, good or source.name in case.succeeded_files)
     if skipped:
         more = f"; and {len(skipped) - 3} more" if len(skipped) > 3 else ""

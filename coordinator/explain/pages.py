@@ -5,7 +5,7 @@ Every reader is a function of one page, which is what keeps memory flat however 
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
@@ -70,11 +70,8 @@ def safe(text: str, limit: int = 200) -> str:
     return printable(clip(" ".join(text[: 4 * limit].split()), limit))
 
 
-def paginate(
-    name: str, chunks: Iterable[str], may_matter: Callable[[str], bool] | None = None
-) -> Iterator[Page]:
-    """With `may_matter`, repeated lines that do not are blanked, except on the last page."""
-    repeats = Repeats(may_matter) if may_matter else None
+def paginate(name: str, chunks: Iterable[str], repeats: Repeats | None = None) -> Iterator[Page]:
+    """The last page is always whole, as it tells how things ended."""
     first, held = 1, ""
     try:
         for chunk in chunks:
@@ -96,12 +93,15 @@ def paginate(
 
 def _page_end(text: str, start: int) -> int:
     for boundary in ("\n\n", "\n\r\n", "\n}\n", "\n...\n", "\n", "},", " "):
-        found = text.find(boundary, start + PAGE, start + 2 * PAGE)
+        reach = PAGE // 4 if len(boundary) > 1 and boundary[0] == "\n" else PAGE
+        found = text.find(boundary, start + PAGE, start + PAGE + reach)
         if found >= 0:
             return found + len(boundary)
     return start + 2 * PAGE
 
 
 def _page(name: str, first: int, text: str, continues: bool = False) -> Page:
+    if text.isspace():
+        return Page(name, first, text.replace("\r", ""), continues=continues)
     cleaned, prefixes = without_prefixes(clean(text))
     return Page(name, first, cleaned, "\r\n" in text, continues, prefixes)

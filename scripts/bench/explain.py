@@ -5,6 +5,9 @@ eighth of that. Its lines vary in time, job and address, one in 500 is an error,
 on the last line, so the answer shows that all was read. The figures are the larger run's peak resident
 memory, and its CPU time a byte over the smaller run's.
 
+Speed: the CPU time for a 200 MB log of that kind, over that of a bare Python loop through its lines; and the
+CPU time of the whole command for a file of one line.
+
 Growth: each kind of hostile text is explained at one size and at four times that, in this process. The kinds
 are runs of each punctuation mark, of the opening of each reader's format, and of each entry's words
 without its last; each as one endless line and as many lines. Quadratic work would raise the CPU time a byte
@@ -73,6 +76,13 @@ _UNITS = (
     "Trying a:1...\n",
     "Connection failed: a. Trying other addresses\n",
     "Connection refused ",
+    "error: ",
+    "a\\\n",
+    "dialback: x a\ndialback:   ",
+    "x ",
+    "://a: ",
+    "DROP SRC=1 DPT=",
+    "REASON NODELIST\n",
     "JobStatus = 1\n",
     "if a; then\n",
     "w |",
@@ -94,6 +104,7 @@ def measure() -> list[Figure]:
     growths = [(_growth(opener, unit), opener + unit) for opener, unit in _hostile_kinds()]
     worst, kind = max(growths)
     return [
+        *speed(GIGABYTE // 5),
         Figure("explain: peak memory for a 1 GB log", megabytes, 100, "MB", f"{cpu:.0f} s of CPU"),
         Figure(
             "explain: CPU a byte, 1 GB against 125 MB",
@@ -109,6 +120,23 @@ def measure() -> list[Figure]:
             "x",
             f"{len(growths)} kinds; {kind!r}",
         ),
+    ]
+
+
+def speed(size: int) -> list[Figure]:
+    with NamedTemporaryFile() as log:
+        log.writelines(_log(size))
+        log.flush()
+        start = time.process_time()
+        with open(log.name) as lines:
+            for _ in lines:
+                pass
+        bare = time.process_time() - start
+    cpu, _ = _explain_log(size)
+    small = min(_explain_log(0)[0] for _ in range(3))
+    return [
+        Figure("explain: CPU against a bare loop", cpu / bare, 10, "x", f"{cpu:.2f} s against {bare:.3f} s"),
+        Figure("explain: CPU for a small file", small, 0.5, "s", "the best of three"),
     ]
 
 
@@ -134,7 +162,7 @@ def _explain_log(size: int) -> tuple[float, float]:
         done = run(command, capture_output=True, text=True, check=False)
     codes = {finding["code"] for finding in json.loads(done.stdout)["findings"]}
     used = Usage.printed_by(done.stderr)
-    assert codes == {"fs.full", "net.refused"}, codes
+    assert codes == ({"fs.full", "net.refused"} if size else {"fs.full"}), codes
     return used.cpu, used.megabytes
 
 

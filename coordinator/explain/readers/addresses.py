@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agent.findings.causes.addresses import NET_OWN_ADDRESS
 from agent.findings.causes.environment import ENV_BAD_SETTING
 from agent.findings.causes.logs import NET_BAD_ADDRESS
-from agent.findings.causes.paths import NET_INBOUND_BLOCKED
+from agent.findings.causes.paths import NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
 from agent.findings.explains import FAILED_CONNECTIONS, is_among
 from agent.findings.finding import ERROR, LIKELY, POSSIBLE
 from coordinator.explain.clues import Clue
@@ -17,6 +17,7 @@ _LOOPBACK = re.compile(
     r"(?i:using|start worker at|scheduler at|registering with \w{1,20} at|advertis\w{1,3}|announc\w{1,3})"
     r":? {1,30}(?:lo:|\w{3}://)?(127\.0\.[01]\.1)\b"
 )
+_WORKER = re.compile(r"Start worker at: {1,30}\w{3}://(?!127\.)([\w.-]{1,80}:\d{1,5})")
 _OWN_NAME = re.compile(r"\s{0,8}\[?([a-z][\w.-]{0,80}):\d")  # as NCCL and Open MPI begin their lines
 _MALFORMED = re.compile(
     r"://(?:[\w.-]{1,80}: [a-z]{2}[^\n]{0,60}|[\w.-]{1,80}:(?:None|NA|null)\b|(?:None)?:\d{1,5}\b)"
@@ -55,6 +56,10 @@ def read(page: Page) -> Iterator[Clue]:
         yield Clue(
             NET_INBOUND_BLOCKED, LIKELY, summary, (page.quote(index),), port, fix=fix, node=page.host(index)
         )
+    for index, match in _found(page, _WORKER, "worker at"):
+        summary = f"the worker at {match[1]} started, and others cannot connect to it"
+        fix = "Give workers ports that are open between the nodes (for Dask, `--worker-port LO:HI`)."
+        yield Clue(NET_PEER_BLOCKED, POSSIBLE, summary, (page.quote(index),), match[1], fix=fix)
     for index, match in _found(page, _NAMED_INTERFACE, "_ifname"):
         summary = f"{match[1]} names {safe(match[2])}, which the node may lack"
         fix = f"Set {match[1]} to an interface that `ip -br address` shows on every node."
@@ -82,6 +87,9 @@ def borne_out(seen: list[Clue], clues: list[Clue]) -> Iterator[Clue]:
         elif clue.cause is NET_OWN_ADDRESS:
             if any(not each.subject or each.subject.startswith("127.") for each in failed):
                 yield clue._replace(certainty=LIKELY if len(hosts) > 1 else POSSIBLE)
+        elif clue.cause is NET_PEER_BLOCKED:
+            if any(each.subject == clue.subject for each in failed):
+                yield clue
         elif clue.cause is NET_BAD_ADDRESS:
             if failed or any(each.guess for each in errors):
                 yield clue

@@ -45,6 +45,12 @@ OTHERS = [
         "net.no-working-address",
         "Open port 5000.",
     ),
+    (
+        "INFO - Start worker at: tcp://10.1.0.23:38761\n\n"
+        "OSError: Timed out trying to connect to tcp://10.1.0.23:38761 after 30 s",
+        "net.peer-blocked",
+        "--worker-port",
+    ),
     ("ERROR dialback: fs.hung: /home does not answer.", "fs.hung", "/home does not answer"),
 ]
 CASES = [((KINDS / f"{name}.txt").read_text(), *answer) for name, answer in ANSWERS.items()] + OTHERS
@@ -67,8 +73,8 @@ def test_only_the_jobs_own_success_is_ok():
 
 
 def test_addresses_mean_nothing_without_a_failure():
-    for name in ("loopback-advertised", "malformed-address"):
-        assert explain_text((KINDS / f"{name}.txt").read_text().splitlines()[0], "log") == []
+    for line in ("c01:21:21 [0] NCCL INFO Bootstrap : Using lo:127.0.0.1<0>", "QUEUE_URL=tcp://login1:None"):
+        assert explain_text(line, "log") == []
 
 
 def test_an_orderly_shutdown_excuses_a_cancelled_pilot():
@@ -119,6 +125,14 @@ def test_skipping_repeated_lines_loses_no_message(monkeypatch):
     dull = "".join(f"step {number} took 3 s\n" for number in range(2000))
     (finding,) = explain_text(f"{dull}cp: No space left on device\n{dull}", "log")
     assert finding.evidence[0].line == 2001
+
+
+def test_a_message_that_repeats_endlessly_hides_no_other(monkeypatch):
+    monkeypatch.setattr(pages, "PAGE", 2000)
+    again = "".join(f"connect to 10.0.0.1:{port} failed: Connection refused\n" for port in range(1000, 1300))
+    report = explain_texts({"log": f"{again}cp: No space left on device\n{again}"})
+    assert {finding.cause.code for finding in report.findings} == {"net.refused", "fs.full"}
+    assert any("repeated" in note for note in report.notes)
 
 
 def test_secrets_stay_out_of_an_unknown_error_and_its_advice():
