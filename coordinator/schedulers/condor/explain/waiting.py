@@ -113,7 +113,7 @@ def with_hold(clues: Sequence[Clue], holds: Sequence[Hold], job: Ad | None, ids:
     ]
     about = [clue for clue in about if any(map(repeats, clue.evidence))]
     rest = [clue for clue in clues if clue not in about]
-    known = [clue for clue in about if not clue.fallback]
+    known = [clue for clue in about if not clue.guess]
     row = CODES.get("hold", hold.code)
     blank = Clue(SCHED_HELD, CONFIRMED, "a policy or a failure put the job on hold", (), job=name)
     if row and (row.kind != PERMANENT or (not known and row.certainty != POSSIBLE)):
@@ -126,7 +126,7 @@ def with_hold(clues: Sequence[Clue], holds: Sequence[Hold], job: Ad | None, ids:
         is_first = clue.cause == first.cause
         evidence = (hold.said if is_first else hold.noted, *(e for e in clue.evidence if not repeats(e)))
         fix = _with_release(clue, hold, job, ids) if is_first and hold.code != _SPOOLING else clue.fix
-        rest.append(clue._replace(evidence=evidence, fix=fix, fallback="", job=clue.job or name))
+        rest.append(clue._replace(evidence=evidence, fix=fix, guess=False, job=clue.job or name))
     return rest
 
 
