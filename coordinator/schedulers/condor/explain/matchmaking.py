@@ -68,7 +68,7 @@ def _mismatch(job: Ad, comparisons: Sequence[Comparison], ids: str) -> Clue:
         return Clue(SCHED_BUSY, LIKELY, summary, clue.evidence, name, INFO, "Wait.", node=clue.node)
     # A submit file does not show all that the real ad will hold, such as Owner.
     unsure = job.from_submit_file and not of_job and all(each.missing for each in unmet)
-    reasons = "; ".join(safe(each.says, 300) for each in unmet[:3])
+    reasons = safe(unmet[0].says, 300) + f" (and {len(unmet) - 1} more)" * (len(unmet) > 1)
     return clue._replace(
         certainty=POSSIBLE if unsure else CONFIRMED,
         summary=f"no slot matches; the nearest is {name}, where {reasons}",
@@ -81,7 +81,9 @@ def _mismatch(job: Ad, comparisons: Sequence[Comparison], ids: str) -> Clue:
 def _evidence(nearest: Comparison, comparisons: Sequence[Comparison]) -> Iterator[Evidence]:
     failures = Counter(each.clause for comparison in comparisons for each in comparison.unmet)
     for each in nearest.unmet[:8]:
-        others = f" ({failures[each.clause]:,} of {count(len(comparisons), 'slot')} fail this)"
+        others = f" ({failures[each.clause]:,} of {len(comparisons):,} slots fail this)" * (
+            len(comparisons) > 1
+        )
         yield Evidence(safe(f"{_name(nearest.slot)}: {each.says}", 500) + others)
     if any("gpu" in each.says.lower() for each in nearest.unmet):
         kinds = Counter(_described(gpu) for comparison in comparisons for gpu in gpus_of(comparison.emptied))
