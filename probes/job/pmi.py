@@ -88,6 +88,6 @@ def mpich(info: str) -> Observation:
     if not version:
         return Observation()
     library = "MPICH " + version.group(1)
-    if re.search(r"--with-(pmi\w*|slurm)\b(?!=(no|simple))", info):
+    if re.search(r"--with-pmi\w*\b(?!=(no|simple))|--with-pm=no", info):
         return Observation(library + " was built with a PMI library of the site's choice", library)
     return Observation("", library, [PMI2])

@@ -1,14 +1,13 @@
 """64 real agents test all pairs on two networks, against the same run without `peers`.
 
 In the network lab, one `coordinator run` has the default probes and asks for `peers`, so every link is also
-measured for loss and speed. The other has the default probes but for `peers`. Time is that of the whole
-command. It needs root, as the lab does.
+measured for loss and speed. The other names the probes that passed in it, but for `peers`. Time is that of
+the whole command. It needs root, as the lab does.
 """
 
 import json
 import time
 
-from probes.catalog import PROBES
 from scripts.bench import peer_site
 from scripts.bench.figures import Figure
 from tests.lab import Lab
@@ -17,16 +16,16 @@ HOSTS = 64
 
 
 def measure(size: int = HOSTS) -> list[Figure]:
-    others = ",".join(
-        name for name, probe in PROBES.items() if probe.default and name not in ("peers", "transfer")
-    )
     with Lab() as lab:
         login, _ = peer_site.build(lab, size)
-        seconds = []
-        for probes in (others, f"{others},peers"):
-            began = time.monotonic()
-            report = peer_site.run(lab, login, size, probes)
-            seconds.append(time.monotonic() - began)
+        began = time.monotonic()
+        report = peer_site.run(lab, login, size, "default,peers")
+        ours = time.monotonic() - began
+        # Naming a probe that has nothing to check here would make it look harder.
+        others = {each["probe"] for each in report.json["checked"] if each["state"] == "passed"} - {"peers"}
+        began = time.monotonic()
+        peer_site.run(lab, login, size, ",".join(others))
+        without = time.monotonic() - began
         lines = map(json.loads, login.read(f"{report.dir}/results.jsonl").splitlines())
         seen = [line["result"]["observations"].get("peers", {}) for line in lines if line["result"]]
     links = [link for each in seen for partner in each.get("partners", ()) for link in partner["links"]]
@@ -37,7 +36,7 @@ def measure(size: int = HOSTS) -> list[Figure]:
     )
     blamed = sum(state != "ok" for state in report.states.values())
     return [
-        Figure("time", seconds[1] / seconds[0], 4, "times", f"{seconds[1]:.1f} s against {seconds[0]:.1f} s"),
+        Figure("time", ours / without, 4, "times", f"{ours:.1f} s against {without:.1f} s"),
         Figure(
             "links untested", wanted - len(tested), 0, "links", f"of {wanted:,}; {measured:,} were measured"
         ),

@@ -1,4 +1,4 @@
-"""How the tests between nodes grow from 128 nodes to 10,000, which are simulated.
+"""How the tests between nodes grow from 65 nodes to 10,000, which are simulated.
 
 The collector's real pairing serves agents that ask for `peers` and start at once, on a virtual clock. A
 node's traffic on one network is its partners times the agent's own allowance for each. Its time is its wait
@@ -27,7 +27,7 @@ from scripts.bench.figures import Figure
 from tests import synthetic
 from tests.coordinator.collector.test_peer_groups import arrivals, cluster
 
-SMALL, LARGE = 128, 10_000
+SMALL, LARGE = 65, 10_000
 NETWORKS = 2
 
 

@@ -108,7 +108,7 @@ def test_srun_s_pmi_is_checked_only_for_a_job_that_loads_an_mpi(cluster):
         (pmi.open_mpi("ompi:version:full:5.0.3"), "cray_shasta", None),
         (pmi.open_mpi("ompi:version:full:4.0.5\nmca:pmix:s1:version:"), "none", None),
         (pmi.open_mpi("ompi:version:full:4.0.5\nmca:pmix:s2:version:"), "none", "export SLURM_MPI_TYPE=pmi2"),
-        (pmi.mpich("MPICH Version:\t4.0.2"), "pmix", "export SLURM_MPI_TYPE=pmi2"),
+        (pmi.mpich("MPICH Version:\t4.0.2\n--with-slurm=/usr"), "pmix", "export SLURM_MPI_TYPE=pmi2"),
         (pmi.mpich("MPICH Version:\t4.0.2"), "pmi2", None),
     ],
 )
@@ -143,3 +143,17 @@ def test_whom_a_hung_launch_is_laid_on(reached, facts, failed, hung):
 
     assert [name for name, node in report.nodes.items() if node.state == "failed"] == failed
     assert {each.cause.code == "sched.launch-hung" for each in report.findings} == {hung}
+
+
+def test_a_hung_pbs_tmrsh_names_the_pair(pbs):
+    """A stand-in hangs for n3: were the moms cut off from each other, the job would not start."""
+    stand_in = '#!/bin/sh\ncase $1 in n3*) exec sleep 300 ;; esac\nPATH=${PATH#*:} exec pbs_tmrsh "$@"\n'
+    pbs.login.write("hangs/pbs_tmrsh", stand_in, mode=0o755)
+    for name in (".profile", ".bash_profile"):
+        pbs.login.write(name, "PATH=$HOME/hangs:$PATH\n")
+
+    report = pbs.login.report(*ONE_JOB, *QUICK)
+
+    assert report.states == {"n1": "ok", "n2": "ok", "n3": "failed"}, report
+    assert report.finding("sched.launch-hung")["summary"] == "pbs_tmrsh hangs between n1 and this node"
+    assert pbs.jobs() == []
