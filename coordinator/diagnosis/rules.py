@@ -6,7 +6,7 @@ from agent.diagnosis.rules import by_probe
 from agent.findings.finding import Finding
 from agent.findings.report import Table
 from coordinator.diagnosis import host, job, network, no_result, own_faults, pilots, script
-from coordinator.diagnosis.remedy.severity import untested_needs
+from coordinator.diagnosis.remedy.untested import untested_needs
 from coordinator.diagnosis.survey import Survey
 
 # These name nodes by their keys in `Survey.nodes`; a finding with none is about the whole run.

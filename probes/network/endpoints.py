@@ -1,7 +1,7 @@
 """The endpoints that probes use, once the address probe has found them."""
 
 import time
-from typing import Dict, List, Tuple
+from typing import Dict, Iterator, List, Tuple
 
 from probes.context import WRAP_UP, Context, Endpoint
 from probes.network.local import awkwardness
@@ -22,6 +22,17 @@ def working_endpoints(context: Context) -> List[Endpoint]:
         return (*awkwardness(host), host not in order, ":" in host, order.get(host, 0))
 
     return sorted(by_host.values(), key=rank)
+
+
+def every_endpoint(context: Context) -> Iterator[Endpoint]:
+    """Those, and then the addresses that took seconds to connect."""
+    early = context.shared(working_endpoints)
+    yield from early
+    seen = {endpoint.host for endpoint in early}
+    for endpoint in context.collector.every(context.timeout(context.plan.dial_timeout)):
+        if endpoint.host not in seen:
+            seen.add(endpoint.host)
+            yield endpoint
 
 
 def _verified(context: Context) -> List[Endpoint]:

@@ -5,7 +5,7 @@ from typing import List, NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.network import channel, protocol
-from probes.network.endpoints import working_endpoints
+from probes.network.endpoints import every_endpoint
 from probes.network.listening import longest_run, sample_listeners
 from probes.network.local import is_own, needs_scope, source_for
 from probes.network.protocol import MAX_NETWORKS, DialBack, DialRequest
@@ -67,7 +67,7 @@ def observe(context: Context) -> Observation:
 def _on_other_networks(context: Context, first: str, callbacks: List[Callback]) -> None:
     """Each needs a connection of its own, as the collector dials only the address that asks."""
     sources = {first}
-    for endpoint in context.shared(working_endpoints):
+    for endpoint in every_endpoint(context):
         source = source_for(endpoint.host)
         if not (source in sources or needs_scope(source) or is_own(endpoint.host)):
             sources.add(source)

@@ -1,12 +1,13 @@
 """Whether full-sized packets pass, both ways. If not, the largest that do."""
 
+import itertools
 import socket
 import time
 from typing import List, NamedTuple, Optional, Sequence, Tuple
 
 from probes.context import Context, Endpoint
 from probes.network import channel
-from probes.network.endpoints import NO_ENDPOINT, working_endpoints
+from probes.network.endpoints import NO_ENDPOINT, every_endpoint, working_endpoints
 from probes.network.local import SAFE_SEGMENT, is_own, needs_scope
 from probes.network.protocol import ECHO_PATH, LARGEST_ECHO, Echo
 
@@ -36,8 +37,8 @@ def observe(context: Context) -> Observation:
     endpoints = context.shared(working_endpoints)
     paths: List[Sizes] = []
     # Workers are never given a link-local address.
-    usable = [each for each in endpoints if not (is_own(each.host) or needs_scope(each.host))]
-    for endpoint in usable[:MOST_ADDRESSES]:
+    usable = (each for each in every_endpoint(context) if not (is_own(each.host) or needs_scope(each.host)))
+    for endpoint in itertools.islice(usable, MOST_ADDRESSES):
         try:
             paths.append(_PathMeter(context, endpoint).measure())
         except OSError as error:

@@ -131,6 +131,7 @@ def _keep(trial, run_folder, folder):
     }
     files = {"trial.json": json.dumps(summary, indent=1), "account.txt": trial.account}
     files["report.json"] = json.dumps(trial.facts.report, indent=1)
+    files["second-report.json"] = json.dumps(trial.facts.second_report, indent=1)
     for name, each in trial.attempts.items():
         files |= {} if each.ran else {f"{name}/{path}": text for path, text in each.logs.items()}
     for path, text in files.items():

@@ -4,12 +4,11 @@ It is an error if no setting gets past it, a warning if the workload's defaults 
 information.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from agent.diagnosis.network.names import OWN_NAME, PEER_NAMES
 from agent.findings.causes import addresses, between_nodes, paths
 from agent.findings.causes.environment import ENV_BAD_SETTING
-from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import ERROR, INFO, SEVERITIES, WARNING, Finding, evidence, walk
 from coordinator.diagnosis.network.between_nodes import node_networks
 from coordinator.diagnosis.remedy.fit import Connection, Fit, default_ports_pass, needs
@@ -160,30 +159,6 @@ def connection_of(survey: Survey, finding: Finding) -> Connection | None:
 def _subjects(survey: Survey) -> tuple[set[str], set[str]]:
     networks = {OWN_NAME, PEER_NAMES, *(network.name for network in survey.derived(node_networks))}
     return {address.host for address in survey.run.plan.addresses}, networks
-
-
-def untested_needs(survey: Survey) -> Iterator[Finding]:
-    """A workload that the user named cannot be `ok` on connections that were not tried."""
-    if not survey.workload_is_asked_for:
-        return
-    assessment, name = survey.derived(assessment_of), survey.workload_name
-    for node, observed in survey.answered().items():
-        fit = assessment.fit(node)
-        for connection in (
-            fit.untested if fit and observed.result.hostname != survey.run.login.hostname else ()
-        ):
-            if connection is not Connection.PEERS or len(survey.nodes) > 1:
-                yield Finding(
-                    PROBE_FAILED,
-                    WARNING,
-                    f"{survey.workload.title} needs {connection.value}, which are untested",
-                    connection.name.lower(),
-                    fix=f"Test them with `coordinator run --workload {name}`"
-                    + ", and add --one-job so that the nodes run at the same time."
-                    * (connection is Connection.PEERS),
-                    nodes=(node,),
-                    untested=True,
-                )
 
 
 def _as(finding: Finding, severity: str, fix: str, *, at_most: bool = False) -> Finding:

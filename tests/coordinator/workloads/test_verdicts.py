@@ -6,6 +6,7 @@ import re
 import pytest
 
 from tests.lab.report import Report
+from tests.probes.network.staging import holds_back
 
 ETH, IB = "10.1.0.1", "10.2.0.1"
 
@@ -129,3 +130,14 @@ def test_a_redacted_remedy_holds_no_name_or_address(host_firewalls):
 
     assert "remedy" in json.loads(text)
     assert not re.search(r"10\.[12]\.0|alice", text)
+
+
+def test_an_address_that_is_slow_to_connect_is_tested_like_the_others(lab):
+    login, (n1,) = cluster(lab, 1)
+    holds_back(login, n1, 2.5)
+    n1.block(source=login, address="10.1.0.11")
+
+    report = lab.probe(login, [n1], "--workload", "dask", "--dial-timeout", "7")
+
+    assert report.finding("net.inbound-blocked")["severity"] == "warning"
+    assert report.json["remedy"]["address"] == IB
