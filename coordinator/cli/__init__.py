@@ -11,6 +11,7 @@ import click
 
 from coordinator.cli.streams import guard_stderr
 from coordinator.errors import BadInput
+from probes.masking import masked
 from probes.text import printable
 
 EXIT_BAD_INPUT = 2
@@ -73,7 +74,7 @@ def main() -> int:
     except (Exception, BaseExceptionGroup) as error:
         if isinstance(error, BaseExceptionGroup) and error.subgroup(KeyboardInterrupt):  # as trio wraps it
             return _fail("interrupted", EXIT_INTERRUPTED)
-        traceback.print_exc()
+        print(masked(traceback.format_exc()), end="", file=sys.stderr)
         return _fail("this is a bug in dialback; please report it", EXIT_OWN_FAULT)
 
 

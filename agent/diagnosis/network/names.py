@@ -53,5 +53,5 @@ def own_name(observed: Observed) -> Iterator[Finding]:
         summary,
         OWN_NAME,
         evidence=evidence(*(f"it resolves to {address}" for address in (found or lookup.addresses)[:1])),
-        fix="Harmless for workers that only dial out. For torch and its like, name the interface to use.",
+        fix="Harmless for workers that only dial out. For torch or MPI, name the interface to use.",
     )

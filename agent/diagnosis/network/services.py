@@ -62,7 +62,7 @@ def rule(observed: Observed) -> Iterator[Finding]:
         elif reach.lookup and reach.path and not target.role:
             fix = f"Give workers {reach.path.ip} instead of the name."
             misleading = misleading_name(reach, target.host, WARNING, fix, {})
-            # `localhost` and its like list ::1 first, and a refusal costs a program nothing.
+            # Names such as `localhost` list ::1 first, and a refusal costs a program nothing.
             if misleading and not reach.paths[0].dial.own:
                 yield misleading._replace(subject=target.name)
 
