@@ -52,6 +52,7 @@ class Case:
     baseline: Baseline = field(default_factory=Baseline)
     baseline_given: bool = False
     succeeded_files: set[str] = field(default_factory=set)  # whose last word is success
+    workflow_files: set[str] = field(default_factory=set)  # of those, where a workflow tool says so
     shut_down: bool = False  # a workflow stopped its workers in order
     scheduler: Scheduler | None = None  # whose text this is
     notes: list[str] = field(default_factory=list)
@@ -123,6 +124,8 @@ class Case:
         self.add(errors)
         if success >= 0 and not errors and not any((line or 0) > page.first + success for line in known):
             self.succeeded_files.add(page.name)
+            if endings.WORKFLOW_DONE.search(page.lines[success][:2000]):
+                self.workflow_files.add(page.name)
             self.successes.setdefault("", page.quote(success))
 
     def read_with_readers(self, page: Page, context: Context) -> None:

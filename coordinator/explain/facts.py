@@ -9,8 +9,11 @@ from pathlib import Path
 
 import msgspec
 
+from agent.findings.causes import BY_CODE
 from agent.findings.causes.logs import FS_SHM_SMALL
 from agent.findings.causes.node import FS_FULL, NODE_LIMIT
+from agent.findings.explains import is_among
+from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import safe
 
@@ -22,6 +25,7 @@ _ADVICE = re.compile(
     r"|create|specify|correct|did you|to fix|you (?:must|need|should|may|can))\b:? .{6,})",
     re.IGNORECASE,
 )
+_OUTER = "job.cannot-exec sched.start-failed"  # what a runtime or driver that fails is reported as
 _CHAIN = re.compile(r"(?<!\d): {1,8}(?=\S)")
 
 
@@ -74,6 +78,11 @@ def with_facts(clue: Clue, message: str) -> Clue:
             fix="A job inherits this limit from the scheduler's daemon on the node. Ask the site to set "
             "LimitMEMLOCK=infinity for that daemon; `ulimit -l` in a job should then say unlimited.",
         )
+    if is_among(clue.cause, _OUTER) and not clue.subject and (topic := topic_of(innermost(message))):
+        inner = BY_CODE[topic.causes.split()[0]]
+        if is_among(inner, "container.* gpu.*"):
+            summary = f'{clue.summary}: "{safe(innermost(message))}"'
+            return clue._replace(cause=inner, certainty=POSSIBLE, summary=summary, fix="", behind=())
     path = _PATH.search(message)
     if not path or not clue.cause.code.startswith("fs."):
         return clue

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from agent.findings.causes.environment import ENV_PRELUDE_FAILED
-from agent.findings.causes.jobs import JOB_KILLED
+from agent.findings.causes.jobs import JOB_KILLED, SCHED_REJECTED
 from agent.findings.causes.paths import NET_IDLE_DROPPED, NET_PEER_BLOCKED, NET_PORT_RANGE
 from agent.findings.causes.transfer import TRANSFER_OUT_OF_MEMORY, TRANSFER_TRUNCATED
 from agent.findings.explains import is_among
@@ -54,6 +54,8 @@ def scheduler_in(text: str) -> Scheduler | None:
 
 
 def next_step(clue: Clue, nodes: tuple[str, ...], scheduler: Scheduler | None) -> str:
+    if clue.cause is SCHED_REJECTED and not clue.fix:  # its general advice names the options of `run`
+        clue = clue._replace(fix="Change in the job's request what the message names, and submit again.")
     fix = _fitted(clue, scheduler) if scheduler else clue.fix
     if clue.certainty != POSSIBLE and clue.cause not in _ALWAYS and not clue.behind:
         return fix

@@ -16,14 +16,19 @@ from coordinator.explain.pages import Page, safe
 from coordinator.explain.records import Record, Voice, is_prose, records, voice
 from coordinator.explain.scan import clues_in
 
-_REACH = 60  # written lines from the end: an error that a program outlived for longer did not end it
+# In written lines from the end: an error that a program outlived for longer did not end it.
+_PASTE = 40  # a text this short was chosen for its errors, and counts whole
+_REACH = 12
+_LABELLED_REACH = 60
 _FATAL_REACH = 400
+_LABELLED = re.compile(r"\bERROR\b|\b[Ee]rror(?::| in )")
 _FATAL = re.compile(r"\b(?:fatal|FATAL|Fatal|ERROR ~)|^[\w.]{0,100}(?:Error|Exception)\b")
 _COMPLAINT = re.compile(
     r"(?<![\w/='-])(?:fail(?:ed|ure)|(?:[a-z]{0,30}(?:error|exception)|fatal)(?= ?[:\]]| --? |$)"
     r"|(?-i:ERROR|FATAL|Error \w+|Missing[A-Z]\w+|OOMKilled)|syntax error"
     r"|exit\w* with (?:status|code) [1-9]\d*|(?:connection|socket) closed (?:by remote|when)"
     r"|unable to|can(?:no|')t|could(?: no|n')t|denied|refused|rejected|invalid|exceeded|expired|errno"
+    r"|unauthorized|unreachable|unsatisfiable|insufficient|out of memory|illegal \w+|core dumped"
     r"|timed out|timeout (?:from|after|while)|no such file|reset by peer|lost (?:connection|contact)"
     r"|missing output file\(s|version mismatch|not (?:found|valid|allowed|permitted|submitted|authorized)"
     r")(?![\w/='-])",
@@ -32,15 +37,16 @@ _COMPLAINT = re.compile(
 _IN_PASSING = re.compile(
     r"\b(?:INFO|DEBUG|\w*[Ww]arning|WARN(?:ING)?|PASSED|e?grep)\b|^\s*(?:\[[IW]\d* |W |-- |[Cc]hecking )"
     r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|will retry|notice)\b"
-    r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug|[Ww]hen(?:ever)?(?! trying)) "
+    r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug) "
     r"|\b(?i:failed|failure|error|rejected|invalid)"
     r"[\w ]{0,20}[:=]\s*(?:0|[Ff]alse|None|[-\d]*\.\d\S*)(?!\S*\w)"
     r"|\b(?:0|[Nn]o) (?:\w+ )?(?:fail|error)|(?i:std\.?|standard) (?i:error)"
     r"|= -1 E[A-Z]{2}"  # strace shows every place where a program looks
 )
-_SUPPOSED = re.compile(r"\b(?:would|might|[Ii]f you)\b")
+_SUPPOSED = re.compile(r"\b(?:would|might|[Ii]f you|[Ww]hen(?:ever)?(?! trying))\b")
 _RECOVERED = re.compile(r"\b(?:now responding|recovered|reconnected|Pulling from)\b")
 _NEW_MESSAGE = re.compile(r"[A-Z\[({*]|\d{4}|\S{1,80}: ")
+_EXITS = re.compile(r"(?i:exit\w* with)")  # the reason is then in the line before
 _SHELL_LINE = re.compile(r"\S{1,200}: (?:eval: )?line \d{1,9}: ")
 _SUBMIT = re.compile(r"(?:sbatch|salloc|qsub|bsub|condor_submit|flux (?:submit|batch|run))\b")
 _ACCEPTED = re.compile(r"(?i:submitted (?:batch|to)|granted job|has been submitted)|^\s*\d+\.\w\S*\s*$", re.M)
@@ -59,12 +65,14 @@ def guesses(page: Page, context: Context, known: set[int | None]) -> Iterator[Cl
     written = [index for index, line in enumerate(page.lines) if line.strip()]
     if not written:
         return
-    first, near = written[-_FATAL_REACH:][0], written[-_REACH:][0]
+    first, labelled = written[-_FATAL_REACH:][0], written[-_LABELLED_REACH:][0]
+    near = written[-_REACH] if len(written) > _PASTE else 0
     kinds = dict(enumerate(typed(page.lines[first:]), first))
     for message in (each for record in records(page, first) for each in _messages(record)):
         index, text = message.line, message.text[:600]
         kind, command = kinds[index]
-        if kind in (Kind.CODE, Kind.COMMAND) or (index < near and not _FATAL.search(text)):
+        ended_it = index >= near or (index >= labelled and _LABELLED.search(text)) or _FATAL.search(text)
+        if kind in (Kind.CODE, Kind.COMMAND) or not ended_it:
             continue
         complaint = _COMPLAINT.search(text)
         if not complaint and _SUBMIT.match(command) and kinds[index - 1].kind is Kind.COMMAND:
@@ -106,13 +114,16 @@ def _guess(page: Page, context: Context, message: Record, command: str) -> Itera
         text = f"{text} {next(filter(str.strip, following), '')[:300]}"
     elif (place := _SHELL_LINE.match(text)) and following and following[0].strip().startswith(f"{place[0]}`"):
         text = f"{text}, in {following[0].strip()[place.end() : 400]}"  # the shell quotes the line
+    before = (
+        (page.quote(index - 1),) if index and _EXITS.search(text) and page.lines[index - 1].strip() else ()
+    )
     advice = facts.own_advice([*message.parts, *following])
     quoted = safe(facts.innermost(text))
     clue = Clue(
         LOG_UNEXPLAINED,
         POSSIBLE,
         f'the cause is not known; the error is "{quoted}"',
-        (page.quote(index, text),),
+        (page.quote(index, text), *before),
         fix=advice,
         printed_on=page.host(index),
         job=context.job(index),

@@ -19,7 +19,7 @@ _BEING_STOPPED = re.compile(
 
 
 def weighed(case: Case, clues: list[Clue]) -> list[Clue]:
-    clues = _beside_good_jobs(case, clues)
+    clues = _before_success(case, _beside_good_jobs(case, clues))
     if case.shut_down:
         clues = [_after_shutdown(clue) for clue in clues if not (clue.guess and _is_being_stopped(clue))]
     if case.successes and not case.baseline.files:
@@ -42,6 +42,18 @@ def _beside_good_jobs(case: Case, clues: list[Clue]) -> list[Clue]:
     ]
     if len(kept) < len(clues):
         case.note(f"Set aside: {count(len(clues) - len(kept), 'message')} that jobs which worked also have.")
+    return kept
+
+
+def _before_success(case: Case, clues: list[Clue]) -> list[Clue]:
+    """A workflow that says it succeeded has got over its errors, as by trying a step again."""
+    kept = []
+    for clue in clues:
+        file = clue.evidence[0].file if clue.evidence else None
+        if clue.severity != ERROR or file not in case.succeeded_files:
+            kept.append(clue)
+        elif clue.certainty != POSSIBLE:
+            kept.append(clue._replace(severity=WARNING) if file in case.workflow_files else clue)
     return kept
 
 
@@ -82,7 +94,7 @@ def _best(guesses: list[Clue]) -> list[Clue]:
     same_file = [clue for clue in guesses if clue.evidence[0].file == best.evidence[0].file]
     last = same_file[-1].evidence[0].line or 0
     burst = [clue for clue in same_file if last - (clue.evidence[0].line or 0) < 30][-4:]
-    return [burst[0]._replace(evidence=tuple(clue.evidence[0] for clue in burst))]
+    return [burst[0]._replace(evidence=tuple(item for clue in burst for item in clue.evidence))]
 
 
 def _differences(case: Case) -> list[Clue]:

@@ -23,10 +23,12 @@ WRAPPERS = re.compile(
     r"(?:(?:failed|terminated|[Ee]xited)\swith\s(?:an?\s)?(?:unix\s|error\s|non-zero\s)?"
     r"exit\s(?:code|status)(?:\sof)?|Command exit status:)[\s(]{1,8}(?=[1-9])(?P<status>\d{1,3})\b"
 )
-_SUCCESS = re.compile(
+WORKFLOW_DONE = re.compile(
     r"\b(\d{1,9}) of \1 steps \(100%\) done"  # Snakemake
     r"|WorkflowStats\[succeeded\w{0,9}=[1-9]\d{0,9}; failedCount=0;"  # Nextflow
-    r"|(?i:(?:job|workflow|pipeline|run) (?:has )?(?:completed|finished) successfully)"
+)
+_SAYS_SO = re.compile(
+    r"(?i:(?:job|workflow|pipeline|run) (?:has )?(?:completed|finished) successfully)"
     r"|(?m:^Successfully completed\.)"
 )
 _SHUT_DOWN = re.compile(
@@ -94,7 +96,10 @@ def find(page: Page, context: Context, pattern: re.Pattern[str]) -> Iterator[End
 def success(page: Page) -> int:
     """The line near the end in which the program says that it succeeded, or -1."""
     start = max(len(page.text) - _LAST_WORDS, 0)
-    lines = [page.index_at(match.start()) for match in _SUCCESS.finditer(page.text, start)]
+    found = list(WORKFLOW_DONE.finditer(page.text, start))
+    if not found and not page.mentions("traceback (most", "fatal", "error:", "error]"):
+        found = list(_SAYS_SO.finditer(page.text, start))  # a script echoes this whatever has happened
+    lines = [page.index_at(match.start()) for match in found]
     if not lines or is_prose(page.lines[lines[-1]][:500]) or page.mentions("session aborted"):
         return -1
     return lines[-1]

@@ -51,6 +51,7 @@ OTHERS = [
         "net.peer-blocked",
         "--worker-port",
     ),
+    ("FATAL: container creation failed: failed to find loop device", "container.unusable", "loop device"),
     ("ERROR dialback: fs.hung: /home does not answer.", "fs.hung", "/home does not answer"),
 ]
 CASES = [((KINDS / f"{name}.txt").read_text(), *answer) for name, answer in ANSWERS.items()] + OTHERS
@@ -68,6 +69,9 @@ def test_only_the_jobs_own_success_is_ok():
     assert explain_texts({"log": done}).verdict == "ok"
     assert explain_texts({"log": f"error: could not connect to the cache\n{done}"}).verdict == "ok"
     assert explain_texts({"log": f"{done}upload: cannot sign: key is empty\n"}).verdict == "failed"
+    assert explain_texts({"log": f"cp: No space left on device\n{done}"}).verdict == "warning"
+    assert explain_texts({"log": "KeyError: 'a'\nJob finished successfully\n"}).verdict == "failed"
+    assert explain_texts({"log": "rm: cannot remove a: busy\n" + "step done\n" * 50}).findings == []
     steps = (KINDS / "preempted-steps.txt").read_text()
     assert explain_texts({"log": steps.replace("PREEMPTED", "  RUNNING")}).verdict == "incomplete"
 
