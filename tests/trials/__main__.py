@@ -12,7 +12,8 @@ from ClusterShell.RangeSet import RangeSet, RangeSetParseError
 
 from tests.lab import Unavailable
 from tests.lab.machine import CHECKOUT, require_namespaces
-from tests.trials.job_scripts import try_seeds
+from tests.trials import job_scripts as of_slurm
+from tests.trials import submit_files as of_condor
 from tests.trials.judge import REQUIREMENTS
 from tests.trials.trial import run_trial
 
@@ -36,7 +37,8 @@ def parse_seeds(context, parameter, text):
     help="Try the dialback in this checkout's .venv instead.",
 )
 @click.option("--job-scripts", is_flag=True, help="Judge `check` by real Slurm instead, on one cluster.")
-def main(seeds, jobs, job_scripts, **options):
+@click.option("--submit-files", is_flag=True, help="The same by real HTCondor, on one pool.")
+def main(seeds, jobs, job_scripts, submit_files, **options):
     """Judge dialback by real workloads on lab sites. Exits 1 if any trial goes against it."""
     try:
         require_namespaces()
@@ -46,7 +48,8 @@ def main(seeds, jobs, job_scripts, **options):
     for package in ("agent", "coordinator", "probes", "tests/trials"):
         compileall.compile_dir(CHECKOUT / package, quiet=2)
 
-    if job_scripts:
+    if job_scripts or submit_files:
+        try_seeds = (of_slurm if job_scripts else of_condor).try_seeds
         wrong = [seed for seed, mistake in try_seeds(seeds) if told(seed, mistake)]
         print(f"\nTrials: {len(seeds)}. Mistakes: {len(wrong)}  {','.join(map(str, wrong))}")
         sys.exit(bool(wrong))
@@ -65,7 +68,7 @@ def main(seeds, jobs, job_scripts, **options):
 
 
 def told(seed, mistake):
-    print(f"seed {seed}: {mistake or 'Slurm agrees'}", flush=True)
+    print(f"seed {seed}: {mistake or 'the scheduler agrees'}", flush=True)
     return mistake
 
 

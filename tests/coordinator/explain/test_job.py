@@ -1,6 +1,8 @@
 """`--job ID` against real schedulers, as an ordinary user."""
 
-from tests.lab import wait_until
+import pytest
+
+from tests.lab import AccountedSlurm, wait_until
 
 
 def explain(cluster, job):
@@ -67,7 +69,14 @@ def test_pbs(pbs):
     assert first(pbs, "999")["code"] == "sched.unreachable"
 
 
-def test_a_black_hole_in_a_slurm_array(slurm):
+@pytest.fixture
+def accounted(open_lab):
+    with open_lab(AccountedSlurm) as slurm:
+        yield slurm
+
+
+def test_a_black_hole_in_a_slurm_array(accounted):
+    slurm = accounted
     slurm.nodes[1].write("/etc/broken", "")
     script = "#!/bin/sh\n[ ! -e /etc/broken ] || exit 1\nsleep 3\n"
     array = slurm.submit(script, "--array=1-20", "--mem=10")
@@ -76,6 +85,9 @@ def test_a_black_hole_in_a_slurm_array(slurm):
     hole = first(slurm, array)
 
     assert (hole["code"], hole["nodes"]) == ("node.black-hole", ["n2"])
+    listing = slurm.login.run("sacct", "-j", array, "-o", "JobID,JobName,State,ExitCode,NodeList").stdout
+    slurm.login.write("sacct.txt", listing)
+    assert slurm.login.report("explain", "sacct.txt").findings[0]["nodes"] == ["n2"]
     again = slurm.submit(script.replace("\n", f"\n{hole['fix'].splitlines()[-1]}\n", 1), "--array=1-4")
     wait_until(lambda: not slurm.jobs())
     assert slurm.login.run("scontrol", "show", "job", again).stdout.count("JobState=COMPLETED") == 4
