@@ -37,6 +37,8 @@ CONSTANTS = """
     coordinator.runs.result_files:LARGEST_OUTPUT
     coordinator.schedulers.commands:MAX_OUTPUT
     coordinator.explain.sources:MOST_FILES
+    coordinator.explain.sources:MAX_MAIL
+    coordinator.explain.repeats:MAX_REPEATS
     coordinator.explain.sources:MAX_PIPED
     coordinator.explain.sources:MAX_PIPED_LINES
     coordinator.explain.sources:MAX_PIPE_WAIT

@@ -36,7 +36,7 @@ _COMPLAINT = re.compile(
 )
 _IN_PASSING = re.compile(
     r"\b(?:INFO|DEBUG|\w*[Ww]arning|WARN(?:ING)?|PASSED|e?grep)\b|^\s*(?:\[[IW]\d* |W |-- |[Cc]hecking )"
-    r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|will retry|notice)\b"
+    r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|will retry|above exception|notice)\b"
     r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug) "
     r"|\b(?i:failed|failure|error|rejected|invalid)"
     r"[\w ]{0,20}[:=]\s*(?:0|[Ff]alse|None|[-\d]*\.\d\S*)(?!\S*\w)"

@@ -18,6 +18,10 @@ _BEING_STOPPED = re.compile(
 )
 
 
+# What a workflow tool says around the error of one of its steps.
+_WRAPPER = re.compile(r"Error (?:executing|in rule)|Command error|execution failed|ChildFailedError")
+
+
 def weighed(case: Case, clues: list[Clue]) -> list[Clue]:
     clues = _before_success(case, _beside_good_jobs(case, clues))
     if case.shut_down:
@@ -94,6 +98,7 @@ def _best(guesses: list[Clue]) -> list[Clue]:
     same_file = [clue for clue in guesses if clue.evidence[0].file == best.evidence[0].file]
     last = same_file[-1].evidence[0].line or 0
     burst = [clue for clue in same_file if last - (clue.evidence[0].line or 0) < 30][-4:]
+    burst.sort(key=lambda clue: bool(_WRAPPER.search(clue.evidence[0].text)))
     return [burst[0]._replace(evidence=tuple(item for clue in burst for item in clue.evidence))]
 
 

@@ -52,6 +52,12 @@ OTHERS = [
         "--worker-port",
     ),
     ("FATAL: container creation failed: failed to find loop device", "container.unusable", "loop device"),
+    ("torch.OutOfMemoryError: CUDA out of memory.", "gpu.unusable", "smaller batches"),
+    (
+        "ERROR ~ Error executing process > 'A'\n\nCommand error:\n  tool: cannot parse in.fq\n",
+        "log.unexplained",
+        'is "tool: cannot parse in.fq"',
+    ),
     ("ERROR dialback: fs.hung: /home does not answer.", "fs.hung", "/home does not answer"),
 ]
 CASES = [((KINDS / f"{name}.txt").read_text(), *answer) for name, answer in ANSWERS.items()] + OTHERS

@@ -2,17 +2,13 @@
 
 import re
 from functools import lru_cache
+from importlib.util import find_spec
 from typing import Any
 
 from coordinator.schedulers.condor.ads import Ad
 from coordinator.schedulers.condor.expressions import references
 
-try:
-    import classad2
-except ImportError:
-    classad2 = None
-
-IS_COMPLETE = classad2 is not None
+IS_COMPLETE = find_spec("classad2") is not None  # it is slow to load, and seldom needed
 NEEDS_EXTRA = "it needs the htcondor extra (`pip install 'dialback[htcondor]'`)"
 _MOST_ATTRIBUTES = 300
 _NUMBER = re.compile(r"\d{1,18}(\.\d{1,18})?")
@@ -60,6 +56,8 @@ def reached(expression: str, mine: Ad, theirs: Ad) -> Reached:
 
 @lru_cache(maxsize=4096)
 def _evaluated(expression: str, attributes: Reached) -> Any:
+    import classad2
+
     ads = (classad2.ClassAd(), classad2.ClassAd())
     for side, name, text in attributes:
         ads[side][name] = _parsed(text)
@@ -71,6 +69,8 @@ def _evaluated(expression: str, attributes: Reached) -> Any:
 
 
 def _parsed(expression: str) -> Any:
+    import classad2
+
     try:
         return classad2.ExprTree(expression)
     except (classad2.ClassAdException, ValueError):
