@@ -11,7 +11,7 @@ from coordinator.collector.http import Refusal
 from probes.network.attempt import attempt
 from probes.network.listening import FIRST_USER_PORT
 from probes.network.local import needs_scope
-from probes.network.protocol import MAX_SAMPLE, SAMPLE_WAIT, DialBack, DialRequest, Door
+from probes.network.protocol import MAX_SAMPLE, SAMPLE_WAIT, DialBack, DialRequest, NodeEndpoint
 from probes.network.records import Attempt
 
 MAX_AT_ONCE = 100  # within the files that admission keeps spare
@@ -21,7 +21,7 @@ SAMPLE_TIMEOUT = 0.3
 REPLY_WAIT = 0.2  # how long a request waits for the outcome; after that the agent must ask again
 
 
-def check_endpoint(endpoint: Door, source: str) -> None:
+def check_endpoint(endpoint: NodeEndpoint, source: str) -> None:
     if endpoint.address != source or needs_scope(source):
         raise Refusal(403, "only the address from which a request comes can be dialled")
     if not FIRST_USER_PORT <= endpoint.port <= 65535:
@@ -40,11 +40,11 @@ class DialBacks:
         self._job_key = job_key
         self._sampled: set[str] = set()
         self._sampling = trio.CapacityLimiter(MAX_SAMPLES_AT_ONCE)
-        self._unclaimed: dict[Door, _Dial] = {}
+        self._unclaimed: dict[NodeEndpoint, _Dial] = {}
         self._by_source: Counter[str] = Counter()
         self._running = 0
 
-    async def outcome(self, endpoint: Door, source: str, nursery: trio.Nursery) -> DialBack:
+    async def outcome(self, endpoint: NodeEndpoint, source: str, nursery: trio.Nursery) -> DialBack:
         """Start a dial, or tell how the one that was started has ended."""
         check_endpoint(endpoint, source)
         dial = self._unclaimed.get(endpoint) or self._start(endpoint, nursery)
@@ -56,7 +56,7 @@ class DialBacks:
 
     async def sample(self, request: DialRequest, source: str) -> DialBack:
         """Which of these ports open. Once for an address, and only for the run's own jobs."""
-        endpoints = [Door(request.address, port) for port in request.sample[:MAX_SAMPLE]]
+        endpoints = [NodeEndpoint(request.address, port) for port in request.sample[:MAX_SAMPLE]]
         for endpoint in endpoints:
             check_endpoint(endpoint, source)
         if not (
@@ -69,7 +69,7 @@ class DialBacks:
         self._sampled.add(source)
         opened = []
 
-        async def dial(endpoint: Door) -> None:
+        async def dial(endpoint: NodeEndpoint) -> None:
             if not (await _connect(endpoint, SAMPLE_TIMEOUT)).error:
                 opened.append(endpoint.port)
 
@@ -79,7 +79,7 @@ class DialBacks:
                     nursery.start_soon(dial, endpoint)
         return DialBack(opened=opened)
 
-    def _start(self, endpoint: Door, nursery: trio.Nursery) -> _Dial:
+    def _start(self, endpoint: NodeEndpoint, nursery: trio.Nursery) -> _Dial:
         if self._by_source[endpoint.address] >= MAX_PER_SOURCE:
             raise Refusal(429, "this address has reached its limit of dials", closing=False)
         if self._running >= MAX_AT_ONCE:
@@ -90,7 +90,7 @@ class DialBacks:
         nursery.start_soon(self._dial, endpoint, dial)
         return dial
 
-    async def _dial(self, endpoint: Door, dial: _Dial) -> None:
+    async def _dial(self, endpoint: NodeEndpoint, dial: _Dial) -> None:
         try:
             dial.attempt = await _connect(endpoint, self._timeout)
         finally:
@@ -98,7 +98,7 @@ class DialBacks:
             dial.ended.set()
 
 
-async def _connect(endpoint: Door, timeout: float) -> Attempt:
+async def _connect(endpoint: NodeEndpoint, timeout: float) -> Attempt:
     now = time.monotonic()
     steps = attempt(endpoint.address, endpoint.port, "", now, now + timeout)
     try:

@@ -11,7 +11,7 @@ import trio
 from coordinator.collector.http import Refusal, parse
 from coordinator.collector.peer_groups import PeerGroups
 from probes.codec import CodecError, decode, encode
-from probes.network.protocol import REPLY_SUFFIX, REQUEST_SUFFIX, Company, Guest
+from probes.network.protocol import REPLY_SUFFIX, REQUEST_SUFFIX, PairingReply, PairingRequest
 
 POLL_INTERVAL = 0.2
 MAX_REQUEST = 4096
@@ -46,13 +46,13 @@ def _take(folder: Path) -> list[tuple[Path, bytes]]:
 
 async def _answer(stem: Path, body: bytes, groups: PeerGroups) -> None:
     try:
-        reply = await groups.join(decode(Guest, parse(body)), "", "")
+        reply = await groups.join(decode(PairingRequest, parse(body)), "", "")
     except (Refusal, CodecError):
-        reply = Company()
+        reply = PairingReply()
     await trio.to_thread.run_sync(_write, stem, reply, abandon_on_cancel=True)
 
 
-def _write(stem: Path, reply: Company) -> None:
+def _write(stem: Path, reply: PairingReply) -> None:
     with contextlib.suppress(OSError):
         stem.write_text(json.dumps(encode(reply)), encoding="ascii")
         os.rename(stem, stem.with_suffix(REPLY_SUFFIX))

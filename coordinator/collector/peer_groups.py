@@ -20,7 +20,16 @@ from coordinator.runs.history import JobHistory
 from coordinator.runs.recorder import Recorder
 from probes.network.local import needs_scope
 from probes.network.peers import Settings
-from probes.network.protocol import ALL_PAIRS, MAX_NETWORKS, MAX_ROUNDS, Company, Door, Guest, Member, Offer
+from probes.network.protocol import (
+    ALL_PAIRS,
+    MAX_NETWORKS,
+    MAX_ROUNDS,
+    Member,
+    NodeEndpoint,
+    Offer,
+    PairingReply,
+    PairingRequest,
+)
 
 MAX_GROUP = 256
 LULL = 1.0  # unless all pairs are wanted, a group forms once nobody has joined it for this long
@@ -42,7 +51,7 @@ class _Agent:
     rounds: int = 0
     suspect: bool = False
     met: set[str] = field(default_factory=set)
-    reply: Company | None = None
+    reply: PairingReply | None = None
     paired_at: float = 0.0
     replied: trio.Event = field(default_factory=trio.Event)
 
@@ -67,12 +76,12 @@ class PeerGroups:
         self._agents: dict[str, _Agent] = {}
         self._groups: dict[_Place, _Group] = {}
 
-    async def join(self, request: Guest, source: str, login_address: str) -> Company:
+    async def join(self, request: PairingRequest, source: str, login_address: str) -> PairingReply:
         """Both addresses are empty for a request that came through the shared folder."""
         began = trio.current_time()
         agent = self._admit(request, source, login_address)
         if agent is None:
-            return Company()
+            return PairingReply()
         group = self._groups.setdefault(agent.place, _Group())
         group.due.discard(agent)
         group.agents.append(agent)
@@ -94,7 +103,7 @@ class PeerGroups:
                 group.agents.remove(agent)
         return agent.reply._replace(waited=agent.paired_at - began)
 
-    def _admit(self, request: Guest, source: str, login_address: str) -> _Agent | None:
+    def _admit(self, request: PairingRequest, source: str, login_address: str) -> _Agent | None:
         job = self._recorder.history.jobs.get(request.job)
         member = self._checked_member(request, source)
         if request.member and (known := self._agents.get(request.member.id)):
@@ -118,7 +127,7 @@ class PeerGroups:
             agent.rounds = MAX_ROUNDS  # it cannot come back
         return agent
 
-    def _checked_member(self, request: Guest, source: str) -> Member | None:
+    def _checked_member(self, request: PairingRequest, source: str) -> Member | None:
         """The token alone lets an agent name only the address from which it asks. So it is for a glidein."""
         if request.member is None:
             if request.door is None:
@@ -176,16 +185,16 @@ class PeerGroups:
                 pairs.append((agents[one], agents[other]))
         return pairs
 
-    def _reply(self, agent: _Agent, others: list[_Agent], *, again: bool) -> Company:
+    def _reply(self, agent: _Agent, others: list[_Agent], *, again: bool) -> PairingReply:
         if agent.place[-1]:
-            return Company([Door(*other.member.offers[0][:2]) for other in others])
+            return PairingReply([NodeEndpoint(*other.member.offers[0][:2]) for other in others])
         members = [
             other.member._replace(routed=other.source)
             if agent.login_address and agent.login_address == other.login_address
             else other.member
             for other in others
         ]
-        return Company(partners=members, again=again, sampled=self._sampled)
+        return PairingReply(partners=members, again=again, sampled=self._sampled)
 
     def _more_expected(self) -> bool:
         history = self._recorder.history

@@ -62,10 +62,14 @@ class ProbeRoutes:
         request = call.read(protocol.DialRequest)
         if request.sample:
             return encode(await self._dial_backs.sample(request, call.source))
-        return encode(await self._dial_backs.outcome(protocol.Door(*request[:2]), call.source, call.nursery))
+        return encode(
+            await self._dial_backs.outcome(protocol.NodeEndpoint(*request[:2]), call.source, call.nursery)
+        )
 
     async def _join_group(self, call: Call) -> Any:
-        return encode(await self._peer_groups.join(call.read(protocol.Guest), call.source, call.destination))
+        return encode(
+            await self._peer_groups.join(call.read(protocol.PairingRequest), call.source, call.destination)
+        )
 
     async def _open_ports(self, call: Call) -> Any:
         return encode(PortList(self._further_ports.open(call.read(PortList).ports, call.nursery)))

@@ -17,7 +17,7 @@ from coordinator.runs.folder import RunFolder
 from coordinator.runs.records import Node
 from coordinator.schedulers import ADAPTERS, LAUNCHER, LOCAL, adapter
 from coordinator.schedulers.base import Scheduler
-from coordinator.schedulers.commands import GLANCE, SchedulerDown
+from coordinator.schedulers.commands import QUERY_TIMEOUT, SchedulerDown
 from coordinator.schedulers.job_spec import JobSpec
 from coordinator.schedulers.queues import Queue
 from coordinator.text_files import read_text_file
@@ -110,7 +110,7 @@ async def listed_nodes(scheduler: Scheduler, timeout: float, say: Say) -> list[N
 
 async def listed_queues(scheduler: Scheduler) -> list[Queue]:
     """None if they cannot be read: the run then learns of a limit by meeting it."""
-    with contextlib.suppress(SchedulerDown, BadInput), trio.move_on_after(GLANCE):
+    with contextlib.suppress(SchedulerDown, BadInput), trio.move_on_after(QUERY_TIMEOUT):
         return await scheduler.queues()
     return []
 
@@ -122,6 +122,8 @@ def this_machine() -> str:
 async def _first_with_nodes(names: list[str]) -> str:
     for name in names:
         with contextlib.suppress(SchedulerDown, BadInput):
-            if await adapter(name)(JobSpec(command_timeout=GLANCE), RunFolder(Path()), "").list_nodes():
+            if await adapter(name)(
+                JobSpec(command_timeout=QUERY_TIMEOUT), RunFolder(Path()), ""
+            ).list_nodes():
                 return name
     return names[0]

@@ -14,7 +14,7 @@ from coordinator.schedulers.codes import DOWN, codes_of
 from probes.text import clip, duration
 
 IDS_A_COMMAND = 500
-GLANCE = 10.0  # seconds, for a question that is asked in passing
+QUERY_TIMEOUT = 10.0  # seconds, for a question that is asked in passing
 MAX_OUTPUT = 128 << 20  # for each stream; `pbsnodes -av` takes about 1 KiB a node
 
 

@@ -10,7 +10,7 @@ from probes.network import local
 from probes.network.attempt import attempt
 from probes.network.busy import Busy
 from probes.network.loop import Loop, Wait
-from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Lookup
+from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, TIMEOUT, WRONG_PEER, Attempt, Dial, Lookup
 from probes.network.resolver import look_up
 
 Outcome = Union[Dial, Lookup]
@@ -145,7 +145,7 @@ class _Dialer:
     def _back_off(self, attempts: List[Attempt], deadline: float) -> Generator[Wait, bool, bool]:
         """Wait before another attempt, and say whether to make one."""
         last = attempts[-1]
-        if last.error in ("", NO_TLS) or last.reached == STRANGER:
+        if last.error in ("", NO_TLS) or last.reached == WRONG_PEER:
             return False
         pause = ICMP_BACKOFF if last.icmp else min(FIRST_BACKOFF * 2 ** (len(attempts) - 1), LONGEST_BACKOFF)
         failed = time.monotonic()

@@ -8,7 +8,7 @@ from typing import Container, List, Sequence
 
 from probes.context import Context
 from probes.network.local import family_of
-from probes.network.protocol import MAX_SAMPLE, Door
+from probes.network.protocol import MAX_SAMPLE, NodeEndpoint
 
 BACKLOG = 128
 FIRST_USER_PORT = 1024
@@ -26,7 +26,7 @@ class Listener:
             self.close()
             raise
         self.in_range = bool(port)
-        self.door = Door(address, self.sock.getsockname()[1])
+        self.door = NodeEndpoint(address, self.sock.getsockname()[1])
 
     def await_connection(self, source: str, until: float) -> bool:
         """Whether it came in time. Nothing is read or sent."""

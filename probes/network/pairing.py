@@ -11,15 +11,15 @@ from probes.context import Context, Endpoint
 from probes.host.isolated_call import CannotFork, isolated
 from probes.network import channel, protocol
 from probes.network.endpoints import NO_ENDPOINT
-from probes.network.protocol import Company, Guest
+from probes.network.protocol import PairingReply, PairingRequest
 
 REPLY_SLACK = 5.0  # beyond the wait for peers
 FOLDER_POLL = 0.1
 
 
 def ask_for_partners(
-    context: Context, endpoint: Optional[Endpoint], request: Guest, wait: float
-) -> Tuple[Company, float]:
+    context: Context, endpoint: Optional[Endpoint], request: PairingRequest, wait: float
+) -> Tuple[PairingReply, float]:
     """The reply, and a time no later than that at which it was decided. Raises OSError."""
     if endpoint is None:
         asked = time.monotonic()
@@ -28,21 +28,21 @@ def ask_for_partners(
         with channel.connect(context, endpoint) as tls:
             tls.settimeout(context.timeout(wait + REPLY_SLACK))
             asked = time.monotonic()
-            reply = channel.ask(tls, context.plan, protocol.MEET_PATH, request, Company)
+            reply = channel.ask(tls, context.plan, protocol.MEET_PATH, request, PairingReply)
     return reply, asked + reply.waited
 
 
-def _by_folder(context: Context, request: Guest, timeout: float) -> Company:
+def _by_folder(context: Context, request: PairingRequest, timeout: float) -> PairingReply:
     folder = os.path.join(context.plan.inbox, protocol.pairing_folder(context.plan.run))
     # In a process of its own, as the mount may hang.
     with contextlib.suppress(CannotFork, RuntimeError):
-        reply = isolated(lambda: _exchange_files(folder, request), Company, timeout)
+        reply = isolated(lambda: _exchange_files(folder, request), PairingReply, timeout)
         if reply:
             return reply
     raise OSError(NO_ENDPOINT)
 
 
-def _exchange_files(folder: str, request: Guest) -> Company:
+def _exchange_files(folder: str, request: PairingRequest) -> PairingReply:
     stem = os.path.join(folder, os.urandom(8).hex())
     with open(stem, "w", encoding="ascii") as file:
         json.dump(encode(request), file)
@@ -51,4 +51,4 @@ def _exchange_files(folder: str, request: Guest) -> Company:
         time.sleep(FOLDER_POLL)
         os.close(os.open(folder, os.O_RDONLY))  # NFS then forgets that the file was missing
     with open(stem + protocol.REPLY_SUFFIX, encoding="ascii") as file:
-        return decode(Company, json.load(file))
+        return decode(PairingReply, json.load(file))

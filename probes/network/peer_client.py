@@ -9,7 +9,7 @@ from probes.network import local
 from probes.network import peer_stream as stream
 from probes.network.attempt import attempt
 from probes.network.loop import Wait
-from probes.network.records import STRANGER, TIMEOUT, Attempt, Dial
+from probes.network.records import TIMEOUT, WRONG_PEER, Attempt, Dial
 from probes.plan import Plan
 
 STALL = 1.6  # TCP has by then sent a packet four times
@@ -93,7 +93,7 @@ class PeerClient:
             return dialled
         sock.send(self._greeting)
         if (yield from stream.receive(sock, stream.PROOF_LENGTH, answer_by)) != self._answer:
-            return dialled._replace(reached=STRANGER, error="not the peer")
+            return dialled._replace(reached=WRONG_PEER, error="not the peer")
         return dialled
 
     def _try_sizes(self, timeout: float, until: float) -> Generator[Wait, bool, None]:

@@ -12,7 +12,7 @@ from probes.network.listening import Listener, listeners_at, sample_listeners
 from probes.network.local import local_addresses
 from probes.network.pairing import ask_for_partners
 from probes.network.peer_round import LATEST_START, Partner, Round, Self
-from probes.network.protocol import Door, Guest, Member, Offer
+from probes.network.protocol import Member, NodeEndpoint, Offer, PairingRequest
 from probes.network.records import Dial, LocalAddress
 
 ALONE = "no peer ran at the same time on the same network"
@@ -27,7 +27,7 @@ class Settings(NamedTuple):
 class Observation(NamedTuple):
     skipped: str = ""
     # These three come from the agents of the first release, which tested one network.
-    door: Optional[Door] = None
+    door: Optional[NodeEndpoint] = None
     dials: Sequence[Dial] = ()
     late: bool = False  # its peers may have stopped listening before its dials ended
     id: str = ""  # by which its partners know it
@@ -84,7 +84,7 @@ def _take_part(
     plan, settings = context.plan, context.plan.settings_of(Settings)
     member = Member(own.id, os.uname().nodename, offers) if offers else None
     site = slot_ad().get("glidein_site", "")[:100]
-    request = Guest(context.arguments["job"], None, site, member, plan.job_key)
+    request = PairingRequest(context.arguments["job"], None, site, member, plan.job_key)
     needed = protocol.node_dial_timeout(plan.dial_timeout) + 2 * LATEST_START
     for _ in range(protocol.MAX_ROUNDS):
         reply, paired_at = ask_for_partners(context, home.endpoint, request, settings.wait)

@@ -11,7 +11,7 @@ from typing import Generator, Iterator, Tuple
 
 from probes.network import busy
 from probes.network.loop import READABLE, WRITABLE, Wait
-from probes.network.records import COLLECTOR, PORT, STRANGER, TIMEOUT
+from probes.network.records import COLLECTOR, PORT, TIMEOUT, WRONG_PEER
 
 
 @functools.lru_cache(maxsize=None)
@@ -33,13 +33,13 @@ def identify(sock: socket.socket, digest: str, until: float) -> Generator[Wait, 
             for needed in _handshake(tls, digest):
                 if not (yield Wait(until, tls, needed)):
                     return PORT, TIMEOUT
-            return (COLLECTOR, "") if _is_pinned(tls, digest) else (STRANGER, "another certificate")
+            return (COLLECTOR, "") if _is_pinned(tls, digest) else (WRONG_PEER, "another certificate")
     except busy.Busy:
         raise
     except OSError as error:
         # A hang-up says nothing about who hung up; bytes that are not our TLS do.
         reason = getattr(error, "reason", None)
-        return (STRANGER, reason) if reason and "EOF" not in reason else (PORT, "closed")
+        return (WRONG_PEER, reason) if reason and "EOF" not in reason else (PORT, "closed")
 
 
 def secure(sock: socket.socket, digest: str, timeout: float) -> ssl.SSLSocket:

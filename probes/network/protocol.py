@@ -42,7 +42,7 @@ class Echo(NamedTuple):
     padding: str
 
 
-class Door(NamedTuple):
+class NodeEndpoint(NamedTuple):
     """The endpoint at which an agent listens. It is dialled only if the request came from that address."""
 
     address: str
@@ -79,21 +79,21 @@ class Member(NamedTuple):
     routed: str = ""  # set by the collector: the address from which it reached the same login address
 
 
-class Guest(NamedTuple):
+class PairingRequest(NamedTuple):
     """An agent's request for partners. One with no door and no member says that nobody need wait for it."""
 
     job: str
-    door: Optional[Door] = None  # from an agent of the first release
+    door: Optional[NodeEndpoint] = None  # from an agent of the first release
     site: str = ""  # of a glidein
     member: Optional[Member] = None
     key: str = ""  # the job key, without which no member is accepted
     suspect: bool = False  # some of its tests failed
 
 
-class Company(NamedTuple):
+class PairingReply(NamedTuple):
     """Its partners."""
 
-    doors: Sequence[Door] = ()  # for an agent of the first release
+    doors: Sequence[NodeEndpoint] = ()  # for an agent of the first release
     waited: float = 0.0
     partners: Sequence[Member] = ()  # in the order of the schedule's rounds
     again: bool = False  # it is to come back for more

@@ -5,7 +5,7 @@ from typing import NamedTuple, Optional, Sequence
 # How far an attempt got.
 NOTHING = "nothing"
 PORT = "port"  # the port is open, and nothing showed whose it is
-STRANGER = "stranger"
+WRONG_PEER = "stranger"
 COLLECTOR = "collector"
 
 TIMEOUT = "timeout"

@@ -5,7 +5,7 @@ from typing import List, NamedTuple, Optional, Sequence
 from agent.findings.causes import addresses as causes
 from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, Cause
 from agent.findings.report import OK, UNTESTED
-from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Icmp
+from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, TIMEOUT, WRONG_PEER, Attempt, Dial, Icmp
 from probes.network.redial import icmp_spent
 from probes.text import duration
 
@@ -74,7 +74,13 @@ def _most_telling(dial: Dial) -> Optional[Attempt]:
         return dial.attempts[0]
     return max(
         dial.attempts,
-        key=lambda a: (not a.error, a.reached == STRANGER, a.reached == PORT, a.error != TIMEOUT, a.seconds),
+        key=lambda a: (
+            not a.error,
+            a.reached == WRONG_PEER,
+            a.reached == PORT,
+            a.error != TIMEOUT,
+            a.seconds,
+        ),
         default=None,
     )
 
@@ -84,7 +90,7 @@ def _outcome(cause: Cause, detail: str, attempt: Attempt, certainty: str = CONFI
 
 
 def _answered(attempt: Attempt) -> Outcome:
-    if attempt.reached == STRANGER:
+    if attempt.reached == WRONG_PEER:
         return _outcome(
             causes.NET_WRONG_PEER, f"what answers is not the collector ({attempt.error})", attempt
         )

@@ -10,7 +10,7 @@ from coordinator.diagnosis.network.subnets import local_addresses, network_names
 from coordinator.diagnosis.survey import Survey
 from probes.network import peers, ports
 from probes.network.peer_client import Measurement, Sizes
-from probes.network.protocol import Door, node_dial_timeout
+from probes.network.protocol import NodeEndpoint, node_dial_timeout
 from probes.network.records import Dial, LocalAddress
 from probes.text import clip
 
@@ -72,7 +72,7 @@ def _of_first_release(survey: Survey, seen: dict[str, peers.Observation], timeou
     span = survey.run.plan.settings_of(ports.Settings)
     for own, name in holders.items():
         for dial in seen[name].dials:
-            called, outcome = holders.get(Door(dial.host, dial.port)), dial_outcome(dial, timeout)
+            called, outcome = holders.get(NodeEndpoint(dial.host, dial.port)), dial_outcome(dial, timeout)
             if called and outcome.code != UNTESTED and (outcome.code == OK or not seen[name].late):
                 in_range = span.low <= dial.port <= span.high
                 yield Link(

@@ -5,7 +5,7 @@ import re
 import shutil
 from pathlib import Path
 
-from coordinator.schedulers.commands import GLANCE, SchedulerDown, run_command
+from coordinator.schedulers.commands import QUERY_TIMEOUT, SchedulerDown, run_command
 from probes.network.targets import Target
 
 MOST_COLLECTORS = 4
@@ -43,5 +43,5 @@ async def _schedd_address() -> str:
 
 
 async def _answer(*words: str) -> str:
-    reply = await run_command(words, GLANCE)
+    reply = await run_command(words, QUERY_TIMEOUT)
     return "" if reply.status else reply.out.strip()

@@ -18,7 +18,14 @@ from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
-from coordinator.schedulers.commands import GLANCE, Reply, SchedulerDown, in_batches, run_command, unreadable
+from coordinator.schedulers.commands import (
+    QUERY_TIMEOUT,
+    Reply,
+    SchedulerDown,
+    in_batches,
+    run_command,
+    unreadable,
+)
 from coordinator.schedulers.job_spec import (
     EXPORT,
     INBOUND_FILE,
@@ -317,7 +324,7 @@ async def _flavour() -> str:
     """Empty for a qsub of another kind, such as Grid Engine's or Slurm's wrapper."""
     for command in filter(shutil.which, ("qstat", "qsub")):
         with contextlib.suppress(SchedulerDown):
-            reply = await run_command([command, "--version"], GLANCE)
+            reply = await run_command([command, "--version"], QUERY_TIMEOUT)
             if "pbs_version" in reply.out + reply.err:
                 return Pbs.name
             if re.search(r"(?im)^version:", reply.err + reply.out):

@@ -1,7 +1,7 @@
 import pytest
 
 from agent.diagnosis.network.outcome import dial_outcome, dial_outcomes
-from probes.network.records import COLLECTOR, NO_TLS, NOTHING, PORT, STRANGER, TIMEOUT, Attempt, Dial, Icmp
+from probes.network.records import COLLECTOR, NO_TLS, NOTHING, PORT, TIMEOUT, WRONG_PEER, Attempt, Dial, Icmp
 
 HOST, NODE, ROUTER = "10.1.0.1", "10.3.0.2", "10.3.0.254"
 WORKED = Attempt(0, 0.001, COLLECTOR)
@@ -45,7 +45,7 @@ def dial(*attempts, host=HOST, port=40000, source=NODE, **facts):
         (dial(failed("ENETUNREACH")), "net.no-route", "likely"),
         (dial(failed("ENETUNREACH"), source=""), "net.no-route", "confirmed"),
         (dial(failed("EAFNOSUPPORT"), source=""), "net.no-route", "confirmed"),
-        (dial(failed("another certificate", reached=STRANGER)), "net.wrong-peer", "confirmed"),
+        (dial(failed("another certificate", reached=WRONG_PEER)), "net.wrong-peer", "confirmed"),
         (dial(failed(TIMEOUT, reached=PORT)), "net.wrong-peer", "likely"),
         (dial(failed("closed", reached=PORT), SILENT), "net.wrong-peer", "likely"),
     ],

@@ -7,13 +7,13 @@ import trio
 
 from coordinator.collector import dial_back
 from coordinator.collector.http import Refusal
-from probes.network.protocol import Door
+from probes.network.protocol import NodeEndpoint
 
 HERE = "127.0.0.1"
 
 
 async def outcome(dial_backs, port, nursery):
-    while not (attempt := (await dial_backs.outcome(Door(HERE, port), HERE, nursery)).attempt):
+    while not (attempt := (await dial_backs.outcome(NodeEndpoint(HERE, port), HERE, nursery)).attempt):
         pass
     return attempt
 
@@ -33,7 +33,7 @@ async def test_a_collector_with_its_hands_full_declines_and_recovers(nursery, au
     dial_backs = dial_back.DialBacks(5)
     with socket.create_server((HERE, 0), backlog=0) as full, socket.create_server((HERE, 0)) as free:
         with socket.create_connection(full.getsockname()):  # fills the queue, so the next SYN is dropped
-            door = Door(*full.getsockname())
+            door = NodeEndpoint(*full.getsockname())
             assert (await dial_backs.outcome(door, HERE, nursery)).attempt is None
             with pytest.raises(Refusal, match="too many dials"):
                 await outcome(dial_backs, free.getsockname()[1], nursery)

@@ -17,7 +17,7 @@ from coordinator.runs import events
 from coordinator.runs.history import History
 from coordinator.runs.records import Job, Node
 from probes.network.peers import Settings
-from probes.network.protocol import MAX_ROUNDS, Door, Guest, Member, Offer
+from probes.network.protocol import MAX_ROUNDS, Member, NodeEndpoint, Offer, PairingRequest
 
 WAIT, KEY, LOGIN = 5.0, "job key", "10.1.0.1"
 
@@ -43,7 +43,7 @@ class Cluster:
                 agents[number],
                 Member(str(number), f"n{number}", [Offer(address_of(number), 4000)]),
             )
-            request = Guest(job, None, site, member, KEY)
+            request = PairingRequest(job, None, site, member, KEY)
             for agent.rounds in range(1, MAX_ROUNDS + 1):
                 reply = await self.groups.join(request, source or address_of(number), LOGIN)
                 partners = [int(each.id) for each in reply.partners]
@@ -187,9 +187,9 @@ async def replies_to(*requests):
 
 
 async def test_agents_of_the_first_release_are_paired_with_one_another_alone(autojump_clock):
-    doors = [Door(address_of(number), 4000) for number in range(2)]
-    new = Guest("j2", member=Member("2", "n2", [Offer(address_of(2), 4000)]), key=KEY)
-    replies = await replies_to(Guest("j0", doors[0]), Guest("j1", doors[1]), new)
+    doors = [NodeEndpoint(address_of(number), 4000) for number in range(2)]
+    new = PairingRequest("j2", member=Member("2", "n2", [Offer(address_of(2), 4000)]), key=KEY)
+    replies = await replies_to(PairingRequest("j0", doors[0]), PairingRequest("j1", doors[1]), new)
     assert [(list(each.doors), list(each.partners)) for each in replies] == [
         ([doors[1]], []),
         ([doors[0]], []),
@@ -200,7 +200,9 @@ async def test_agents_of_the_first_release_are_paired_with_one_another_alone(aut
 async def test_only_the_collector_vouches_for_an_address_and_a_glidein_names_no_other(autojump_clock):
     def request(number):
         offers = [Offer(address_of(number), 4000), Offer("10.9.9.9", 4000)]
-        return Guest(f"j{number}", None, "east", Member(str(number), "n", offers, routed="10.9.9.9"), KEY)
+        return PairingRequest(
+            f"j{number}", None, "east", Member(str(number), "n", offers, routed="10.9.9.9"), KEY
+        )
 
     (partner,) = (await replies_to(request(0), request(1)))[0].partners
     assert (partner.offers, partner.routed) == ([Offer(address_of(1), 4000)], address_of(1))
@@ -208,6 +210,6 @@ async def test_only_the_collector_vouches_for_an_address_and_a_glidein_names_no_
 
 @pytest.mark.parametrize("key", ["", "the token", "\udc80é"])
 async def test_no_member_joins_without_the_job_key(autojump_clock, key):
-    request = Guest("j0", member=Member("0", "n0", [Offer(address_of(0), 4000)]), key=key)
+    request = PairingRequest("j0", member=Member("0", "n0", [Offer(address_of(0), 4000)]), key=key)
     with pytest.raises(Refusal, match="only the run's own jobs"):
         await cluster(1).groups.join(request, address_of(0), LOGIN)
