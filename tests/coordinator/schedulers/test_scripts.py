@@ -99,7 +99,8 @@ def test_like_fills_in_htcondor_macros_and_leaves_the_program(generate, tmp_path
     lines = generate("condor", like=tmp_path / "mine")["job.sub"].splitlines()
 
     assert {"RequestMemory = 2GB", "requirements = $(place) && (A &&  B)", '+ProjectName = "p"'} <= set(lines)
-    assert not [line for line in lines if "touch" in line or "Flavour" in line or "request_memory" in line]
+    assert not [line for line in lines if "touch" in line or "request_memory" in line]
+    assert '+JobFlavour = "week"' in lines
 
 
 @pytest.mark.parametrize("scheduler", ["pbs", "torque", "slurm", "condor", "shell"])

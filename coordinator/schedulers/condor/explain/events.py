@@ -67,7 +67,7 @@ class Events:
             job.evicted, job.is_idle = job.evicted + 1, True
             job.evictions = [*job.evictions[-20:], (job.host, page.quote(index), facts.get("hold_code", ""))]
         elif kind == log.PUT_ON_HOLD:
-            reason = "".join(text.split("\n")[1:2]).strip()
+            reason = re.sub(r"^Code \d+ Subcode.*", "", "".join(text.split("\n")[1:2]).strip())
             said = page.quote(index + bool(reason))
             self.holds[name] = Hold(int(facts.get("hold_code", 0)), reason, said, page.quote(index))
             if is_failure(self.holds[name].code):

@@ -26,6 +26,7 @@ _LIMIT = re.compile(
 )
 _YEAR = 365 * 86400
 _SPOOLING = 16
+_POLICIES = (0, 3, 5, 21, 26, 27)  # hold codes that say no more than their reason does
 _TIME_LIMITS = {46: "AllowedJobDuration", 47: "AllowedExecuteDuration"}  # by hold code
 
 
@@ -116,7 +117,7 @@ def with_hold(clues: Sequence[Clue], holds: Sequence[Hold], job: Ad | None, ids:
     known = [clue for clue in about if not clue.guess]
     row = CODES.get("hold", hold.code)
     blank = Clue(SCHED_HELD, CONFIRMED, "a policy or a failure put the job on hold", (), job=name)
-    if row and (row.kind != PERMANENT or (not known and row.certainty != POSSIBLE)):
+    if row and (row.kind != PERMANENT or not (known or (hold.reason and hold.code in _POLICIES))):
         known = [with_row(blank, row)]
     elif not known:
         guess = Finding(row.cause, ERROR, row.summary, certainty=POSSIBLE) if row else NOT_RUNNING
