@@ -51,7 +51,7 @@ class Judge:
             knobs = self.knobs.get(limit.what, ())
             edits = self.request.fitted(limit, knobs, self.usage_of)
             others = [queue.name for queue in self._alternatives() if not queue.is_chosen]
-            other = f"These queues have no such limit: {clip(', '.join(others), 200)}."
+            other = f"Change the request, or use a queue with no such limit: {clip(', '.join(others), 200)}."
             self.job.add(
                 causes.SCHED_NEVER_MATCHES,
                 f"the job {limit.against(usage)}",

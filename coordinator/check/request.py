@@ -110,7 +110,7 @@ class Request:
         for index, edits in self._advised:
             finding = self._job.findings[index]
             steps = dict.fromkeys(step for kind in edits for step in self._steps(kind))
-            self._job.findings[index] = finding._replace(fix="\n".join(filter(None, [*steps, finding.fix])))
+            self._job.findings[index] = finding._replace(fix="\n".join(filter(None, [finding.fix, *steps])))
 
     def _line_of(self, kind: str) -> int:
         lines = [number for number, directive in self._lines if directive.kind == kind]

@@ -215,7 +215,7 @@ async def _refused(job: Submission, request: Request, reply: Reply) -> None:
         row.summary,
         *request.cite(blamed),
         f"sbatch --test-only says: {reply.words}",
-        fix="" if blamed and row.vague else f"Or: {row.fix}" if blamed and row.fix else row.fix,
+        fix="" if blamed and row.vague else row.fix,
         severity=ERROR if is_permanent or row.cause == causes.SCHED_REJECTED else WARNING,
         untested=not is_permanent,
     )
