@@ -99,6 +99,11 @@ class Survey:
         is_manager = not self.workload_is_asked_for or any(each.on_login for each in self.services)
         return bool(self.services) and is_manager and not plan.ports_named and not plan.addresses[0].named
 
+    @property
+    def service_is_elsewhere(self) -> bool:
+        """Then workers do not dial the login node at all."""
+        return self.service_decides and not self.service_is_on_login
+
     def derived(self, compute: Callable[["Survey"], T]) -> T:
         """`compute(self)`, worked out once for all the rules that need it."""
         if compute not in self._known:

@@ -53,7 +53,7 @@ def _values(report: Report, limit: int) -> Iterator[Value]:
 
 def _steps(view: View, limit: int) -> Iterator[Step]:
     report, remedy = view.report, view.report.remedy
-    is_of_use = view.survey is None or view.survey.workload.manager is not None
+    is_of_use = view.survey is None or (view.survey.workload.manager and not view.survey.service_is_elsewhere)
     for group in report.recommended if is_of_use else ():
         if group.address != remedy.address:
             yield Step(f"Works from {wording.who(group.nodes, report, limit)}: {wording.what_works(group)}.")

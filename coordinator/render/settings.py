@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from agent.diagnosis.network.reach import reaches_of
 from agent.diagnosis.pilot.addresses import tried_by
 from agent.findings.report import FAILED, OK, UNTESTED, Report
 from coordinator import nodesets
+from coordinator.diagnosis.remedy.groups import assessment_of
 from coordinator.diagnosis.remedy.solution import Served, Solution
 from coordinator.diagnosis.survey import Survey
 from coordinator.render import wording
@@ -60,9 +60,12 @@ def _block(tool: str, group: Served, exclude: Sequence[str], report: Report) -> 
 
 
 def _untested(states: dict[str, str], survey: Survey) -> list[str]:
-    """A pilot may pass all its checks without having dialled the login node's addresses."""
+    """A node may pass all its checks, and never have made the connections that this tool needs."""
+    fit_of = survey.derived(assessment_of).fit
     dialled = {
-        each.label for each in survey.nodes.values() if each.observed and each.observed.derived(reaches_of)
+        each.label
+        for name, each in survey.nodes.items()
+        if (fit := fit_of(name)) and (fit.blocked or fit.to_login or fit.between)
     }
     return [
         name
@@ -83,7 +86,8 @@ def _preface(report: Report, survey: Survey, solution: Solution, untested: Seque
         )
         return
     if not groups and untested and not unserved:
-        yield "No address of the login node was tested, so there is nothing to set."
+        what = "address of the login node" if survey.workload.manager else "network between the nodes"
+        yield f"No {what} was tested, so there is nothing to set."
         return
     if not groups:
         command = " ".join(
@@ -99,7 +103,8 @@ def _preface(report: Report, survey: Survey, solution: Solution, untested: Seque
         yield f"Nothing was seen to work from {wording.who(unserved, report)}; `coordinator report` says why."
     if faults:
         codes = listing(sorted(set().union(*faults.values())))
-        yield f"On {wording.who(list(faults), report)} the connection works, but workers may fail: {codes}."
+        works = "some nodes connect" if survey.run.group_by else "the connection works"
+        yield f"On {wording.who(list(faults), report)} {works}, but workers may fail: {codes}."
     if any(group.setup.login and is_loopback(group.setup.login.address) for group in groups):
         yield "A loopback address serves only workers on the login node itself."
     if untested:

@@ -20,7 +20,9 @@ def settings(setup: Setup) -> Lines:
         options.append(f'worker_extra_args=["--worker-port", {ports}, "--nanny-port", {ports}]')
     if setup.prelude:
         options.append(f"job_script_prologue={setup.prelude.splitlines()!r}")
-    where = f'"interface": "{login.interface}"' if login.by_interface else f'"host": "{login.host}"'
+    # The scheduler listens on what it is given, and on the login node its own name may lead to loopback.
+    host = login._replace(address=login.ip or login.address).host
+    where = f'"interface": "{login.interface}"' if login.by_interface else f'"host": "{host}"'
     options.append(f'scheduler_options={{{where}, "port": {login.port}}}')
     yield "Use as SLURMCluster(..., **settings), or with any other cluster of dask-jobqueue."
     yield from map(Setting, ("settings = dict(", *(f"    {option}," for option in options), ")"))

@@ -1,7 +1,7 @@
 """Ray, with its head on the login node."""
 
 from coordinator.workloads.base import KERNEL_PORTS, Lines, Manager, Peers, Setting, Setup, Span, Workload
-from coordinator.workloads.remarks import about_node_ports, about_ports, login_of, shell_prelude
+from coordinator.workloads.remarks import about_node_ports, about_ports, login_of, ports_text, shell_prelude
 
 HEAD_PORT = 6379
 # Each of these is chosen by the kernel unless it is set.
@@ -22,11 +22,17 @@ def settings(setup: Setup) -> Lines:
         yield f"Ray takes no host name for its head, and the nodes resolve {login.address} differently."
         return
     span = login.port_range if login.some_ports_blocked else None
-    port = span[0] if span else HEAD_PORT
+    is_named = len(login.ports_tested) == 1  # by --port or --target
+    port = span[0] if span else login.port if is_named else HEAD_PORT
     head = [f"--node-ip-address={login.ip}", f"--port={port}", *_ports_within(span)]
     worker = [f"--address={login._replace(address=login.ip).host}:{port}", *_ports_within(nodes.port_range)]
     if span:
         yield from about_ports(login)
+    elif is_named or HEAD_PORT not in login.ports_tested:
+        yield (
+            f"The head listens on many ports, and only {ports_text(login.ports_tested)} passed: "
+            "the others were NOT TESTED. To test them: `coordinator run --workload ray`"
+        )
     yield from about_node_ports(setup)
     yield from shell_prelude(setup)
     yield f"On the login node ({login.hostname}): `ray start --head $RAY_HEAD_OPTIONS`"

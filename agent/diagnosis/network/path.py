@@ -1,5 +1,6 @@
 """Findings about a path that connects: large packets, idle connections and source addresses."""
 
+import re
 from typing import Iterator
 
 from agent.diagnosis.network.outcome import COLLECTOR_BUSY
@@ -15,6 +16,7 @@ from probes.pilot import service
 from probes.text import duration, listing
 
 CLOCK_TOLERANCE = 10.0  # far more than a node that keeps time is ever off
+_HOST = re.compile(r"[\w.:%-]+")  # a pilot reports its own, and they go into a shell line
 
 
 def large_packets(observed: Observed) -> Iterator[Finding]:
@@ -114,7 +116,7 @@ def proxies(observed: Observed) -> Iterator[Finding]:
     ]
     hosts += [answer.typed.host for answer in service.best_answers(typed)] if typed else []
     settings = sorted(observation.proxies.items())
-    for host in sorted(set(hosts).difference(observation.exempt)):
+    for host in sorted(set(filter(_HOST.fullmatch, hosts)).difference(observation.exempt)):
         line = f'export no_proxy="${{no_proxy:-${{NO_PROXY:-localhost}}}},{host}"'
         yield Finding(
             causes.NET_PROXY,

@@ -4,7 +4,7 @@ from agent.findings.finding import Cause
 
 PROBE_FAILED = Cause(
     "probe.failed",
-    "A probe hung or crashed, so its check was not done",
+    "A probe hung, crashed or could not be run, so its check was not done",
     "Run it again. If it fails again, send the run folder, without private/, to dialback's maintainers.",
 )
 RUN_COLLECTOR_DOWN = Cause(

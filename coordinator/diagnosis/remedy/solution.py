@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from agent.findings.finding import ERROR, INFO, Finding, walk
-from agent.findings.report import FAILED, NodeReport, Recommendation, Remedy
+from agent.findings.report import FAILED, UNTESTED, NodeReport, Recommendation, Remedy
 from coordinator import nodesets
 from coordinator.diagnosis.remedy.fit import Connection
 from coordinator.diagnosis.remedy.groups import Assessment, assessment_of
@@ -34,8 +34,8 @@ class Solution(NamedTuple):
 
 def solve(survey: Survey, findings: Sequence[Finding], nodes: Mapping[str, NodeReport]) -> Solution:
     assessment = survey.derived(assessment_of)
-    lines = (each.prelude for each in walk(findings) if each.prelude and each.severity != INFO)
-    prelude = "\n".join(dict.fromkeys(line for text in lines for line in text.splitlines()))
+    parts = (each.prelude for each in walk(findings) if each.prelude and each.severity != INFO)
+    prelude = "\n".join(dict.fromkeys(parts))
     served = [
         Served(
             _labels(survey, group.nodes),
@@ -49,15 +49,18 @@ def solve(survey: Survey, findings: Sequence[Finding], nodes: Mapping[str, NodeR
     served = sorted((each for each in sound if each.labels), key=lambda each: -len(each.labels)) or served
 
     remedy = Remedy(prelude=prelude or None, ask_site=site_request(survey, findings) or None)
-    if served:
+    failed = {label for label, node in nodes.items() if node.state == FAILED}
+    if survey.service_is_elsewhere:
+        has_others = any(node.state not in (FAILED, UNTESTED) for node in nodes.values())
+        remedy = remedy._replace(exclude=_in_order(failed) if has_others else ())
+    elif served:
         login, on_nodes = served[0].setup.login, served[0].setup.nodes
-        judged = {label for label, node in nodes.items() if node.state == FAILED}
-        judged.update(_labels(survey, list(assessment.group_of)))
+        judged = failed.union(_labels(survey, list(assessment.group_of)))
         remedy = remedy._replace(
             address=(login and login.address) or None,
             port_range=(login.port_range or (login.port, login.port)) if login else on_nodes.port_range,
             node_interface=on_nodes.interfaces[0] if len(on_nodes.interfaces) == 1 else None,
-            exclude=tuple(sorted(judged.difference(served[0].labels), key=nodesets.natural_order)),
+            exclude=_in_order(judged.difference(served[0].labels)),
         )
     return Solution(served, faults, remedy)
 
@@ -78,9 +81,9 @@ def recommendations(survey: Survey, solution: Solution) -> list[Recommendation]:
 
 
 def workloads_note(survey: Survey, nodes: Mapping[str, NodeReport]) -> Iterator[str]:
-    """With no workload named: which would work on the nodes that have not failed."""
+    """With no workload named: which would work on the nodes that were tested and have not failed."""
     profiles = survey.derived(assessment_of).profiles
-    sound = [node for node in profiles if nodes[survey.nodes[node].label].state != FAILED]
+    sound = [node for node in profiles if nodes[survey.nodes[node].label].state not in (FAILED, UNTESTED)]
     hosts = {survey.answered()[node].result.hostname for node in sound[:2]}
     if survey.workload_name or not hosts - {survey.run.login.hostname} or not survey.run.jobs:
         return
@@ -108,6 +111,10 @@ def _labels(survey: Survey, nodes: Sequence[str]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(survey.nodes[node].label for node in nodes))
 
 
+def _in_order(labels: Set[str]) -> tuple[str, ...]:
+    return tuple(sorted(labels, key=nodesets.natural_order))
+
+
 def _untested(assessment: Assessment, nodes: Sequence[str]) -> dict[Connection, list[str]]:
     untested = defaultdict(list)
     for node in nodes:
@@ -117,9 +124,12 @@ def _untested(assessment: Assessment, nodes: Sequence[str]) -> dict[Connection, 
 
 
 def _other_faults(survey: Survey, findings: Sequence[Finding], served: Set[str]) -> dict[str, set[str]]:
-    faults = defaultdict(set)
+    assessment, faults = survey.derived(assessment_of), defaultdict(set)
+    # With --group-by, a job may land on the one node of a group that nothing serves.
+    unserved = [node for node in assessment.profiles if node not in assessment.group_of]
+    in_part = served & set(_labels(survey, unserved))
     for finding in findings:
-        if finding.severity == ERROR and not (finding.prelude or connection_of(survey, finding)):
-            for label in served & set(finding.nodes):
+        if finding.severity == ERROR and not finding.prelude:
+            for label in (in_part if connection_of(survey, finding) else served) & set(finding.nodes):
                 faults[label].add(finding.cause.code)
     return faults

@@ -1,12 +1,20 @@
+import json
+import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 
+from agent.findings.causes.paths import NET_PROXY
+from agent.findings.finding import WARNING, Finding
+from coordinator.diagnosis import reporting
 from coordinator.errors import BadInput
 from coordinator.workloads import TOOLS
 from probes.plan import Address
 from tests.coordinator.render.command import command
 from tests.synthetic import build, nodes
+
+RELEASED = Path(__file__).parents[2] / "contract/released/runs"
 
 
 @pytest.fixture
@@ -169,6 +177,87 @@ def test_a_grouped_run_excludes_by_the_attribute(tmp_path):
     text = command("report", run, "--for", "env").text
 
     assert 'requirements = stringListIMember(TARGET.GLIDEIN_Site, "West") =!= true' in text
+
+
+def test_a_group_with_one_node_that_is_cut_off_is_left_out(tmp_path):
+    def by_site(run):
+        jobs = [
+            job._replace(group=site) for job, site in zip(run.jobs, ("East", "West", "West"), strict=True)
+        ]
+        return run._replace(scheduler="condor", group_by="GLIDEIN_Site", jobs=jobs)
+
+    run = build(tmp_path, nodes(healthy=2, cut_off=1), edit_run=by_site)
+
+    assert json.loads(command("report", run, "--format", "json").text)["remedy"]["exclude"] == ["West"]
+    assert 'TARGET.GLIDEIN_Site, "West")' in command("report", run, "--for", "env").text
+
+
+def test_dask_listens_on_the_address_that_a_name_had_on_the_nodes(advice):
+    text = advice(nodes(healthy=1), {"addresses": [Address("login", named=True)]})("dask")
+
+    assert '"host": "10.1.0.1"' in text
+
+
+def test_ray_keeps_the_one_port_that_was_named_and_says_what_was_not_tested(tmp_path):
+    text = command("report", shutil.copytree(RELEASED / "slurm", tmp_path / "run"), "--for", "ray").text
+
+    assert 'RAY_WORKER_OPTIONS="--address=10.1.0.1:23456"' in text
+    assert "only port 23456 passed: the others were NOT TESTED" in remarks(text)
+
+
+def test_a_node_that_met_no_other_is_untested_and_not_excluded(tmp_path):
+    text = command("report", shutil.copytree(RELEASED / "openpbs", tmp_path / "run"), "--for", "openmpi").text
+
+    assert "Not tested, and so not excluded either: n2." in text
+    assert "Avoid these" not in text
+
+
+@pytest.mark.parametrize(("tool", "state"), [("parsl", "ok"), ("condor", "ok"), ("dask", "untested")])
+def test_a_pilot_vouches_only_for_connections_from_its_node(tmp_path, tool, state):
+    run = shutil.copytree(RELEASED / "pilots", tmp_path / "run")
+
+    report = json.loads(command("report", run, "--workload", tool, "--format", "json").text)
+
+    assert report["nodes"]["n1"]["state"] == state
+
+
+def test_an_untested_node_does_not_speak_against_any_workload(tmp_path):
+    def n1_dials_nothing(name, result):
+        if name == "n1":
+            result["observations"]["addresses"].update(dials=[], lookups=[])
+
+    text = command("report", build(tmp_path, nodes(healthy=3), edit=n1_dials_nothing)).text
+
+    assert "Workloads on the other nodes: parsl" in text
+    assert "would not work" not in " ".join(text.split())
+
+
+def test_each_part_of_the_prelude_stays_whole(advice, monkeypatch):
+    parts = [f"set +u\nsource {name}\nset -u" for name in "ab"]
+    found = [Finding(NET_PROXY, WARNING, part, part, nodes=("n1",), prelude=part) for part in parts]
+    monkeypatch.setattr(reporting, "RULES", [("proxy", lambda _: found)])
+
+    text = advice(nodes(healthy=1))("env")
+
+    assert all(part in text for part in parts)
+
+
+@pytest.mark.parametrize(("host", "is_printed"), [("manager", True), ("$(touch x)", False)])
+def test_a_pilot_cannot_put_code_in_the_prelude(advice, host, is_printed):
+    def as_pilot(_, result):
+        seen = result["observations"]
+        dial = next(each for each in seen["addresses"]["dials"] if each["host"] == "10.1.0.1")
+        seen["proxy"] = {"proxies": {"http_proxy": "proxy:3128"}}
+        seen["service"] = {
+            "addresses": [{"text": host, "host": host, "port": dial["port"]}],
+            "timeout": 2,
+            "dials": [dial],
+            "lookups": [{"name": host, "addresses": ["10.1.0.1"], "seconds": 0}],
+        }
+
+    text = advice(nodes(healthy=1), probes=("addresses", "proxy"), edit=as_pilot)("env")
+
+    assert (f',{host}"' in text) == is_printed
 
 
 def test_a_node_cannot_put_code_in_the_settings(advice, tmp_path):

@@ -123,6 +123,22 @@ def test_the_users_own_service_decides_the_verdict(lab):
     assert {finding["severity"] for finding in report.matching("net.no-working-address")} == {"info"}
     assert (remedy["address"], remedy["port_range"], remedy["exclude"]) == (ETH, [8786, 8786], ["n2"])
     assert f"{ETH}:8786" in remedy["ask_site"]
+    assert "a free --port" in judged(report, "dask").matching("probe.failed")[0]["fix"]
+
+
+def test_a_service_elsewhere_leaves_out_only_the_nodes_that_cannot_reach_it(lab):
+    login, (n1, n2, n3, broker) = cluster(lab, 4)
+    broker.listen(5672)
+    broker.block(source=n3, how="prohibit")
+    login.block(source=n1, address=ETH, how="reset")
+    login.block(source=n2, address=IB, how="reset")
+
+    report = lab.probe(login, [n1, n2, n3], "--target", "10.1.0.14:5672", "--probes", "addresses")
+    remedy = report.json["remedy"]
+
+    assert report.states == {"n1": "ok", "n2": "ok", "n3": "failed"}, report
+    assert (remedy["address"], remedy["port_range"], remedy["exclude"]) == (None, None, ["n3"])
+    assert "Works from" not in report.text()
 
 
 def test_a_redacted_remedy_holds_no_name_or_address(host_firewalls):
