@@ -45,6 +45,7 @@ class Remedy(NamedTuple):
     exclude: Tuple[str, ...] = ()
     prelude: Optional[str] = None  # shell lines for the job
     ask_site: Optional[str] = None  # text to send
+    node_port_range: Optional[Tuple[int, int]] = None  # where the workers' own listeners must stay
 
 
 class Table(NamedTuple):

@@ -139,6 +139,7 @@ class Redactor:
             remedy.port_range,
             remedy.node_interface and self.aliases.interface(remedy.node_interface),
             tuple(map(self.aliases.node, remedy.exclude)),
+            node_port_range=remedy.node_port_range,
         )
 
     def _check(self, check: Check) -> Check:

@@ -47,6 +47,8 @@ def _values(report: Report, limit: int) -> Iterator[Value]:
         else:
             others = [port for port in group.ports_tested if port != low] if group else []
             yield Value("port", str(low), f"({wording.ports(others)} passed too)" if others else "")
+    if remedy.node_port_range and remedy.node_port_range != remedy.port_range:
+        yield Value("ports", "{}-{}".format(*remedy.node_port_range), "for the workers' own listeners")
     if remedy.node_interface and remedy.node_interface != "lo":
         yield Value("interface", remedy.node_interface, "on the nodes")
 

@@ -27,7 +27,7 @@ def large_packets(observed: Observed) -> Iterator[Finding]:
             continue
         label = through[0].label
         passes, vanishes = f"{sizes.passes} bytes", sizes.vanishes
-        request = f"set the MTU to {sizes.passes} at both ends, or to let ICMP 'too big' through"
+        request = f"set the MTU to {sizes.passes} at both ends, or let ICMP 'too big' through"
         yield Finding(
             causes.NET_MTU_BLACKHOLE,
             ERROR if best.stalls or any(reach.address.named for reach in through) else WARNING,

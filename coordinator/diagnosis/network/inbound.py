@@ -94,7 +94,7 @@ def rule(survey: Survey) -> Iterator[Finding]:
                 severity = ERROR if asked else WARNING if (group, first.in_range) in passing_groups else INFO
             partly = len(here) < sum(dial.network == network for dial in dials)
             which = f" on {port_kind(survey, first.in_range)}" if partly else ""
-            where = f" over {networks.interface(network)}" if len(failed) < len(dials) else ""
+            where = f" over {networks.interface(network)}" if len(here) < len(dials) else ""
             yield Finding(
                 NET_INBOUND_BLOCKED,
                 severity,
@@ -118,9 +118,14 @@ def port_kind(survey: Survey, in_range: bool) -> str:
 
 def needed_ports(survey: Survey, in_range: bool) -> str:
     span = survey.run.plan.settings_of(ports.Settings)
-    if in_range:
+    can_be_confined = survey.workload.manager or survey.workload.takes_node_ports
+    if in_range and can_be_confined:
         return f"ports {span.low}-{span.high}"
-    return "ports 1024-65535" if span.low else "ports 1024-65535, or on a range of their choice"
+    return (
+        "ports 1024-65535"
+        if span.low or not can_be_confined
+        else "ports 1024-65535, or on a range of their choice"
+    )
 
 
 def _details(survey: Survey, failed: Sequence[DialBack]) -> Iterator[str]:

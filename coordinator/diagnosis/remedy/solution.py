@@ -59,6 +59,7 @@ def solve(survey: Survey, findings: Sequence[Finding], nodes: Mapping[str, NodeR
         remedy = remedy._replace(
             address=(login and login.address) or None,
             port_range=(login.port_range or (login.port, login.port)) if login else on_nodes.port_range,
+            node_port_range=on_nodes.port_range,
             node_interface=on_nodes.interfaces[0] if len(on_nodes.interfaces) == 1 else None,
             exclude=_in_order(judged.difference(served[0].labels)),
         )

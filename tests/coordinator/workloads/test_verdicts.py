@@ -67,6 +67,19 @@ def test_the_message_to_the_site_has_hosts_direction_and_evidence(host_firewalls
         assert part in text, text
 
 
+def test_the_site_is_offered_a_range_only_for_a_workload_that_can_keep_to_one(host_firewalls):
+    asked = {name: judged(host_firewalls, name).json["remedy"]["ask_site"] for name in ("openmpi", "torch")}
+
+    assert "a range of their choice" in asked["openmpi"]
+    assert "on ports 1024-65535." in asked["torch"]
+
+
+def test_blocks_on_two_networks_can_be_told_apart(host_firewalls):
+    summaries = [each["summary"] for each in host_firewalls.matching("net.inbound-blocked")]
+
+    assert sorted(summary.rpartition(" over ")[2] for summary in summaries) == ["eth0", "ib0"]
+
+
 def test_every_fix_gives_the_address_that_serves_all_nodes(lab):
     """Alone, n2 and n3 would each take eth0."""
     login, (n1, n2, n3) = cluster(lab)

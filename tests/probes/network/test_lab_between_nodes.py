@@ -159,6 +159,8 @@ def test_the_part_of_a_range_that_the_nodes_leave_open_is_found(lab):
     low, high = map(int, re.search(r"workers' own ports within (\d+)-(\d+)", fix).groups())
     assert 20400 <= low < low + 50 <= high < 20500
     assert f"ports {low}-{high} does pass" in said(report.finding("net.inbound-blocked"))
+    assert report.json["remedy"]["node_port_range"] == [low, high]
+    assert f"{low}-{high} for the workers' own listeners" in report.text()
 
 
 def test_nodes_that_cannot_reach_the_collector_are_paired_through_the_run_folder(open_lab):
