@@ -79,13 +79,12 @@ def _same_fault(lead: Clue, clue: Clue) -> bool:
 
 def _merge_ambiguous(groups: list[Group]) -> list[Group]:
     """A clue that fits several causes becomes only evidence once another clue has shown one of them."""
-    kept: list[Group] = []
-    for group in sorted(groups, key=lambda group: len(group.lead.rivals)):
+    kept = sorted(groups, key=lambda group: len(group.lead.rivals))
+    for group in kept[::-1]:
         shown = [other for other in kept if _narrows(other.lead, group.lead) and _same_incident(other, group)]
         if shown:
             shown[0].clues += group.clues
-        else:
-            kept.append(group)
+            kept.remove(group)
     return kept
 
 
@@ -96,7 +95,8 @@ def _narrows(clue: Clue, ambiguous: Clue) -> bool:
         clue.subject and ambiguous.subject and clue.subject != ambiguous.subject
     ):
         return False  # any of the rivals may end in a failed program; and another address is another matter
-    return clue.certainty != POSSIBLE or len(clue.rivals) + 1 < len(ambiguous.rivals)
+    fits_both = ambiguous.cause not in clue.rivals or len(clue.rivals) + 1 < len(ambiguous.rivals)
+    return clue.certainty != POSSIBLE or fits_both
 
 
 def _explains(cause: Group, effect: Group) -> bool:

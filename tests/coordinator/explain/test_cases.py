@@ -143,7 +143,8 @@ def test_a_hold_that_was_overcome_is_history():
 
 
 @pytest.mark.parametrize(
-    ("time", "expected"), [("04/28/24 09:30:00", ""), ("05/01/24 09:30:00", "net.refused")]
+    ("time", "expected"),
+    [("04/28/24 09:30:00", ""), ("05/01/24 09:30:00", "net.refused(net.bound-elsewhere, net.prohibited)")],
 )
 def test_a_daemons_errors_from_before_the_job_are_set_aside(time, expected):
     daemon = f"{time} attempt to connect to <10.0.0.2:9618> failed: Connection refused\n"

@@ -23,7 +23,7 @@ ANSWERS = {
     "malformed-address": ("net.bad-address", "srun: job 4410 queued"),
     "nested-fatal": ("container.unusable", "could not create a user namespace"),
     "own-advice": ("log.unexplained", "relay init-keys"),
-    "preempted-steps": ("job.killed", "not preempted"),
+    "preempted-steps": ("sched.preempted", "not preempted"),
     "reason-in-second-table": ("sched.node-offline", "slurm.conf claims more"),
     "shared-memory-full": ("fs.shm-small", "Moving TMPDIR does not help"),
     "site-rule": ("sched.rejected", "name a project with -P"),
