@@ -3,7 +3,7 @@
 import contextlib
 import shutil
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import trio
@@ -14,6 +14,7 @@ from coordinator.node_files import node_names
 from coordinator.options import Options
 from coordinator.planning.node_selection import ALL
 from coordinator.runs.folder import RunFolder
+from coordinator.runs.hostnames import Directory
 from coordinator.runs.records import Node
 from coordinator.schedulers import ADAPTERS, LAUNCHER, LOCAL, adapter
 from coordinator.schedulers.base import Scheduler
@@ -91,8 +92,18 @@ def require_client(scheduler: type[Scheduler]) -> None:
         raise BadInput(f"{scheduler.client} is not on PATH, so jobs cannot be sent to {scheduler.title}")
 
 
-async def listed_nodes(scheduler: Scheduler, timeout: float, say: Say) -> list[Node] | None:
+async def listed_nodes(
+    scheduler: Scheduler, names: Sequence[str], timeout: float, say: Say
+) -> list[Node] | None:
     """Raises SchedulerDown if the server stays down for `timeout` seconds."""
+    listed = await _listing(scheduler, timeout, say)
+    if listed and not all(map(Directory(listed).look_up, names)):  # the reply may have been cut short
+        again = await _listing(scheduler, timeout, say) or []
+        return max(listed, again, key=len)
+    return listed
+
+
+async def _listing(scheduler: Scheduler, timeout: float, say: Say) -> list[Node] | None:
     if scheduler.client and not shutil.which(scheduler.client):
         return None  # scripts are being generated for another machine
     give_up = trio.current_time() + timeout

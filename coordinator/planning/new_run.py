@@ -150,7 +150,7 @@ async def _choice(
         raise BadInput(
             f"--scheduler {scheduler.name} cannot list nodes; name them with --nodes or --nodes-file"
         )
-    return choose(options, names, await cluster.listed_nodes(scheduler, timeout, say))
+    return choose(options, names, await cluster.listed_nodes(scheduler, names or (), timeout, say))
 
 
 def _whole_allocation(options: Options, names: Sequence[str] | None, allocated: list[str]) -> Choice:

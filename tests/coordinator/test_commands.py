@@ -39,6 +39,8 @@ def call(tmp_path, monkeypatch, capsys):
         ((*LOCAL, "--probes", "adresses"), "Did you mean addresses"),
         ((*LOCAL, "--env", "A-B=1"), "A-B"),
         ((*LOCAL, "--import", "scikit-learn"), "scikit-learn"),
+        ((*LOCAL, *(f"--env=V{n}" for n in range(501))), "501 variables; a run takes at most 500"),
+        ((*LOCAL, "--import", ",".join(f"m{n}" for n in range(101))), "101 modules; a run takes at most 100"),
         ((*LOCAL, "--wrap", "mpiexec 'x"), "mpiexec"),
         ((*LOCAL, "--prelude", "nowhere.sh"), "nowhere.sh"),
         ((*LOCAL, "--transfer-size", "1G"), "no file transfer"),

@@ -16,6 +16,8 @@ from probes.job.environment import CANARIES, HARMLESS, Settings, Wanted, canary_
 from probes.job.job_settings import VARIABLES
 from probes.job.versions import versions
 
+MOST_VARIABLES = 500
+MOST_IMPORTS = 100
 IMPORT_MEMORY = 896  # MiB, for a package the size of PyTorch
 IMPORT_TIME = 60.0  # large packages on a shared filesystem
 # Where the user's own job inherits these, its set-up lines and imports rely on them. None holds a secret.
@@ -119,6 +121,8 @@ def _named(words: tuple[str, ...]) -> dict[str, str | None]:
         if not re.fullmatch(r"[A-Za-z_]\w*", name.strip(), re.ASCII):
             raise BadInput(f"--env {name!r} is not the name of a variable")
         named[name.strip()] = value if has_value else None
+    if len(named) > MOST_VARIABLES:
+        raise BadInput(f"--env was given {len(named):,} variables; a run takes at most {MOST_VARIABLES}")
     return named
 
 
@@ -140,11 +144,13 @@ def _login_paths(token: str, values: Mapping[str, str]) -> dict[str, list[str]]:
 
 
 def _modules(words: tuple[str, ...]) -> list[str]:
-    modules = [module for word in words for module in re.split(r"[,\s]+", word.strip())]
+    modules = dict.fromkeys(module for word in words for module in re.split(r"[,\s]+", word.strip()))
+    if len(modules) > MOST_IMPORTS:
+        raise BadInput(f"--import was given {len(modules):,} modules; a run takes at most {MOST_IMPORTS}")
     for module in modules:
         if not all(part.isidentifier() for part in module.split(".")):
             raise BadInput(f"--import {module!r} is not the name of a module, as `import` takes it")
-    return list(dict.fromkeys(modules))
+    return list(modules)
 
 
 def _wrap(command: str) -> str:

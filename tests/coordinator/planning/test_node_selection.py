@@ -1,13 +1,15 @@
 import contextlib
+from types import SimpleNamespace
 
 import pytest
+import trio
 from hypothesis import given
 from hypothesis import strategies as st
 
 from coordinator import nodesets
 from coordinator.errors import BadInput
 from coordinator.options import Options
-from coordinator.planning.cluster import named_nodes
+from coordinator.planning.cluster import listed_nodes, named_nodes
 from coordinator.planning.node_selection import choose
 from coordinator.planning.prelude import Prelude
 from coordinator.runs.records import Node
@@ -130,3 +132,22 @@ def test_a_sample_that_is_held_to_a_coverage_avoids_no_node():
     choice = choose(Options(min_coverage=80), None, listed)
 
     assert (len(choice.nodes), len(choice.jobs)) == (8, 2)
+
+
+@pytest.mark.parametrize(
+    ("replies", "states"),
+    [
+        (["n[1-2]"], ["free", "free"]),
+        (["n1", "n[1-2]"], ["free", "free"]),
+        (["n1", "n1"], ["free", "absent"]),
+    ],
+)
+def test_a_named_node_is_absent_only_if_a_second_listing_lacks_it_too(replies, states):
+    left, names = list(replies), ["n1", "n2"]
+
+    async def list_nodes():
+        return nodes(left.pop(0))
+
+    listed = trio.run(listed_nodes, SimpleNamespace(client="", list_nodes=list_nodes), names, 1, print)
+
+    assert ([node.state for node in choose(Options(), names, listed).nodes], left) == (states, [])
