@@ -58,13 +58,20 @@ def _folded(names: frozenset[str]) -> str:
     unparsed = []
     by_pattern = defaultdict(list)
     for name in names:
-        if is_node_name(name) and not _LONG_NUMBER.search(name):
-            parts = _NUMBER.split(name)
-            by_pattern["%s".join(parts[::2])].append(tuple(parts[1::2]))
+        if parts := _pattern_and_numbers(name):
+            by_pattern[parts[0]].append(parts[1])
         else:  # a name that a node sent may hold anything, and is then shown as it is rather than parsed
             unparsed.append(name)
     folded = (_fold_pattern(pattern, by_pattern[pattern]) for pattern in sorted(by_pattern))
     return ",".join(filter(None, (*folded, *map(printable, sorted(unparsed)))))
+
+
+@functools.lru_cache(maxsize=MAX_NODES)  # and each node in many sets
+def _pattern_and_numbers(name: str) -> tuple[str, tuple[str, ...]] | None:
+    if not is_node_name(name) or _LONG_NUMBER.search(name):
+        return None
+    parts = _NUMBER.split(name)
+    return "%s".join(parts[::2]), tuple(parts[1::2])
 
 
 def _fold_pattern(pattern: str, numbers: list[tuple[str, ...]]) -> str:
@@ -84,11 +91,11 @@ def _fold_pattern(pattern: str, numbers: list[tuple[str, ...]]) -> str:
 def _blocks(numbers: list[tuple[str, ...]]) -> list[tuple[Sequence[str], Sequence[str]]]:
     """Racks with the same slots, the largest block first."""
     slots = defaultdict(list)
-    for rack, slot in sorted(numbers):
+    for rack, slot in numbers:
         slots[rack].append(slot)
     racks = defaultdict(list)
-    for rack in sorted(slots, key=len):
-        racks[tuple(slots[rack])].append(rack)
+    for rack in sorted(sorted(slots), key=len):
+        racks[tuple(sorted(slots[rack]))].append(rack)
     blocks = [(same_slots, sorted(held, key=len)) for held, same_slots in racks.items()]
     return sorted(
         blocks,

@@ -37,15 +37,10 @@ def checks_of(
             # A symptom may be marked harmless under a cause that is not.
             elif fails(finding) or (is_fault(cause) and not cause.probe and not cause.untested):
                 failed[finding.probe].update(finding.nodes)
-    results = [(node, each, each.result.observations if each else {}) for node, each in nodes.items()]
-    for name, probe in catalog.PROBES.items():
+    by_probe = zip(*map(_skips, nodes.values()))
+    for (name, probe), skips in zip(catalog.PROBES.items(), by_probe):
         # By node: None for a failure, and otherwise the reason for a skip, if any.
-        reasons: Dict[str, Optional[str]] = {
-            node: getattr(seen[name], "skipped", "")
-            if isinstance(seen.get(name), tuple)
-            else _why_skipped(probe, each)
-            for node, each, seen in results
-        }
+        reasons: Dict[str, Optional[str]] = dict(zip(nodes, skips))
         for known in (untested[name], (gaps or {}).get(name, {}), dict.fromkeys(failed[name])):
             reasons.update((node, known[node]) for node in known.keys() & reasons.keys())
         alike: Dict[Optional[str], List[str]] = defaultdict(list)
@@ -57,10 +52,21 @@ def checks_of(
             yield Check(name, state, tuple(names), reason or None, option)
 
 
-def _why_skipped(probe: Probe, observed: Optional[Observed]) -> str:
-    """Where there is no decoded observation at hand."""
+def _skips(observed: Optional[Observed]) -> List[str]:
+    """For each probe, why the node skipped it; empty if it did not."""
     if observed is None:
-        return NO_RESULT
+        return [NO_RESULT] * len(catalog.PROBES)
+    seen = observed.result.observations
+    return [
+        getattr(seen[name], "skipped", "")
+        if isinstance(seen.get(name), tuple)
+        else _why_skipped(probe, observed)
+        for name, probe in catalog.PROBES.items()
+    ]
+
+
+def _why_skipped(probe: Probe, observed: Observed) -> str:
+    """Where there is no decoded observation at hand."""
     result = observed.result
     if probe.name in result.observations:
         return getattr(observed.get(catalog.record_of(probe.name)), "skipped", "")

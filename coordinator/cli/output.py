@@ -103,6 +103,7 @@ def without_gc() -> Iterator[None]:
     try:
         yield
     finally:
+        gc.freeze()  # or all that was made meanwhile is searched now, and again at exit
         gc.enable()
 
 

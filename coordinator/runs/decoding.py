@@ -64,9 +64,7 @@ def _schema(kind: Any, shallow: bool) -> _Schema:
         return _Schema(
             GenericAlias(dict, (str, inner)), each and (lambda by: {key: each(by[key]) for key in by})
         )
-    return _Schema(
-        GenericAlias(tuple, (inner, ...)), each and (lambda items: tuple([each(it) for it in items]))
-    )
+    return _Schema(GenericAlias(tuple, (inner, ...)), each and (lambda items: tuple(map(each, items))))
 
 
 def _record_schema(record: Any, shallow: bool) -> _Schema:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from agent.diagnosis.network.addresses import DIAL_FAILURES
 from agent.diagnosis.network.reach import Path, reaches_of
 from agent.diagnosis.network.services import targets_of
+from agent.diagnosis.observed import Observed
 from agent.findings.causes import addresses as causes
 from agent.findings.causes.between_nodes import NET_SPLIT
 from agent.findings.causes.paths import NET_INBOUND_BLOCKED, NET_PEER_BLOCKED
@@ -31,11 +32,13 @@ def with_root_causes(
     """Of findings that are not yet folded, with their nodes. `weigh` gives a symptom its severity and fix."""
     groups: dict[tuple[object, ...], list[Finding]] = defaultdict(list)
     for found, names in findings:
-        for fault, symptom in _explained(survey, found._replace(nodes=tuple(names))):
+        for fault, symptom in _explained(survey, found, names):
+            nodes = symptom.nodes or tuple(names)
             if fault is None:
-                yield weigh(symptom, symptom.nodes), symptom.nodes
+                yield weigh(symptom, nodes), nodes
             else:
-                root = _above(fault.finding, weigh(_asking(symptom, fault.finding.request), symptom.nodes))
+                weighed = weigh(_asking(symptom, fault.finding.request), nodes)
+                root = _above(fault.finding, weighed._replace(nodes=nodes))
                 groups[root.summary, root.subject, root.nodes].append(root)
     for alike in groups.values():  # one fault with several symptoms is as grave as the gravest
         gravest = min(alike, key=lambda each: SEVERITIES.index(each.severity))
@@ -57,10 +60,10 @@ def _above(root: Finding, symptom: Finding) -> Finding:
     return root._replace(severity=symptom.severity, nodes=symptom.nodes, fix=fix, children=(symptom,))
 
 
-def _explained(survey: Survey, symptom: Finding) -> Iterable[Explained]:
+def _explained(survey: Survey, symptom: Finding, names: Sequence[str]) -> Iterable[Explained]:
     if symptom.cause in (NET_PEER_BLOCKED, NET_SPLIT):
         return _between_nodes(survey, symptom)
-    if len(symptom.nodes) != 1 or (name := symptom.nodes[0]) not in survey.answered():
+    if len(names) != 1 or (name := names[0]) not in survey.answered():
         return [(None, symptom)]
     if symptom.cause is causes.NET_NO_WORKING_ADDRESS:
         return [(_none_works(survey, name, symptom), symptom)]
@@ -84,17 +87,23 @@ def _none_works(survey: Survey, name: str, symptom: Finding) -> Fault | None:
 
 
 def _dial_fault(survey: Survey, name: str, subject: str) -> Fault | None:
-    observed, site = survey.answered()[name], survey.derived(Site)
-    paths: dict[str, Path | None] = {}
-    for reach in observed.derived(reaches_of):
-        paths |= {path.ip: path for path in reach.paths} | {reach.address.host: reach.path}
-    paths |= {target.name: reach.path for target, reach in observed.derived(targets_of)}
-    path = paths.get(subject)
+    path, site = _path_to(survey.answered()[name], subject), survey.derived(Site)
     if path is None or path.outcome.code in (OK, UNTESTED):
         return None
     dial, node = path.dial, site.node(name)
     failure = Failure(node, site.login, dial.source, path.ip, path.outcome.code, dial.neighbour, True)
     return fault_behind(site, failure)
+
+
+def _path_to(observed: Observed, subject: str) -> Path | None:
+    for target, reach in observed.derived(targets_of):
+        if target.name == subject:
+            return reach.path
+    reaches = observed.derived(reaches_of)
+    for reach in reaches:
+        if reach.address.host == subject:
+            return reach.path
+    return next((path for reach in reaches for path in reach.paths if path.ip == subject), None)
 
 
 def _inbound_fault(survey: Survey, name: str, network: str) -> Fault | None:

@@ -9,7 +9,7 @@ from coordinator.diagnosis.network.between_nodes import node_networks
 from coordinator.diagnosis.remedy.fit import Fit, fit_of, listeners_of, passes, usable_spans
 from coordinator.diagnosis.remedy.links import Link, Profile, profiles_of
 from coordinator.diagnosis.survey import Survey
-from coordinator.workloads.base import Manager, Workload
+from coordinator.workloads.base import Manager, Setup, Workload
 from probes.network.local import as_address
 
 ANY_ADDRESS = ""  # the workload's own search, where it has one
@@ -34,6 +34,7 @@ class Assessment:
         self.survey = survey
         self.workload = workload
         self.profiles = survey.derived(profiles_of)
+        self.setups: dict[Choice, Setup] = {}  # kept by `setup_of`, which reads every node of a group
         self._fits = {id(each): fit_of(workload, each, survey) for each in survey.derived(_distinct)}
 
     def fit(self, node: str) -> Fit | None:

@@ -21,8 +21,11 @@ _INTERFACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]{0,14}")
 
 
 def setup_of(assessment: Assessment, group: Group) -> Setup:
-    login = None if group.choice.address is None else _login_end(assessment, group, group.choice.address)
-    return Setup(login, _node_end(assessment, group))
+    choice = group.choice
+    if choice not in assessment.setups:
+        login = None if choice.address is None else _login_end(assessment, group, choice.address)
+        assessment.setups[choice] = Setup(login, _node_end(assessment, group))
+    return assessment.setups[choice]
 
 
 def chosen_ends(survey: Survey) -> dict[str, LocalAddress]:

@@ -34,8 +34,22 @@ class Weights:
         self._survey = survey
         self._workload = survey.workload
         self._assessment = survey.derived(assessment_of)
+        self._weighed: dict[tuple[Finding, int, int], Finding] = {}
 
     def weigh(self, finding: Finding, nodes: Sequence[str]) -> Finding:
+        """A lone node counts only by its profile and its group, which most nodes share."""
+        if len(nodes) != 1:
+            return self._weigh(finding, nodes)
+        key = (
+            finding,
+            id(self._assessment.profiles.get(nodes[0])),
+            id(self._assessment.group_of.get(nodes[0])),
+        )
+        if (weighed := self._weighed.get(key)) is None:
+            weighed = self._weighed[key] = self._weigh(finding, nodes)
+        return weighed
+
+    def _weigh(self, finding: Finding, nodes: Sequence[str]) -> Finding:
         connection = connection_of(self._survey, finding)
         if connection is None:
             return self._by_use(finding)
