@@ -185,7 +185,8 @@ class _Page:
             place = printable(shlex.quote(self._view.survey.contents.place))
             yield f"Run folder: {place}"
             if self._report.recommended:
-                yield "Settings to paste: coordinator report --for TOOL, such as parsl or dask"
+                tool = self._view.survey.workload_name or "TOOL, such as parsl or dask"
+                yield f"Settings to paste: coordinator report --for {tool}"
 
     def _table(self, table: Table) -> list[str]:
         title = wrap(table.title, self._width)

@@ -147,7 +147,8 @@ def _cases(survey: Survey) -> Iterator[tuple[str, Case | None, Observed, Observa
 def _ignored_failures(seen: Observation, lines: Sequence[Line], why_no_output: str) -> list[Finding]:
     """For a prelude that ran to its end."""
     errors = [error for line in lines for error in line.errors]
-    status = f"a command ends with status {seen.failure}" if seen.failure else ""
+    is_quoted = any(line.text and line.status == seen.failure for line in lines)
+    status = f"a command ends with status {seen.failure}" if seen.failure and not is_quoted else ""
     is_serious, is_missing = any(map(SERIOUS.search, errors)), seen.failure in _CANNOT_RUN
     if seen.failure is None:  # dash, which tells only each line's last status
         fails = any(line.is_faulty for line in lines) or bool(errors and seen.prelude != "end 0")
