@@ -65,7 +65,9 @@ async def _scheduler_for(text: str, options: Options, say: cluster.Say) -> str:
     meant = [name for name in ADAPTERS if _borrowed(name, text)]
     if options.scheduler != "auto" or not meant:
         named = Options(scheduler=options.scheduler)
-        name = await cluster.scheduler_name(named, say if options.scheduler != "auto" else lambda _: None)
+        name = LOCAL
+        with contextlib.suppress(BadInput):  # under an unknown scheduler, the script can still be read
+            name = await cluster.scheduler_name(named, say if options.scheduler != "auto" else lambda _: None)
         return name if adapter(name).client else LOCAL
     for name in meant:
         if await adapter(name).is_installed():

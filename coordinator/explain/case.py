@@ -11,7 +11,7 @@ from coordinator.explain.baseline import Baseline
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context, same_job
 from coordinator.explain.endpoints import Endpoint
-from coordinator.explain.next_step import Scheduler, scheduler_in
+from coordinator.explain.next_step import scheduler_in
 from coordinator.explain.pages import Page
 from coordinator.explain.readers import (
     addresses,
@@ -26,6 +26,7 @@ from coordinator.explain.readers import (
 from coordinator.explain.readers.scheduler import readers
 from coordinator.explain.scan import scan
 from coordinator.explain.unknown import guesses
+from coordinator.explain.wording import Wording
 from coordinator.schedulers.codes import Row
 
 _MOST_KINDS = 200  # of clue, for each cause
@@ -54,7 +55,7 @@ class Case:
     succeeded_files: set[str] = field(default_factory=set)  # whose last word is success
     workflow_files: set[str] = field(default_factory=set)  # of those, where a workflow tool says so
     shut_down: bool = False  # a workflow stopped its workers in order
-    scheduler: Scheduler | None = None  # whose text this is
+    scheduler: Wording | None = None  # whose text this is
     notes: list[str] = field(default_factory=list)
     _explained: set[int | None] = field(default_factory=set)  # numbers of lines, on this page
     _clues: dict[str, dict[tuple[str, ...], list[Clue]]] = field(default_factory=lambda: defaultdict(dict))

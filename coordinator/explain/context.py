@@ -5,24 +5,14 @@ from bisect import bisect_right
 from datetime import date
 
 from coordinator.explain.pages import Page
+from coordinator.explain.wording import wordings
 
 YEAR = 366 * 86400
 
 _TIME = re.compile(r"(?:\d{4}-(\d\d)-(\d\d)[ T]|\b(\d\d?)/(\d\d?)(?:/\d{2,4})? )(\d\d):(\d\d):(\d\d)")
-_JOB = re.compile(
-    r"\((\d{1,9}\.\d{1,6})\) \(\d+\):"  # ShadowLog
-    r"|;(\d{1,12}(?:\[\d*\])?)\.[\w.-]{1,80};"  # PBS daemons
-    r"|, (\d{1,9}\.\d{1,6})\) deleted|\b[Jj]ob (\d{1,9}\.\d{1,6})\b(?!\.\d)"  # SchedLog
-    r"|\b(?:JOB |STEP |JobId=|StepId=)(\d{1,12})"  # Slurm
-    r"|^ {0,8}(\d{1,9}\.\d{1,6}) +\S+ +\d\d?/\d\d? "  # condor_q
-)
-# A heading names the job of the lines under it. The last choice ends a heading's reach.
-_HEADING = re.compile(
-    r"\n[ \t]{0,16}(?:\d{3} \((?P<event>\d{1,9}\.\d{1,9})\.\d+\)"
-    r"|(?:(?:PBS )?Job(?: I[dD])?: +|\"(?=[^\n]{1,90}\{\n))(?P<pbs>\d{1,12}(?:\[\d*\])?)\.[A-Za-z]"
-    r"|JobId=(?P<slurm>\d{1,12})|The Requirements expression for job (?P<analysed>\d{1,9}\.\d{1,9})"
-    r"|\.\.\.(?=\n))"
-)
+_JOB = re.compile("|".join(form for each in wordings() for form in each.job_lines))
+_HEADINGS = "|".join(form for each in wordings() for form in each.job_headings)
+_HEADING = re.compile(rf"\n[ \t]{{0,16}}(?:{_HEADINGS})")
 _STARTER_HEADING = re.compile(r"universe job with ID: (\d{1,9}\.\d{1,9})|CONDOR_STARTER\) STARTING UP")
 _PEER = re.compile(r"<[\d.]{7,15}:")
 _SLOT = re.compile(r"\bslot\d[\d_]{0,12}@(?:\w{1,40}@)?([A-Za-z0-9][\w.-]{0,80}\w)")
@@ -36,7 +26,7 @@ class Context:
         headings = {}
         for match in _HEADING.finditer("\n" + page.text):
             index = page.index_at(match.start())
-            headings[index] = job = job_id(match[match.lastgroup]) if match.lastgroup else ""
+            headings[index] = job = job_id(match[match.lastindex]) if match.lastindex else ""
             if job:
                 self.own_jobs.add(job)
             if match["event"]:

@@ -2,10 +2,6 @@
 
 import re
 import shlex
-from functools import cache
-from pathlib import Path
-
-import msgspec
 
 from agent.findings.causes.environment import ENV_PRELUDE_FAILED
 from agent.findings.causes.jobs import JOB_KILLED, SCHED_REJECTED
@@ -14,6 +10,7 @@ from agent.findings.causes.transfer import TRANSFER_OUT_OF_MEMORY, TRANSFER_TRUN
 from agent.findings.explains import is_among
 from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import Clue
+from coordinator.explain.wording import Wording, wordings
 
 _LARGE_TRANSFER = ("--probes", "transfer", "--transfer-size", "8G")
 # What a plain run does not look at.
@@ -34,26 +31,11 @@ NOT_SETTLED_BY_A_RUN = (
 _SHELL_DIRECTIVE = re.compile(r"(?P<lead>, and for PBS also with |; )`#PBS -S [^`]*`(?P<rest>[^.]*)")
 
 
-class Scheduler(msgspec.Struct, frozen=True):
-    name: str
-    marks: str
-    tested: bool = False
-    memory: str = ""
-    time: str = ""
-    shell: str = ""
+def scheduler_in(text: str) -> Wording | None:
+    return next((each for each in wordings() if re.search(each.marks, text)), None)
 
 
-@cache
-def _schedulers() -> list[Scheduler]:
-    written = Path(__file__).with_name("schedulers.toml").read_bytes()
-    return msgspec.toml.decode(written, type=dict[str, list[Scheduler]])["scheduler"]
-
-
-def scheduler_in(text: str) -> Scheduler | None:
-    return next((each for each in _schedulers() if re.search(each.marks, text)), None)
-
-
-def next_step(clue: Clue, nodes: tuple[str, ...], scheduler: Scheduler | None) -> str:
+def next_step(clue: Clue, nodes: tuple[str, ...], scheduler: Wording | None) -> str:
     if clue.cause is SCHED_REJECTED and not clue.fix:  # its general advice names the options of `run`
         clue = clue._replace(fix="Change in the job's request what the message names, and submit again.")
     fix = _fitted(clue, scheduler) if scheduler else clue.fix
@@ -68,7 +50,7 @@ def next_step(clue: Clue, nodes: tuple[str, ...], scheduler: Scheduler | None) -
     return f"{fix or clue.cause.advice} {aim}: `{command}`."
 
 
-def _fitted(clue: Clue, scheduler: Scheduler) -> str:
+def _fitted(clue: Clue, scheduler: Wording) -> str:
     if clue.cause is JOB_KILLED and clue.fix in ("", JOB_KILLED.advice):
         lines = [getattr(scheduler, what) for what in clue.about if what in ("memory", "time")]
         if any(lines):

@@ -63,9 +63,16 @@ async def scheduler_name(options: Options, say: Say) -> str:
         return name
     if installed:
         return installed[0]
+    clients = list(dict.fromkeys(filter(None, (adapter(name).client for name in ADAPTERS))))
+    if client := next(filter(shutil.which, clients), None):
+        known = " or ".join(name for name in ADAPTERS if adapter(name).client == client)
+        raise BadInput(
+            f"{shutil.which(client)} belongs to no scheduler that dialback knows. Start the probes with a "
+            "command of your own, as in --launcher 'ssh {node}' --nodes LIST. If it is your site's wrapper "
+            f"for {known}, name that with --scheduler"
+        )
     if options.wants_a_cluster:
-        clients = dict.fromkeys(filter(None, (adapter(name).client for name in ADAPTERS)))
-        raise BadInput(f"no scheduler found: none of {listing(list(clients))} is on PATH")
+        raise BadInput(f"no scheduler found: none of {listing(clients)} is on PATH")
     say("No scheduler found, so only this machine is probed, over loopback.")
     return LOCAL
 

@@ -63,6 +63,8 @@ class Scheduler(ABC):
     starts_mpi_ranks: ClassVar[bool] = False  # so its PMI must suit the MPI library
     transfers_by_default: ClassVar[bool] = False
     absent_node_advice: ClassVar[str] = ""
+    first_node: ClassVar[str] = ""  # shell text that gives the name of a job's first node
+    time_directive: ClassVar[str] = ""  # a pattern for a script's time limit, which is its one group
 
     client_variables: ClassVar[Sequence[str]] = ()  # patterns: those that its commands need
     disturbing_variables: ClassVar[Sequence[str]] = ()  # patterns: those that reshape their replies
@@ -112,7 +114,10 @@ class Scheduler(ABC):
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
-        """Its own routes for variables that go with the user's directives, the usual one first."""
+        """Its own routes for variables that go with the user's directives, the usual one first.
+
+        With no directives, that is all of them. Name a new one as it is typed, such as "bsub -env".
+        """
         return ()
 
     @classmethod

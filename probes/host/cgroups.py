@@ -6,7 +6,7 @@ from typing import Dict, List, NamedTuple, Sequence
 
 from probes.context import Context
 from probes.host import condor
-from probes.host.files import in_slurm_or_pbs_job, text_of
+from probes.host.files import in_batch_job, text_of
 from probes.probe import NOT_IN_USE
 
 ROOT = "/sys/fs/cgroup"
@@ -38,7 +38,7 @@ def observe(context: Context) -> Observation:
     seen = hierarchy(ROOT, text_of("/proc/self/cgroup"))
     needs = slurm_needs(os.path.dirname(os.environ.get("SLURM_CONF", "/etc/slurm/slurm.conf")))
     config = condor.config_of(context)
-    if config.runs_jobs and config.get("BASE_CGROUP") and not in_slurm_or_pbs_job():
+    if config.runs_jobs and config.get("BASE_CGROUP") and not in_batch_job():
         needs += [Need(HTCONDOR, "BASE_CGROUP", name) for name in _CONDOR_NEEDS[seen.version or 2]]
     return seen._replace(needs=needs) if needs else Observation()
 

@@ -42,8 +42,9 @@ def condor_scratch() -> str:
     return os.environ.get("_CONDOR_SCRATCH_DIR", "")
 
 
-def in_slurm_or_pbs_job() -> bool:
-    return bool(os.environ.get("SLURM_JOB_ID") or os.environ.get("PBS_JOBID"))
+def in_batch_job() -> bool:
+    """Of a scheduler other than HTCondor. A pilot has no coordinator to tell it."""
+    return any(map(os.environ.get, ("SLURM_JOB_ID", "PBS_JOBID", "SGE_JOB_SPOOL_DIR", "LSB_JOBID")))
 
 
 def scratch_folder() -> str:

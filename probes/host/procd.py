@@ -10,7 +10,7 @@ from typing import Iterator, List, NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.host import condor, limits
-from probes.host.files import in_slurm_or_pbs_job, scratch_folder, text_of, unused_name, why_not_runnable
+from probes.host.files import in_batch_job, scratch_folder, text_of, unused_name, why_not_runnable
 from probes.host.isolated_call import CannotFork, isolated, readable, timeout_of
 from probes.text import clip
 
@@ -40,7 +40,7 @@ class Observation(NamedTuple):
     execute_node: bool = False  # HTCondor is set up to run jobs here
     in_job: bool = False  # of HTCondor
     unread: str = ""  # why HTCondor's configuration is unknown
-    in_other_job: bool = False  # of Slurm or PBS
+    in_other_job: bool = False  # of another scheduler
 
     @property
     def skipped(self) -> str:
@@ -49,9 +49,7 @@ class Observation(NamedTuple):
 
 def observe(context: Context) -> Observation:
     config = condor.config_of(context)
-    observation = Observation(
-        None, (), config.runs_jobs, condor.in_job(), config.unread, in_slurm_or_pbs_job()
-    )
+    observation = Observation(None, (), config.runs_jobs, condor.in_job(), config.unread, in_batch_job())
     timeout = timeout_of(context)
     try:
         place = os.path.join(scratch_folder(), "procd")

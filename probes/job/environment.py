@@ -64,7 +64,7 @@ class Observation(NamedTuple):
 
 
 def canary_name(route: str, canary: str) -> str:
-    tag = {"-v": "LIST", "-V": "ALL", "--export": "OPTION"}.get(route, route)
+    tag = {"-v": "LIST", "-V": "ALL", "--export": "OPTION"}.get(route, route.replace(" -", "_"))
     return f"DIALBACK_{tag}_{canary}".upper()
 
 

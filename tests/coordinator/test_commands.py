@@ -177,3 +177,14 @@ def test_help_imports_nothing_heavy():
         "classad2",
         "ssl",
     }
+
+
+def test_an_unknown_schedulers_qsub_points_to_the_launcher(call, tmp_path):
+    (tmp_path / "qsub").write_text("#!/bin/sh\necho 'Cobalt 1.0'\n")
+    (tmp_path / "qsub").chmod(0o755)
+
+    status, out, err = call("run")
+
+    assert (status, out, err.count("\n")) == (2, "", 1), err
+    assert f"{tmp_path}/qsub" in err
+    assert "--launcher" in err

@@ -23,7 +23,7 @@ _METHODS = {
 
 def method_name(route: str) -> str:
     """A way of passing variables to a job, as its user knows it."""
-    return _METHODS.get(route, route)
+    return _METHODS.get(route, f"`{route}`" if " -" in route else route)
 
 
 def rule(observed: Observed) -> Iterator[Finding]:

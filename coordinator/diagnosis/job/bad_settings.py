@@ -14,16 +14,13 @@ from coordinator.diagnosis.network.subnets import subnet_of
 from coordinator.diagnosis.remedy.setups import chosen_ends
 from coordinator.diagnosis.survey import Survey
 from coordinator.runs.hosts import Host, within
+from coordinator.schedulers import ADAPTERS, adapter, adapter_or_plain
 from probes.job.job_settings import MEMORY, OPEN_MPI, Observation
 from probes.network.local import is_loopback
 from probes.network.records import TIMEOUT, LocalAddress
 from probes.network.routing import BRIDGE
 from probes.text import clip, listing
 
-_FIRST_NODE = {
-    "SLURM_JOB_NODELIST": '$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)',
-    "PBS_NODEFILE": '$(head -n 1 "$PBS_NODEFILE")',
-}
 Locals = Sequence[LocalAddress]
 
 
@@ -181,9 +178,14 @@ def _interfaces_of(survey: Survey) -> _Interfaces:
 
 def _master(survey: Survey, seen: Observation) -> Iterator[_Misfit]:
     master = seen.master
-    line = f"export MASTER_ADDR={_FIRST_NODE[seen.node_list]}" if seen.node_list in _FIRST_NODE else ""
     if master is None or master.error == TIMEOUT:
         return
+    # A pilot's run does not know its scheduler, but the job's variables may tell.
+    told = [
+        adapter(name) for name in ADAPTERS if seen.node_list and seen.node_list in adapter(name).first_node
+    ]
+    first_node = (told[0] if told else adapter_or_plain(survey.run.scheduler)).first_node
+    line = first_node and f"export MASTER_ADDR={first_node}"
     if not master.addresses:
         yield _Misfit("MASTER_ADDR", "is a name that the node cannot resolve", line)
     elif len(survey.nodes) > 1 and all(map(is_loopback, master.addresses)):

@@ -9,11 +9,10 @@ from agent.findings.finding import INFO, Finding, evidence
 from agent.findings.report import Table
 from coordinator.diagnosis.survey import Survey
 from coordinator.schedulers import adapter_or_plain
-from coordinator.schedulers.job_spec import EXPORT
+from coordinator.schedulers.job_spec import EXPORT, JobSpec
 from probes.job.environment import CANARIES, Observation, Settings, canary_name
 from probes.text import clip, listing
 
-_ROUTES = (EXPORT, "-v", "-V", "environment", "getenv", "--export", "inherited")
 TITLE = "Which values reach a worker, for each way of passing variables:"
 
 Damaged = tuple[tuple[str, str | None], ...]
@@ -71,12 +70,9 @@ def _sent(survey: Survey) -> set[str]:
 def _routes(survey: Survey) -> list[str]:
     """A job that was submitted by hand passes variables only by its script."""
     sent = _sent(survey)
-    routes = (
-        _ROUTES
-        if survey.history.began and adapter_or_plain(survey.run.scheduler).sends_variables
-        else (EXPORT,)
-    )
-    return [route for route in routes if canary_name(route, "space") in sent]
+    scheduler = adapter_or_plain(survey.run.scheduler)
+    own = scheduler.routes(JobSpec()) if survey.history.began and scheduler.sends_variables else ()
+    return [route for route in (EXPORT, *own) if canary_name(route, "space") in sent]
 
 
 def _nodes_by_outcome(survey: Survey) -> dict[Damaged, list[str]]:

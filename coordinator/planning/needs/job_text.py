@@ -11,7 +11,6 @@ from coordinator.text_files import read_text_file
 
 LONGEST_LINE = 2000  # a longer one is data, and slow to search
 
-_TIME = re.compile(r"(?m)^#(?:SBATCH\b.*\s(?:--time[= ]|-t)\s*|PBS\b.*\bwalltime=)[\"']?([\d:-]+)")
 _PRINTING = re.compile(r"\b(?:echo|printf) [^;&|`(\n]*$", re.MULTILINE)
 
 
@@ -46,7 +45,8 @@ def _code(text: str) -> str:
 
 
 def _walltime(facts: Facts, script: str) -> int:
-    value = facts.user_job.value(WALLTIME) or "".join(_TIME.findall(script)[-1:])
+    written = re.findall(facts.scheduler.time_directive, script, re.MULTILINE)
+    value = facts.user_job.value(WALLTIME) or "".join(written[-1:])
     try:
         return facts.scheduler.dialect.seconds(value) if value and facts.scheduler.dialect else 0
     except BadInput:  # `check` speaks of it

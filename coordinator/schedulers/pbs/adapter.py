@@ -58,6 +58,8 @@ class Pbs(Scheduler):
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
     options = ("--one-job",)
     expects_shared_folders = owns_its_nodes = True
+    first_node = '$(head -n 1 "$PBS_NODEFILE")'
+    time_directive = r"^#PBS\b.*\bwalltime=[\"']?([\d:-]+)"
     client_variables = ("PBS_CONF_FILE", "PBS_DEFAULT", "PBS_EXEC", "PBS_SERVER")
     disturbing_variables = ("PBS_QSTAT_*",)
     passing_directives = ("-v",)

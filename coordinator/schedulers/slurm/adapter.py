@@ -43,6 +43,8 @@ class Slurm(Scheduler):
     pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
     options = ("--one-job",)
     expects_shared_folders = owns_its_nodes = starts_mpi_ranks = True
+    first_node = '$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)'
+    time_directive = r"^#SBATCH\b.*\s(?:--time[= ]|-t)\s*[\"']?([\d:-]+)"
     client_variables = ("SLURM_CONF", "SLURM_CONF_SERVER")
     disturbing_variables = ("SACCT_*", "SCANCEL_*", "SINFO_*", "SQUEUE_*", "SLURM_TIME_FORMAT")
     passing_directives = ("export",)
