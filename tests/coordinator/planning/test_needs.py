@@ -67,7 +67,7 @@ async def test_needs_add_up_in_the_plan_and_the_job(tmp_path, monkeypatch):
     new = await plan_run(options, print, to_submit=False, timeout=0)
 
     assert (new.run.plan.time_limit, new.run.walltime) == (230, 480)
-    assert "request_memory = 1128\n" in "".join(new.private_files.values())
+    assert "request_memory = 1128MB\n" in "".join(new.private_files.values())
 
 
 @pytest.mark.parametrize(("env", "masked"), [((), {"http_proxy": "http://p:3128"}), (("http_proxy",), {})])
