@@ -13,6 +13,7 @@ from probes import catalog
 from probes.codec import encode
 from probes.context import Context
 from probes.plan import Plan
+from probes.platform import native
 from probes.result import CRASHED, HUNG, STOPPED, Failure, Result
 from probes.text import clip, duration, printable
 
@@ -32,12 +33,13 @@ class Runner:
         self._crashes: Dict[str, str] = {}
         self._stopped_by = ""
         self._in_turn = False
+        self._probes = [name for name in plan.probes if catalog.runs_on(name, native.NAME)]
 
     def run(self) -> Result:
         self._log(f"agent on {self._hostname}, Python {sys.version.split()[0]}, pid {os.getpid()}")
         threads: List[threading.Thread] = []
         threadless: List[str] = []
-        for name in self.context.plan.probes:
+        for name in self._probes:
             thread = threading.Thread(target=self._observe, args=(name,), daemon=True)
             try:
                 # Later probes may wait for earlier ones, so none may overtake one that has no thread.
@@ -103,8 +105,9 @@ class Runner:
             started=round(self._started, 3),
             seconds=round(time.monotonic() - self._epoch, 3),
             observations=observations,
-            failures=[self._failure(name) for name in plan.probes if name not in observations],
+            failures=[self._failure(name) for name in self._probes if name not in observations],
             log=list(self._log_lines),
+            platform=native.NAME,
         )
 
     def _failure(self, name: str) -> Failure:

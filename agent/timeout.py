@@ -38,7 +38,7 @@ def within(seconds: float, work: Callable[[], T], otherwise: T) -> T:
 
 def before_alarm(seconds: float, work: Callable[[], T], otherwise: T) -> T:
     """Like `within`, with no thread. It can end only those waits that a signal interrupts."""
-    if threading.current_thread() is not threading.main_thread():
+    if threading.current_thread() is not threading.main_thread() or not hasattr(signal, "SIGALRM"):
         return work()
 
     def expire(number: int, frame: object) -> None:
@@ -63,5 +63,6 @@ def before_alarm(seconds: float, work: Callable[[], T], otherwise: T) -> T:
 
 def expire_now() -> None:
     """End the `before_alarm` that is in progress, if there is one. Safe in a signal handler."""
-    if callable(signal.getsignal(signal.SIGALRM)) and signal.getitimer(signal.ITIMER_REAL)[0]:
+    alarm = getattr(signal, "SIGALRM", None)
+    if alarm and callable(signal.getsignal(alarm)) and signal.getitimer(signal.ITIMER_REAL)[0]:
         signal.setitimer(signal.ITIMER_REAL, AT_ONCE)

@@ -13,6 +13,7 @@ import probes
 from coordinator.stripping import stripped, without_unused_functions
 from probes import catalog
 from probes.network import ports
+from probes.probe import ANYWHERE, LINUX
 
 SHEBANG = b"#!/usr/bin/env python3\n"
 LINE_WIDTH = 200
@@ -44,14 +45,15 @@ def zipapp() -> bytes:
     return SHEBANG + _archive(_ENTRY_POINTS | sources)
 
 
-def packed_with_plan(plan_json: str, probe_names: Iterable[str]) -> str:
+def packed_with_plan(plan_json: str, probe_names: Iterable[str], platform: str = LINUX) -> str:
     """A plan, and the code that runs these probes, as lines of base85, which has no quote or backslash.
 
     It is stripped, and compressed as a whole rather than file by file: Torque 6.1 takes no job script over
     64 KiB, and most schedulers store a copy for each job.
     """
-    modules = [catalog.module_of(name) for name in probe_names]
-    needed = _with_imports([*_JOB_ENTRY, *modules, *[ports.SEARCH] * (ports.__name__ in modules)])
+    modules = [catalog.module_of(name) for name in probe_names if catalog.runs_on(name, platform)]
+    modules += [module for module in _modules() if _platform_of(module) == platform]
+    needed = _with_imports([*_JOB_ENTRY, *modules, *[ports.SEARCH] * (ports.__name__ in modules)], platform)
     code = without_unused_functions(needed | _LEFT_TO_COORDINATOR)
     files = {"dialback/__init__.py": "", **code, "plan.json": plan_json}
     joined = "\0".join(f"{name}\0{text}" for name, text in files.items())
@@ -74,9 +76,15 @@ def _archive(files: Mapping[str, str]) -> bytes:
     return buffer.getvalue()
 
 
-def _with_imports(pending: list[str]) -> dict[str, str]:
+def _platform_of(module: str) -> str:
+    """Empty for one that both need."""
+    return next((each for each in ANYWHERE if module.startswith(f"probes.platform.{each.lower()}")), "")
+
+
+def _with_imports(pending: list[str], platform: str) -> dict[str, str]:
     """These modules, their packages, and all that they import, even inside functions; stripped."""
-    modules, files = _modules(), {}
+    modules = {name: file for name, file in _modules().items() if _platform_of(name) in ("", platform)}
+    files = {}
     while pending:
         module = pending.pop()
         if module in modules:  # otherwise it is done already, or is a name inside a module

@@ -4,6 +4,8 @@ from typing import NamedTuple, Sequence
 
 NOT_ASKED = "not asked for"
 NOT_IN_USE = "not in use here"
+LINUX, WINDOWS = "Linux", "Windows"
+ANYWHERE = (LINUX, WINDOWS)
 
 
 class Probe(NamedTuple):
@@ -19,3 +21,4 @@ class Probe(NamedTuple):
     light: bool = False  # quick and harmless enough for a pilot or a health check
     option: str = ""  # that selects it, if --probes alone does not
     routes: Sequence[str] = ()  # the collector offers these only to a run that has the probe
+    platforms: Sequence[str] = (LINUX,)  # on any other it is skipped

@@ -2,6 +2,8 @@
 
 from typing import Any, Mapping, NamedTuple, Sequence
 
+from probes.probe import LINUX
+
 HUNG = "hung"
 CRASHED = "crashed"
 STOPPED = "stopped"  # the job was signalled first
@@ -24,3 +26,4 @@ class Result(NamedTuple):
     observations: Mapping[str, Any]  # by probe name; decoded only by the rules that read them
     failures: Sequence[Failure] = ()
     log: Sequence[str] = ()
+    platform: str = LINUX

@@ -70,6 +70,8 @@ def _why_skipped(probe: Probe, observed: Observed) -> str:
     result = observed.result
     if probe.name in result.observations:
         return getattr(observed.get(catalog.record_of(probe.name)), "skipped", "")
+    if result.platform not in probe.platforms:
+        return f"not available on {result.platform}"
     if not result.job and probe.name == "addresses":  # a pilot dials those of its command line
         return "" if observed.get(service.Observation) else NO_ADDRESS
     return NOT_ASKED if result.job or probe.light else TOO_HEAVY

@@ -4,6 +4,7 @@ from typing import AbstractSet, Any, Callable, Dict, NamedTuple, Optional, Type,
 
 from probes.codec import CodecError, decode
 from probes.plan import Plan, probe_of
+from probes.probe import WINDOWS
 from probes.result import Result
 
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Observed:
         self.plan = plan
         self.result = result
         self.scheduler = scheduler
+        self.on_windows = result.platform == WINDOWS
         self.ports_down = ports_down  # ports on which the collector may have been down while the agent ran
         self.overloaded = overloaded  # the collector may have been too busy to answer
         self.chosen_address = ""  # of the login node; set by a coordinator, which sees all nodes

@@ -7,6 +7,7 @@ from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.collector import without_collector_faults
 from agent.findings.causes.own import PROBE_FAILED
 from agent.findings.finding import WARNING, Finding, evidence
+from probes.catalog import runs_on
 from probes.result import CRASHED, HUNG
 
 T = TypeVar("T")
@@ -35,6 +36,8 @@ def _unfinished_probes(observed: Observed) -> Iterator[Finding]:
     result = observed.result
     failures = {failure.probe: failure for failure in result.failures}
     for probe in observed.plan.probes:
+        if not runs_on(probe, result.platform):
+            continue
         if probe in observed.unreadable:
             what, detail = "sent something unreadable", observed.unreadable[probe]
         elif probe in failures:

@@ -11,18 +11,19 @@ import signal
 import time
 from typing import Any, Callable, Dict, Iterator, NoReturn
 
-from agent import memory
+from probes.platform import native
 
 Updates = Dict[str, Any]
 Work = Callable[[], Iterator[Updates]]
 
 FAULT = "fault"  # the key under which the work's own failure is reported
 REAPING_TIMEOUT = 1.0  # a process that waits for a dead mount may outlast SIGKILL
-_ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
 
 
 def in_child(work: Work, limit: float) -> Updates:
     """Everything that the work has yielded by the time that it ends or `limit` seconds have passed."""
+    if not hasattr(os, "fork"):
+        return in_process(work, limit)
     with contextlib.ExitStack() as stack:
         try:
             reading, writing = os.pipe()
@@ -69,7 +70,7 @@ def _serve(work: Work, pipe: int, limit: float) -> NoReturn:
     try:
         signal.signal(signal.SIGALRM, signal.SIG_DFL)
         signal.setitimer(signal.ITIMER_REAL, limit + REAPING_TIMEOUT)  # in case the parent is killed
-        memory.limit_thread_memory()
+        native.limit_thread_memory()
         while pipe <= 2:  # the pilot had closed a standard stream
             pipe = os.dup(pipe)
         with contextlib.suppress(OSError):
@@ -107,7 +108,7 @@ def _killed_on_exit(child: int) -> Iterator[None]:
         signal.signal(number, signal.SIG_DFL)
         os.kill(os.getpid(), number)
 
-    handled = [number for number in _ENDING_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
+    handled = [number for number in native.ENDING_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
     earlier = {number: signal.signal(number, die) for number in handled}
     try:
         yield

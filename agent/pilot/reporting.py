@@ -14,6 +14,7 @@ from probes.network.dialer import dial_all
 from probes.network.local import needs_scope
 from probes.network.records import Dial
 from probes.plan import Plan
+from probes.platform import native
 from probes.result import Result
 
 FILE_TIMEOUT = 1.5
@@ -88,7 +89,7 @@ def _update_inbox(result: Dict[str, Any], plan: Plan, acknowledged: bool) -> boo
     """A node keeps one file there: hooks cannot fill the folder, and an old result cannot replace a newer."""
     name = "pilot-" + result["node"].encode("utf-8").hex()[:200]
     with contextlib.suppress(OSError):
-        if os.geteuid() == 0 and os.stat(plan.inbox).st_uid != 0:  # root keeps out of a user's folder
+        if native.is_root() and os.stat(plan.inbox).st_uid != 0:  # root keeps out of a user's folder
             return False
         if not acknowledged:
             return delivery.write_to_inbox(result, plan, name) == delivery.WRITTEN

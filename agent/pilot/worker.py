@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import signal
+import sys
 from typing import List, NoReturn, Sequence
 
 from probes.pilot.inheritance import environment
@@ -17,6 +18,10 @@ def fill_in_address(command: Sequence[str], address: Typed) -> List[str]:
 
 def exec_worker(command: List[str]) -> NoReturn:
     """Raises OSError if the command cannot be run."""
+    if sys.platform == "win32":
+        from probes.platform.windows import worker
+
+        worker.exec_worker(command)
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and exec would pass that on
         signal.signal(number, signal.SIG_DFL)
     try:

@@ -13,9 +13,10 @@ import trio
 from coordinator.errors import BadInput
 from coordinator.runs.hosts import Host
 from coordinator.runs.records import Login
-from probes.network.local import as_address, is_loopback, local_addresses
+from probes.network.local import as_address, is_loopback
 from probes.network.routing import routing_of
 from probes.plan import Address
+from probes.platform import native
 
 LOOKUP_TIMEOUT = 3.0
 LOOPBACK = Address("127.0.0.1", "lo")
@@ -25,7 +26,7 @@ _HOST_NAME = re.compile(r"(?![\d.]*$)\w[\w-]{0,62}(\.\w[\w-]{0,62})*\.?", re.ASC
 async def describe(named: Sequence[str], loopback_only: bool) -> tuple[Login, list[Address]]:
     """The login node, and what it advertises: the `named` hosts, or else all that it has."""
     hostname = socket.gethostname()
-    local = local_addresses()
+    local = native.local_addresses()
     routing = routing_of(local)
     default_address = Host(hostname, local, routing).default_address()
     login = Login(hostname, _user(), "", default_address, local, routing)

@@ -1,7 +1,6 @@
 """Who the job runs as."""
 
 import os
-import pwd
 from typing import NamedTuple
 
 from probes.host.files import condor_scratch
@@ -18,6 +17,8 @@ class Account(NamedTuple):
 
 
 def current() -> Account:
+    import pwd  # Windows lacks it, and needs the record
+
     uid = os.geteuid()
     in_condor_job = condor_scratch() != ""
     try:

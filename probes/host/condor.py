@@ -7,6 +7,7 @@ from typing import Dict, Mapping, NamedTuple
 from probes.context import Context
 from probes.host.files import condor_scratch, text_of, within
 from probes.host.isolated_call import CannotFork, isolated, timeout_of
+from probes.platform import native
 from probes.text import clip
 
 _WANTED = (
@@ -67,8 +68,7 @@ def _ask_for_config(context: Context) -> Config:
 
 
 def _read_config(timeout: float) -> Config:
-    folders = (os.environ.get("_CONDOR_BIN", ""), *os.environ.get("PATH", "").split(":"), "/usr/bin")
-    programs = (os.path.join(folder, "condor_config_val") for folder in folders if os.path.isabs(folder))
+    programs = filter(os.path.isabs, native.condor_programs("condor_config_val"))
     program = next((path for path in programs if os.access(path, os.X_OK)), None)
     if program is None:
         return Config(unread="the job cannot see condor_config_val" if in_job() else "")
@@ -83,7 +83,7 @@ def _read_config(timeout: float) -> Config:
         return Config(unread="condor_config_val gave no answer")
     except OSError as error:
         return Config(unread=f"condor_config_val: {error.strerror}")
-    output = os.fsdecode(done.stdout)
+    output = done.stdout.decode("utf-8", "replace")
     if done.returncode:
         return Config(unread=clip(f"condor_config_val failed: {' '.join(output.split())}", 200))
     values = assignments(output)
@@ -93,6 +93,9 @@ def _read_config(timeout: float) -> Config:
 
 
 def _describes_this_slot(values: Mapping[str, str]) -> bool:
-    scratch = os.path.realpath(condor_scratch())
     places = (value for name, value in values.items() if name.endswith("EXECUTE") and os.path.isabs(value))
-    return any(within(scratch, os.path.realpath(place)) for place in places)
+    return any(within(_real(condor_scratch()), _real(place)) for place in places)
+
+
+def _real(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path)).replace(os.sep, "/")

@@ -2,13 +2,14 @@
 
 import errno
 import os
+import sys
 
 
 def text_of(path: str, limit: int = 1 << 20) -> str:
     """Empty if the file cannot be read."""
     try:
         with open(path, "rb") as file:
-            return os.fsdecode(file.read(limit))
+            return file.read(limit).decode(sys.getfilesystemencoding(), "surrogateescape")
     except OSError:
         return ""
 

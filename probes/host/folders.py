@@ -14,6 +14,7 @@ from probes.host.isolated_call import CannotFork, each_isolated, timeout_of
 SCRATCH, TMPDIR, TMP, OWN_HOME = "scratch", "TMPDIR", "/tmp", "own home"
 HOME, WORK, OUTPUT = "home", "work", "output"
 JOB_OUTPUT, JOB_WORK = "job output", "job work"  # those of the user's own job
+TEMP = "TEMP"  # Windows' TMPDIR
 SPARE = "spare"  # only a place for TMPDIR, should that fail
 SCRATCH_ROLES = (SCRATCH, TMPDIR, TMP)
 
@@ -50,6 +51,7 @@ class Folder(NamedTuple):
     free_bytes: Optional[int] = None  # None where the filesystem keeps no count
     free_inodes: Optional[int] = None
     mode: int = 0
+    largest_file: int = 0  # where the filesystem is known to have a low limit
 
 
 class Observation(NamedTuple):

@@ -9,6 +9,7 @@ import json
 import os
 import select
 import signal
+import sys
 import time
 import warnings
 from typing import Any, Callable, Dict, Generic, List, Optional, Sequence, Type, TypeVar
@@ -54,6 +55,10 @@ def each_isolated(
 
     Given the path that each item touches, one that still holds an earlier process counts as hung at once.
     """
+    if sys.platform == "win32":
+        from probes.platform.windows.threads import each_in_thread
+
+        return each_in_thread(work, items, timeout)
     names = held.names_for(paths) if paths else [held.IDLE] * len(items)
     still_held = held.held_names() if paths else set()
     free = [position for position, name in enumerate(names) if name not in still_held]

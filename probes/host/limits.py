@@ -1,18 +1,19 @@
 """The resource limits that the job was given."""
 
-import resource
 from typing import Dict, NamedTuple
+
+from probes.platform import native
 
 UNLIMITED = 2**62
 OPEN_FILES, LOCKED_MEMORY, STACK, PROCESSES = "open files", "locked memory", "stack", "processes"
 ADDRESS_SPACE, DATA = "address space", "data size"
 _RESOURCES = {
-    OPEN_FILES: resource.RLIMIT_NOFILE,
-    LOCKED_MEMORY: resource.RLIMIT_MEMLOCK,
-    STACK: resource.RLIMIT_STACK,
-    PROCESSES: resource.RLIMIT_NPROC,
-    ADDRESS_SPACE: resource.RLIMIT_AS,
-    DATA: resource.RLIMIT_DATA,
+    OPEN_FILES: "RLIMIT_NOFILE",
+    LOCKED_MEMORY: "RLIMIT_MEMLOCK",
+    STACK: "RLIMIT_STACK",
+    PROCESSES: "RLIMIT_NPROC",
+    ADDRESS_SPACE: "RLIMIT_AS",
+    DATA: "RLIMIT_DATA",
 }
 
 
@@ -23,8 +24,9 @@ class Limit(NamedTuple):
 
 def _limits() -> Dict[str, Limit]:
     return {
-        name: Limit(*(value if 0 <= value < UNLIMITED else UNLIMITED for value in resource.getrlimit(number)))
-        for name, number in _RESOURCES.items()
+        name: Limit(*(value if 0 <= value < UNLIMITED else UNLIMITED for value in values))
+        for name, values in zip(_RESOURCES, map(native.limit, _RESOURCES.values()))
+        if values
     }
 
 

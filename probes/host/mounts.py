@@ -23,6 +23,15 @@ class Silent(NamedTuple):
     error: str  # HUNG, or an errno's name
 
 
+class Drive(NamedTuple):
+    """Of Windows: one that is mapped to a share, or that a variable names though it is absent."""
+
+    letter: str
+    present: bool
+    share: str
+    variables: Sequence[str]
+
+
 class Settings(NamedTuple):
     login: Sequence[str] = ()  # its permanent network mounts
 
@@ -34,6 +43,7 @@ class Observation(NamedTuple):
     untried: int = 0
     patience: float = 0.0  # the timeout that was used
     on_demand: Sequence[str] = ()  # the automounter's folders
+    drives: Sequence[Drive] = ()
 
     def lacks(self, point: str) -> bool:
         """What one node mounts permanently, another may mount on demand."""

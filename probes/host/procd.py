@@ -32,6 +32,7 @@ class Checks(NamedTuple):
     lock: str = ""
     log: str = ""
     trial: str = ""  # STARTED, the test ProcD's error output, or empty if none was tried
+    counters_off: Sequence[str] = ()  # the keys of Windows' registry that disable performance counters
 
 
 class Observation(NamedTuple):

@@ -1,6 +1,6 @@
 """Probes of what the scheduler and the job script hand to a worker."""
 
-from probes.probe import Probe
+from probes.probe import ANYWHERE, Probe
 
 PROBES = (
     Probe(
@@ -8,6 +8,7 @@ PROBES = (
         "Checks that variables reach the job unchanged, by each way that the scheduler passes them. Also "
         "checks --env, --prelude, --wrap and --import.",
         "Almost nothing; one more start of Python with --import or --prelude.",
+        platforms=ANYWHERE,
     ),
     Probe(
         "job_settings",
@@ -25,6 +26,7 @@ PROBES = (
         "Sends a file to the node and back through the scheduler's own transfer, and compares size and "
         "checksum. By default on HTCondor; on PBS when it is named.",
         "64 KiB each way, and each --transfer-size on disk at both ends for a while.",
+        platforms=ANYWHERE,
     ),
     Probe(
         "memory",

@@ -7,6 +7,7 @@ from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.job.versions import Versions, versions
+from probes.platform import native
 from probes.text import clip
 
 HARMLESS = ("HOME", "LANG", "LD_LIBRARY_PATH", "PATH", "SHELL", "TMPDIR", "XDG_RUNTIME_DIR")
@@ -96,7 +97,7 @@ def observe(context: Context) -> Observation:
 
 def _value(name: str) -> Optional[str]:
     """From the bytes, as the job may have no locale."""
-    raw = os.environb.get(name.encode())
+    raw = native.variable(name)
     return None if raw is None else raw.decode("utf-8", "backslashreplace")
 
 
@@ -110,7 +111,7 @@ def _damaged(names: Sequence[str]) -> Dict[str, Optional[str]]:
 
 
 def _state(wanted: Wanted, key: str, arguments: Mapping[str, str]) -> str:
-    value = os.environb.get(wanted.name.encode())
+    value = native.variable(wanted.name)
     if value is None:
         if wanted.name in arguments.get("exported", "").split():
             return DROPPED
@@ -125,7 +126,7 @@ def _absent_paths(
 ) -> Dict[str, List[str]]:
     absent: Dict[str, List[str]] = {}
     for name, digests in login_paths.items():
-        for path in os.environb.get(name.encode(), b"").split(b":"):
+        for path in (native.variable(name) or b"").split(os.pathsep.encode()):
             if digest(key, path) in digests and not os.path.exists(path):
                 absent.setdefault(name, []).append(os.fsdecode(path) if name in showable else "")
     return absent

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 import zlib
 from typing import Iterator, NamedTuple, Optional, Sequence
 
@@ -54,8 +55,7 @@ def observe(context: Context) -> Observation:
     settings = context.plan.settings_of(Settings)
     folder, job = context.arguments["staged"], context.arguments["job"]
     received = measure(os.path.join(folder, context.arguments["inbound"]))
-    space = os.statvfs(folder)
-    free, needed = space.f_bavail * space.f_frsize, sum(settings.sizes)
+    free, needed = shutil.disk_usage(folder).free, sum(settings.sizes)
     has_room = needed * HEADROOM <= free
     problem = "" if has_room else f"the node has {free >> 20:,} MiB free, and needs {needed >> 20:,}"
     written = []

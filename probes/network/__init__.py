@@ -1,6 +1,6 @@
 """Probes of the paths between a node and the login node."""
 
-from probes.probe import Probe
+from probes.probe import ANYWHERE, Probe
 
 PROBES = (
     Probe(
@@ -8,12 +8,14 @@ PROBES = (
         "Connects to every address and name of the login node, and checks who answers. Always runs.",
         "One TLS handshake for each address and port; one dial timeout if any is dropped.",
         light=True,
+        platforms=ANYWHERE,
     ),
     Probe(
         "hello",
         "Compares clocks with the login node, and looks for NAT.",
         "One connection to the collector, which inbound shares.",
         light=True,
+        platforms=ANYWHERE,
     ),
     Probe(
         "peers",
@@ -26,6 +28,7 @@ PROBES = (
         "Has the login node connect to a listener on the node, on every network between them.",
         "One connection for each; up to 5 s if any is dropped.",
         routes=["/v1/dial-back"],
+        platforms=ANYWHERE,
     ),
     Probe(
         "mtu",
@@ -33,13 +36,14 @@ PROBES = (
         "One connection for each working address, up to 3; some seconds if packets are lost.",
         routes=["/v1/echo"],
     ),
-    Probe("proxy", "Reads http_proxy, no_proxy and the like.", "No traffic.", light=True),
+    Probe("proxy", "Reads http_proxy, no_proxy and the like.", "No traffic.", light=True, platforms=ANYWHERE),
     Probe(
         "targets",
         "Connects to each --target, and on HTCondor the pool's collector and schedd.",
         "One connection for each, on which nothing is sent.",
         light=True,
         option="--target HOST:PORT",
+        platforms=ANYWHERE,
     ),
     Probe(
         "ports",
@@ -48,6 +52,7 @@ PROBES = (
         default=False,
         option="--port-range LO-HI",
         routes=["/v1/open-ports"],
+        platforms=ANYWHERE,
     ),
     Probe(
         "idle",
@@ -56,5 +61,6 @@ PROBES = (
         default=False,
         option="--idle-hold TIME",
         routes=["/v1/hold"],
+        platforms=ANYWHERE,
     ),
 )

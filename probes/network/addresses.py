@@ -13,6 +13,7 @@ from probes.network.records import BUSY, PORT, Dial, LocalAddress, Lookup
 from probes.network.redial import with_redials
 from probes.network.resolver import look_up
 from probes.network.routing import Drops, Routing, drops, routing_of
+from probes.platform import native
 from probes.text import duration
 
 OWN_NAME_TIMEOUT = 0.5  # /etc/hosts, the only place that maps a name to 127.x, answers at once
@@ -51,7 +52,7 @@ def observe(context: Context) -> Observation:
     finally:
         context.collector.close()
     dials = with_redials([*further, *dials], plan.certificate)
-    own = local.local_addresses()
+    own = native.local_addresses()
     return Observation(dials, lookups, own, _own_name(), routing_of(own), drops(before))
 
 

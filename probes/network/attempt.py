@@ -8,9 +8,10 @@ import time
 from typing import Generator, Optional, Tuple
 
 from probes.network.busy import Busy
-from probes.network.local import SAFE_SEGMENT, outgoing_socket, socket_address
+from probes.network.local import SAFE_SEGMENT, errno_name, outgoing_socket, socket_address
 from probes.network.loop import WRITABLE, Wait
 from probes.network.records import NO_TLS, NOTHING, PORT, TIMEOUT, Attempt, Icmp
+from probes.platform import native
 
 _RECVERR = {socket.AF_INET: (socket.IPPROTO_IP, 11), socket.AF_INET6: (socket.IPPROTO_IPV6, 25)}
 _EXTENDED_ERROR = struct.Struct("=IBBBBII")  # struct sock_extended_err; the sender's address follows it
@@ -43,7 +44,7 @@ def attempt(
             sock.setblocking(False)
             _ask_for_icmp(sock)
             code = sock.connect_ex(socket_address(host, port))
-            if code == errno.EINPROGRESS:
+            if code == native.CONNECTING:
                 if not (yield Wait(until, sock, WRITABLE)):
                     return ended(NOTHING, TIMEOUT)
                 code = sock.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
@@ -84,7 +85,7 @@ def _round_trip(sock: socket.socket) -> float:
 
 
 def _name(code: int) -> str:
-    return TIMEOUT if code == errno.ETIMEDOUT else errno.errorcode.get(code, str(code))
+    return TIMEOUT if code == errno.ETIMEDOUT else errno_name(code)
 
 
 def _ask_for_icmp(sock: socket.socket) -> None:

@@ -1,8 +1,6 @@
 """Dials many addresses and names at once, and keeps every outcome."""
 
-import contextlib
 import os
-import resource
 import time
 from typing import Callable, Dict, Generator, Iterator, List, Optional, Sequence, Tuple, Union
 
@@ -12,6 +10,7 @@ from probes.network.busy import Busy
 from probes.network.loop import Loop, Wait
 from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, TIMEOUT, WRONG_PEER, Attempt, Dial, Lookup
 from probes.network.resolver import look_up
+from probes.platform import native
 
 Outcome = Union[Dial, Lookup]
 Postpone = Callable[[float], bool]
@@ -40,7 +39,7 @@ def dial_all(
     A dial that a busy collector turns away starts afresh after a wait, if `postpone` grants those seconds.
     """
     delays = {port: turn * pace for turn, port in enumerate(dict.fromkeys(port for _, port in targets))}
-    with enough_files(4 * len(targets)):
+    with native.enough_files(4 * len(targets)):
         yield from _Dialer(timeout, digest, delays, postpone).run(targets)
 
 
@@ -59,7 +58,7 @@ class _Dialer:
         self._epoch = time.monotonic()
         self._deadline = self._epoch + timeout
         self._digest = digest
-        self._local = local.local_addresses()
+        self._local = native.local_addresses()
         self._loop: Loop[Outcome] = Loop()
         self._tasks: Dict[Tuple[str, int], List[Generator[Wait, bool, Outcome]]] = {}
         self._any_worked = False
@@ -160,16 +159,3 @@ class _Dialer:
                 return True
             yield Wait(min(wake, deadline, time.monotonic() + FIRST_BACKOFF))
         return False
-
-
-@contextlib.contextmanager
-def enough_files(needed: int) -> Iterator[None]:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    if not 0 <= soft < min(needed + 32, hard):
-        yield
-        return
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(soft + needed, hard), hard))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))

@@ -1,7 +1,6 @@
 """The node's links to other nodes: which addresses to offer, and the state of interfaces and RDMA ports."""
 
 import contextlib
-import fcntl
 import os
 import socket
 import struct
@@ -51,6 +50,8 @@ def one_per_subnet(local: Sequence[LocalAddress], down: Mapping[str, str], sourc
 
 def interfaces_down(local: Sequence[LocalAddress]) -> Dict[str, str]:
     """Of those that have an address."""
+    import fcntl  # Windows lacks it, and needs the records
+
     down = {}
     for name in {own.interface for own in local}:
         with contextlib.suppress(OSError), socket.socket() as sock:

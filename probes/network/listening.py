@@ -9,6 +9,7 @@ from typing import Container, List, Sequence
 from probes.context import Context
 from probes.network.local import family_of
 from probes.network.protocol import MAX_SAMPLE, NodeEndpoint
+from probes.platform import native
 
 BACKLOG = 128
 FIRST_USER_PORT = 1024
@@ -19,7 +20,7 @@ class Listener:
         self.sock = socket.socket(family_of(address), socket.SOCK_STREAM)
         try:
             # So that its connections in TIME_WAIT do not block the port for a worker or a later run.
-            self.sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            native.reuse_port(self.sock)
             self.sock.bind((address, port))
             self.sock.listen(BACKLOG)
         except OSError:

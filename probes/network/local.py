@@ -1,16 +1,19 @@
 """The node's own side of a connection: its addresses and routes. Nothing here sends a packet."""
 
 import contextlib
+import errno
 import socket
-from typing import Any, List, Optional, Tuple
+from typing import Any, Optional, Tuple
 
-from probes.network import netlink
-from probes.network.records import LocalAddress
+from probes.platform import native
 
 # Every path carries segments of this size, so they cross an MTU black hole.
 SAFE_SEGMENT = 536
 
-_IFA_ADDRESS, _IFA_LOCAL = 1, 2
+
+def errno_name(code: int) -> str:
+    """Such as ECONNREFUSED, also for Winsock's WSAECONNREFUSED."""
+    return errno.errorcode.get(code, str(code)).replace("WSA", "")
 
 
 def family_of(address: str) -> socket.AddressFamily:
@@ -46,9 +49,9 @@ def awkwardness(address: str) -> Tuple[bool, bool]:
 def outgoing_socket(host: str, segment: int) -> socket.socket:
     """`segment` limits packets in both directions; 0 leaves their size to the kernel."""
     sock = socket.socket(family_of(host), socket.SOCK_STREAM)
-    with contextlib.suppress(OSError):  # some kernels allow a limit only on a connected socket
+    with contextlib.suppress(OSError, AttributeError):  # some systems allow no limit, or not yet
         # So that our own connections keep no port from a listener, or from the probe that looks for one.
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        native.reuse_port(sock)
         if segment:
             sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, segment)
     return sock
@@ -56,7 +59,7 @@ def outgoing_socket(host: str, segment: int) -> socket.socket:
 
 def socket_address(host: str, port: int) -> Tuple[Any, ...]:
     address, _, scope = host.partition("%")
-    return (address, port, 0, socket.if_nametoindex(scope)) if scope else (address, port)
+    return (address, port, 0, native.interface_index(scope)) if scope else (address, port)
 
 
 def source_for(host: str) -> str:
@@ -76,18 +79,3 @@ def neighbour(address: str) -> Optional[str]:
             if row[0] == address:
                 return "" if row[2] == "0x0" else row[3]
     return None
-
-
-def local_addresses() -> List[LocalAddress]:
-    try:
-        return [
-            # On a point-to-point link IFA_ADDRESS is the far end.
-            LocalAddress(
-                socket.if_indextoname(index),
-                socket.inet_ntop(family, found.get(_IFA_LOCAL) or found[_IFA_ADDRESS]),
-                prefix,
-            )
-            for (family, prefix, _, _, index), found in netlink.rows(netlink.ADDRESSES)
-        ]
-    except netlink.ERRORS:
-        return []

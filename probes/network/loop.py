@@ -9,6 +9,8 @@ import socket
 import time
 from typing import Dict, Generator, Generic, Iterator, List, NamedTuple, Optional, TypeVar
 
+from probes.platform import native
+
 T = TypeVar("T")
 
 READABLE = selectors.EVENT_READ
@@ -25,7 +27,7 @@ class Wait(NamedTuple):
 
 class Loop(Generic[T]):
     def __init__(self) -> None:
-        self._selector = selectors.DefaultSelector()
+        self._selector = native.Selector()
         self._new: List[Generator[Wait, bool, T]] = []
         self._waiting: Dict[Generator[Wait, bool, T], Wait] = {}
 

@@ -5,7 +5,6 @@ from typing import Dict, Generator, Iterator, List, NamedTuple, Optional, Sequen
 
 from probes.context import Context
 from probes.network.attempt import attempt
-from probes.network.dialer import enough_files
 from probes.network.interfaces import on_link
 from probes.network.listening import FIRST_USER_PORT, Listener, longest_run
 from probes.network.loop import Loop, Wait
@@ -14,6 +13,7 @@ from probes.network.peer_server import PeerServer
 from probes.network.protocol import MAX_NETWORKS, MAX_SAMPLE, Member, node_dial_timeout
 from probes.network.records import LocalAddress, Lookup
 from probes.network.resolver import look_up
+from probes.platform import native
 
 LATEST_START = 2.0  # after the pairs were made. Every listener stays this much longer than a dial.
 SIZES_TIME = 7.0  # for a link on which packets vanish
@@ -89,7 +89,9 @@ class Round:
 
     def run(self, paired_at: float) -> List[Partner]:
         try:
-            with enough_files(3 * len(self._clients) + 2 * MAX_SAMPLED * MAX_SAMPLE * len(self._own.ends)):
+            with native.enough_files(
+                3 * len(self._clients) + 2 * MAX_SAMPLED * MAX_SAMPLE * len(self._own.ends)
+            ):
                 self._run(paired_at)
         finally:
             self._hang_up()

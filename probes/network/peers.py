@@ -9,11 +9,11 @@ from probes.host.condor import slot_ad
 from probes.network import interfaces, protocol, session
 from probes.network.interfaces import RdmaPort
 from probes.network.listening import Listener, listeners_at, sample_listeners
-from probes.network.local import local_addresses
 from probes.network.pairing import ask_for_partners
 from probes.network.peer_round import LATEST_START, Partner, Round, Self
 from probes.network.protocol import Member, NodeEndpoint, Offer, PairingRequest
 from probes.network.records import Dial, LocalAddress
+from probes.platform import native
 
 ALONE = "no peer ran at the same time on the same network"
 NO_TIME = "no time was left"
@@ -40,7 +40,7 @@ def observe(context: Context) -> Observation:
     if not context.arguments.get("job"):
         return Observation(session.IN_PILOT)
     home = context.shared(session.open_session)
-    local = local_addresses()
+    local = native.local_addresses()
     down = interfaces.interfaces_down(local)
     source = "" if home.not_dialled else home.source
     # Where the node's addresses cannot be listed, the one that was used is still known.

@@ -3,7 +3,7 @@
 import contextlib
 import functools
 import hashlib
-import select
+import selectors
 import socket
 import ssl
 import time
@@ -48,10 +48,10 @@ def secure(sock: socket.socket, digest: str, timeout: float) -> ssl.SSLSocket:
     sock.setblocking(False)
     with contextlib.ExitStack() as on_failure:
         tls = on_failure.enter_context(client_context().wrap_socket(sock, do_handshake_on_connect=False))
-        poll = select.poll()
         for needed in _handshake(tls, digest):
-            poll.register(tls, select.POLLIN if needed == READABLE else select.POLLOUT)
-            if not poll.poll(1000 * max(0.0, until - time.monotonic())):
+            waiter = getattr(selectors, "PollSelector", selectors.SelectSelector)()  # neither opens a file
+            waiter.register(tls, needed)
+            if not waiter.select(until - time.monotonic()):
                 raise socket.timeout("the handshake timed out")
         if not _is_pinned(tls, digest):
             raise OSError("the peer showed another certificate")

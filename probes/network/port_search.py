@@ -7,11 +7,12 @@ from typing import Dict, Generator, Iterable, List, NamedTuple, Sequence, Set, T
 from probes.context import WRAP_UP, Context, Endpoint
 from probes.network import channel, local
 from probes.network.attempt import attempt
-from probes.network.dialer import dial_all, enough_files
+from probes.network.dialer import dial_all
 from probes.network.loop import Loop, Wait
 from probes.network.ports import Settings
 from probes.network.records import Dial, Lookup
 from probes.network.resolver import look_up
+from probes.platform import native
 
 OPEN_PORTS_PATH = "/v1/open-ports"
 HEAD_START = 1.0  # for the sampled ports
@@ -131,7 +132,7 @@ def _near_edges(host: str, known: Dict[Endpoint, bool], taken: Set[int]) -> List
 
 def _dial(context: Context, ends: Iterable[Endpoint], wait: float) -> Dials:
     """One try each, and no handshake."""
-    interfaces = {each.address: each.interface for each in local.local_addresses()}
+    interfaces = {each.address: each.interface for each in native.local_addresses()}
 
     def dial(host: str, port: int) -> Generator[Wait, bool, Dial]:
         source, now = local.source_for(host), time.monotonic()
@@ -142,5 +143,5 @@ def _dial(context: Context, ends: Iterable[Endpoint], wait: float) -> Dials:
     ends = sorted(ends) if context.remaining() > wait + 2 * WRAP_UP else []
     for end in ends:
         loop.spawn(dial(*end))
-    with enough_files(len(ends) + 256):
+    with native.enough_files(len(ends) + 256):
         return {Endpoint(each.host, each.port): each for each in loop.run()}

@@ -1,13 +1,13 @@
 """Whether a worker could listen on the ports of the user's range."""
 
-import errno
 import socket
 from importlib import import_module
 from typing import Dict, List, Mapping, NamedTuple, Sequence
 
 from probes.context import Context
 from probes.network.endpoints import working_endpoints
-from probes.network.local import is_own
+from probes.network.local import errno_name, is_own
+from probes.platform import native
 
 MOST_BINDS = 1024
 MOST_KEPT = 8
@@ -60,9 +60,9 @@ def try_binding(context: Context) -> Observation:
 
 def _bind(port: int) -> str:
     with socket.socket() as sock:
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)  # as servers do
+        native.reuse_port(sock)  # as servers do
         try:
             sock.bind(("", port))
         except OSError as error:
-            return errno.errorcode.get(error.errno or 0, "an error")
+            return errno_name(error.errno or 0)
     return ""

@@ -4,6 +4,8 @@ import os
 import sys
 from typing import Dict, NamedTuple, Sequence
 
+from probes.platform import native
+
 _COERCED_LOCALES = (b"C.UTF-8", b"C.utf8", b"UTF-8")
 
 
@@ -17,16 +19,15 @@ class Observation(NamedTuple):
 
 def inspect(wanted: Sequence[str], partial: bool) -> Observation:
     """Each of `wanted` is NAME or NAME=VALUE."""
-    inherited = environment()
     missing, changed = [], []
     for name, equals, value in (word.partition("=") for word in wanted):
-        found = inherited.get(os.fsencode(name))
+        found = environment().get(os.fsencode(name)) if os.supports_bytes_environ else native.variable(name)
         if found is None:
             missing.append(name)
         elif equals and found != os.fsencode(value):
             changed.append(name)
     return Observation(
-        os.geteuid() == 0, missing, changed, [word.partition("=")[0] for word in wanted], partial
+        native.is_root(), missing, changed, [word.partition("=")[0] for word in wanted], partial
     )
 
 

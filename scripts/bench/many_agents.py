@@ -23,12 +23,13 @@ from agent.job import DELIVERY_TIMEOUT
 from probes import catalog
 from probes.codec import decode, encode
 from probes.context import BUSY_TIMEOUT, Context, Endpoint
-from probes.network import addresses, busy, local
+from probes.network import addresses, busy
 from probes.network.loop import READABLE, Wait
 from probes.network.pinning import client_context
 from probes.network.records import COLLECTOR, PORT, TIMEOUT
 from probes.network.routing import routing_of
 from probes.plan import Plan
+from probes.platform import native
 
 PATIENCE = 4  # times a real agent's, which has a processor to itself
 
@@ -84,7 +85,7 @@ def share_work() -> None:
                 return COLLECTOR, ""
         return PORT, "closed"
 
-    here = local.local_addresses()
+    here = native.local_addresses()
     routing, own_name = routing_of(here), addresses._own_name()
     for name, replacement in {
         "probes.network.pinning.identify": identify,

@@ -16,7 +16,7 @@ sys.modules["agent"] = sys.modules["probes"] = None  # the pilot has its own
 import dialback
 
 for name in zipfile.ZipFile(pyz).namelist():
-    if name.startswith("dialback/"):
+    if name.startswith("dialback/") and "/windows/" not in name:  # those are imported under wine
         importlib.import_module(name[:-3].replace("/__init__", "").replace("/", "."))
 report = dialback.check(alive, env=["ABSENT"])
 print(json.dumps([dialback.pick([dead, alive]), dialback.pick(dead, dial_timeout=0.2), report]))
