@@ -8,6 +8,8 @@ import zlib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+import deflate
+
 import agent
 import probes
 from coordinator.stripping import stripped, without_unused_functions
@@ -57,7 +59,7 @@ def packed_with_plan(plan_json: str, probe_names: Iterable[str], platform: str =
     code = without_unused_functions(needed | _LEFT_TO_COORDINATOR)
     files = {"dialback/__init__.py": "", **code, "plan.json": plan_json}
     joined = "\0".join(f"{name}\0{text}" for name, text in files.items())
-    text = base64.b85encode(zlib.compress(joined.encode(), 9)).decode()
+    text = base64.b85encode(deflate.zlib_compress(joined.encode(), 12)).decode()  # 2 kB less than zlib's best
     # Indented, as a line that starts with # could pass for a scheduler's directive.
     return "\n".join(" " + text[start : start + LINE_WIDTH] for start in range(0, len(text), LINE_WIDTH))
 
