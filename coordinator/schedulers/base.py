@@ -43,6 +43,13 @@ class Pace(NamedTuple):
     longest_pause: float
 
 
+class WholeJob(NamedTuple):
+    """Its parts of a bash script that holds a manager and its workers."""
+
+    header: Sequence[str]  # asks for two nodes, and ends in the folder from which the job was submitted
+    on_each_node: Sequence[str]  # runs "$@" once on each node of the job, in that folder, and waits
+
+
 class Scheduler(ABC):
     """Any method may raise SchedulerDown. States are returned by job name; a job left out has not changed."""
 
@@ -106,6 +113,11 @@ class Scheduler(ABC):
     def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
         """How to keep jobs off `hosts`: each item is a sentence, then lines to paste."""
         yield f"Leave these out of your list of hosts:\n{nodesets.fold(hosts)}"
+
+    @classmethod
+    def whole_job(cls, hosts: Sequence[str], exclude: Sequence[str]) -> WholeJob | None:
+        """None where a job cannot span nodes. `hosts` were seen to reach one another."""
+        return None
 
     @classmethod
     def group_exclusion(cls, attribute: str, values: Sequence[str]) -> str:

@@ -17,7 +17,7 @@ from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
-from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, WholeJob, job_prefix
 from coordinator.schedulers.commands import (
     QUERY_TIMEOUT,
     Reply,
@@ -72,6 +72,7 @@ class Pbs(Scheduler):
     _qstat: Sequence[str] = ("qstat", "-fw")
     _pbsnodes: Sequence[str] = ("pbsnodes", "-av")
     _spawn = "pbs_tmrsh"
+    _two_nodes = "select=2:ncpus=1,place=scatter"
     _may_keep_history = True
     _on_host = "select=1:host="
     _queue_listing: tuple[Mapping[str, replies.Attributes], replies.Attributes] | None = None
@@ -91,6 +92,19 @@ class Pbs(Scheduler):
         for host in working[:1]:
             line = f"#PBS -l {cls._on_host}{host}"
             yield f"Ask the site to take them offline, or name a node that works:\n{line}"
+
+    @classmethod
+    def whole_job(cls, hosts: Sequence[str], exclude: Sequence[str]) -> WholeJob | None:
+        header = [f"#PBS -l {each}" for each in cls._two_nodes.split(",")]
+        header += ["#PBS -S /bin/bash", "# Add your own #PBS lines here: queue, account, walltime."]
+        task = """/bin/sh -c 'cd "$0" && exec env "$@"' "$PWD" PATH="$PATH" "$@" &"""
+        loop = [
+            'for node in $(sort -u "$PBS_NODEFILE"); do',
+            f'    {cls._spawn} "$node" {task}',
+            "done",
+            "wait",
+        ]
+        return WholeJob([*header, 'cd "$PBS_O_WORKDIR" || exit'], loop)
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
@@ -298,6 +312,7 @@ class Torque(Pbs):
     _qstat = ("qstat", "-f")
     _pbsnodes = ("pbsnodes", "-a")
     _spawn = "pbsdsh -h"
+    _two_nodes = "nodes=2"
     _on_host = "nodes="
     _may_keep_history = False  # finished jobs simply stay for a while, in state C
 

@@ -18,7 +18,7 @@ from coordinator.runs.folder import RunFolder
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers import ALLOCATION, LAUNCHER, LOCAL
-from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, WholeJob
 from coordinator.schedulers.commands import SchedulerRefuses
 from coordinator.schedulers.job_spec import INHERITANCE, JobSpec
 from coordinator.schedulers.script import Payload, render
@@ -41,6 +41,21 @@ class Shell(Scheduler):
     def check(cls, spec: JobSpec) -> None:
         if "--launcher" in cls.options:
             _check_launcher(spec.launcher)
+
+    @classmethod
+    def whole_job(cls, hosts: Sequence[str], exclude: Sequence[str]) -> WholeJob | None:
+        if "--launcher" not in cls.options:
+            return None
+        task = """"cd $(printf %q "$PWD") && exec env $(printf '%q ' PATH="$PATH" "$@")" </dev/null &"""
+        loop = [
+            f"for node in {' '.join(hosts)}; do",
+            f'    ${{LAUNCHER:-ssh}} "$node" {task}',
+            "done",
+            "wait",
+        ]
+        return WholeJob(
+            ["# Run this on one of the nodes below. It reaches them with $LAUNCHER, or ssh."], loop
+        )
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         return {SCRIPT_FILE: render("job.sh.j2", payload)}

@@ -11,7 +11,15 @@ from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
-from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, job_prefix, variables_like
+from coordinator.schedulers.base import (
+    SCRIPT_FILE,
+    JobState,
+    Pace,
+    Scheduler,
+    WholeJob,
+    job_prefix,
+    variables_like,
+)
 from coordinator.schedulers.commands import SchedulerDown, SchedulerRefuses, in_batches, unreadable
 from coordinator.schedulers.job_spec import (
     INHERITANCE,
@@ -67,6 +75,17 @@ class Slurm(Scheduler):
         others = sorted({*hosts} - {*plain}, key=nodesets.natural_order)
         listed = ",".join([nodesets.fold(plain), *others] if plain else others)
         yield f"To keep jobs off the nodes that fail:\n#SBATCH --exclude={listed}"
+
+    @classmethod
+    def whole_job(cls, hosts: Sequence[str], exclude: Sequence[str]) -> WholeJob | None:
+        excluding = [text.splitlines()[-1] for text in cls.exclusion(exclude, hosts) if exclude]
+        header = [
+            "#SBATCH --nodes=2",
+            *excluding,
+            "# Add your own #SBATCH lines here: partition, account, time.",
+        ]
+        size = '--nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES"'
+        return WholeJob(header, [f'SLURM_OVERLAP=1 srun {size} --ntasks-per-node=1 --mpi=none "$@"'])
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
