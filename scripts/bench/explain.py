@@ -160,7 +160,7 @@ def _explain_log(size: int) -> tuple[float, float]:
         log.flush()
         command = [*METER, sys.executable, "-m", "coordinator", "explain", log.name, "--format", "json"]
         done = run(command, capture_output=True, text=True, check=False)
-    codes = {finding["code"] for finding in json.loads(done.stdout)["findings"]}
+    codes = {finding["code"] for finding in json.loads(done.stdout)["findings"] if not finding["parent"]}
     used = Usage.printed_by(done.stderr)
     assert codes == ({"fs.full", "net.refused"} if size else {"fs.full"}), codes
     return used.cpu, used.megabytes
