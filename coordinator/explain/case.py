@@ -25,6 +25,7 @@ from coordinator.explain.readers import (
 )
 from coordinator.explain.readers.scheduler import readers
 from coordinator.explain.scan import scan
+from coordinator.explain.tools import tools_in
 from coordinator.explain.unknown import guesses
 from coordinator.explain.wording import Wording
 from coordinator.schedulers.codes import Row
@@ -56,6 +57,7 @@ class Case:
     workflow_files: set[str] = field(default_factory=set)  # of those, where a workflow tool says so
     shut_down: bool = False  # a workflow stopped its workers in order
     scheduler: Wording | None = None  # whose text this is
+    tools: set[str] = field(default_factory=set)  # likewise
     notes: list[str] = field(default_factory=list)
     _explained: set[int | None] = field(default_factory=set)  # numbers of lines, on this page
     _clues: dict[str, dict[tuple[str, ...], list[Clue]]] = field(default_factory=lambda: defaultdict(dict))
@@ -99,8 +101,10 @@ class Case:
         for read in (attempts.read, sizes.read, listings.read, own_output.read):
             self.add(read(page))
         self.addresses += islice(addresses.read(page), max(_MOST_KINDS - len(self.addresses), 0))
-        if not self.scheduler and (page.first == 1 or not page.continues):
-            self.scheduler = scheduler_in(page.text[:20_000] + page.text[20_000:][-20_000:])
+        if page.first == 1 or not page.continues:
+            ends = page.text[:20_000] + page.text[20_000:][-20_000:]
+            self.scheduler = self.scheduler or scheduler_in(ends)
+            self.tools |= tools_in(ends)
         if context.own_jobs:
             self.own_files.add(page.name)
         if len(self.own_jobs) < MOST_FACTS:

@@ -22,6 +22,7 @@ from coordinator.explain.context import same_job, seconds_between
 from coordinator.explain.joining import Group, join
 from coordinator.explain.next_step import next_step
 from coordinator.explain.pages import NEARBY
+from coordinator.explain.tools import setting_for
 from coordinator.explain.triggered_warnings import triggered_warnings
 from coordinator.explain.weighing import weighed
 from probes.text import count
@@ -166,7 +167,7 @@ def _finding(case: Case, group: Group) -> Finding:
         lead.subject,
         lead.certainty,
         _evidence(group),
-        next_step(lead, nodes, case.scheduler),
+        next_step(lead, nodes, case.scheduler, "" if group.parent else setting_for(lead, case.tools)),
         nodes,
         (*lead.details, *candidates, *_findings(case, group.children)),
         untested=lead.cause in WAITS,

@@ -2,12 +2,14 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from agent.findings.causes import addresses, jobs, paths
 from agent.findings.causes.own import LOG_HARMLESS
 from agent.findings.finding import INFO, LIKELY, POSSIBLE
 from coordinator.explain.clues import Clue
+from coordinator.explain.facts import from_outside
 from coordinator.explain.pages import NEARBY, Page
 from coordinator.explain.readers.listings import loopback_names
 from coordinator.explain.records import PROMPT, is_prose
@@ -41,7 +43,6 @@ _CONNECTED = re.compile(
     rf"(?:has connected|Registered) to:? {{1,30}}(?:\w{{3}}://|\[)({_HOST})\]?:(\d{{1,5}})"
 )
 _OPEN_PORT = re.compile(rf"Connection to ({_HOST}) (?:\(\S{{1,40}} )?(\d{{5}}) port \S{{1,20}} succeeded")
-_PUBLIC = re.compile(r"\.(?:com|org|io|co|net|ai)$")
 _AT_A_PROMPT = re.compile(PROMPT)
 _ABOUT_DIALLING = re.compile(r"connect|trying|dial|remote|peer|address|url", re.IGNORECASE)
 _WORKER = re.compile(r"worker|nanny|c10d|gloo|nccl|\brank|executor|interchange|engine|slot\d", re.IGNORECASE)
@@ -123,9 +124,8 @@ def with_endpoint(clue: Clue, message: str, page: Page) -> list[Clue]:
             _from_local_address(clue, endpoint)
             or _loopback(clue, from_worker=bool(_WORKER.search(page.around(index))))
         ]
-    if endpoint.port in ("80", "443") and _PUBLIC.search(endpoint.host):
-        fix = "Compute nodes often cannot reach outside sites. Download first, or set https_proxy."
-        return [clue._replace(fix=fix, options=endpoint.as_options)]
+    if endpoint.port in ("80", "443") and endpoint.address and endpoint.address.is_global:
+        return [from_outside(clue)._replace(options=endpoint.as_options)]
     if ":" in endpoint.host and clue.cause is not addresses.NET_REFUSED:
         summary = f"{clue.summary}; it is an IPv6 address, and IPv4 may work"
         clue = clue._replace(
@@ -147,12 +147,16 @@ def _other_high_port(page: Page, index: int, endpoint: Endpoint) -> str:
 
 def _connects_later(page: Page, index: int, endpoint: Endpoint) -> bool:
     """Workers often start before their server. In a person's own test, the success may be another host's."""
-    for line in (line[:500] for line in page.lines[index + 1 : index + 3 * NEARBY]):
-        if is_prose(line) or _AT_A_PROMPT.match(line):
-            break
-        if (success := _CONNECTED.search(line)) and Endpoint(*success.groups()) == endpoint:
-            return True
-    return False
+    last = _connections(page).get(endpoint, 0)
+    between = (line[:500] for line in page.lines[index + 1 : min(last, index + 3 * NEARBY)])
+    return last > index and not any(is_prose(line) or _AT_A_PROMPT.match(line) for line in between)
+
+
+@lru_cache(maxsize=1)
+def _connections(page: Page) -> dict[Endpoint, int]:
+    """The line of the last success at each address."""
+    found = page.find(_CONNECTED) if page.mentions("connected to", "registered to") else ()
+    return {Endpoint(*match.groups()): index for index, match in found}
 
 
 def _nearby(page: Page, index: int) -> Endpoint | None:

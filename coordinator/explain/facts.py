@@ -12,13 +12,14 @@ import msgspec
 from agent.findings.causes import BY_CODE
 from agent.findings.causes.logs import FS_SHM_SMALL
 from agent.findings.causes.node import FS_FULL, NODE_LIMIT
-from agent.findings.explains import is_among
+from agent.findings.explains import FAILED_CONNECTIONS, is_among
 from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import safe
 
 _ERRNO = re.compile(r"(?i:\berrno|\bos error)[ =:(]{1,3}(\d{1,3})\b|\b(E[A-Z]{3,14})\b")
 _PATH = re.compile(r"(?<![\w/:.])/[\w.+@-]{1,100}(?:/[\w.+@-]{1,100}){0,30}")
+_SHARED_MEMORY = re.compile(r"/dev/shm|shm_open|SemLock|</torch_|NCCL WARN")
 _MEMLOCK = re.compile(r"(?i:memlock)\D{1,20}(\d{4,12})\b")
 _ADVICE = re.compile(
     r"(?:^|[:.;,(] {0,3})((?:please|try|hint|run|re-?run|use|set|check|make sure|ensure|consider|install"
@@ -26,6 +27,13 @@ _ADVICE = re.compile(
     re.IGNORECASE,
 )
 _OUTER = "job.cannot-exec sched.start-failed"  # what a runtime or driver that fails is reported as
+_NO_WAY_OUT = f"{FAILED_CONNECTIONS} dns.unresolved"
+_PUBLIC_SITE = re.compile(
+    r"(?:https://|host='|(?:host:?|lookup|resolve|connect to) '?)[\w.-]{1,80}\.(?:com|org|io|co|net|ai)\b"
+    r"(?![.-]\w|(?:', port=|:| port )(?!443|80\b)\d)"
+)
+_JOINED_WORDS = re.compile(r"\b_?([A-Za-z]{3,60}(?:Error|Exception))\b")
+_WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _CHAIN = re.compile(r"(?<!\d): {1,8}(?=\S)")
 
 
@@ -43,8 +51,9 @@ def _topics() -> list[Topic]:
 
 
 def topic_of(message: str) -> Topic | None:
-    """A word inside a path or a dotted name says nothing about the error."""
-    lower = message.lower()
+    """A word inside a path or a dotted name says nothing about the error, but one in an exception's does."""
+    names = " ".join(_WORD_START.sub(" ", name) for name in _JOINED_WORDS.findall(message))
+    lower = f"{message} {names}".lower()
     fitting = (each for each in _topics() if re.search(rf"(?<![\w/.-])/?(?:{each.words})(?![\w-])", lower))
     return next(fitting, None)
 
@@ -61,13 +70,21 @@ def errno_words(message: str) -> str:
 def innermost(message: str) -> str:
     """The end of a chain such as `while starting: set-up failed: no such user`, if that can stand alone."""
     links = _CHAIN.split(message)
-    start = max(len(links) - 2, 0) if len(links) > 3 else 0
+    start = len(links) - 2 if len(links) > 3 and "{" not in message else 0
     return ": ".join(links[start:])
 
 
 def own_advice(lines: Iterable[str]) -> str:
     found = next(filter(None, (_ADVICE.search(line.strip()[:400]) for line in lines)), None)
     return f'The program advises: "{safe(found[1]).rstrip(").")}".' if found else ""
+
+
+def from_outside(clue: Clue) -> Clue:
+    fix = (
+        "Compute nodes often cannot reach outside sites. Download on the login node first, "
+        "or set https_proxy to the site's proxy."
+    )
+    return clue._replace(fix=fix, about=("outside",))
 
 
 def with_facts(clue: Clue, message: str) -> Clue:
@@ -83,13 +100,15 @@ def with_facts(clue: Clue, message: str) -> Clue:
         if is_among(inner, "container.* gpu.*"):
             summary = f'{clue.summary}: "{safe(innermost(message))}"'
             return clue._replace(cause=inner, certainty=POSSIBLE, summary=summary, fix="", behind=())
-    path = _PATH.search(message)
-    if not path or not clue.cause.code.startswith("fs."):
-        return clue
-    if clue.cause is FS_FULL and "/dev/shm" in message:
+    if is_among(clue.cause, _NO_WAY_OUT) and _PUBLIC_SITE.search(message):
+        return from_outside(clue)
+    if clue.cause is FS_FULL and _SHARED_MEMORY.search(message):
         return clue._replace(
             cause=FS_SHM_SMALL, summary="/dev/shm, the node's shared memory, is full", fix=""
         )
+    path = _PATH.search(message)
+    if not path or not clue.cause.code.startswith("fs."):
+        return clue
     if clue.cause is FS_FULL and (local := re.match(r"(?:/var)?/tmp\b", path[0])):
         fix = f"Point TMPDIR, and whatever the job writes to {local[0]}, at a larger folder, such as scratch."
         return clue._replace(summary=f"{local[0]} on the node is full", fix=fix)

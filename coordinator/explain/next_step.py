@@ -35,10 +35,13 @@ def scheduler_in(text: str) -> Wording | None:
     return next((each for each in wordings() if re.search(each.marks, text)), None)
 
 
-def next_step(clue: Clue, nodes: tuple[str, ...], scheduler: Wording | None) -> str:
+def next_step(clue: Clue, nodes: tuple[str, ...], scheduler: Wording | None, setting: str = "") -> str:
+    """`setting` says where to make the change, in the tool at hand."""
     if clue.cause is SCHED_REJECTED and not clue.fix:  # its general advice names the options of `run`
         clue = clue._replace(fix="Change in the job's request what the message names, and submit again.")
     fix = _fitted(clue, scheduler) if scheduler else clue.fix
+    if setting:
+        fix = f"{fix or clue.cause.advice} {setting}"
     if clue.certainty != POSSIBLE and clue.cause not in _ALWAYS and not clue.behind:
         return fix
     if is_among(clue.cause, NOT_SETTLED_BY_A_RUN) or (scheduler and not scheduler.tested):
