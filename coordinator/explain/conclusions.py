@@ -22,6 +22,7 @@ from coordinator.explain.context import same_job, seconds_between
 from coordinator.explain.joining import Group, join
 from coordinator.explain.next_step import next_step
 from coordinator.explain.pages import NEARBY
+from coordinator.explain.symptoms import is_symptom, with_usual_reasons
 from coordinator.explain.tools import setting_for
 from coordinator.explain.triggered_warnings import triggered_warnings
 from coordinator.explain.weighing import weighed
@@ -132,12 +133,15 @@ def _capped(case: Case, clues: list[Clue]) -> list[Clue]:
 
 
 def _findings(case: Case, groups: list[Group]) -> list[Finding]:
-    ranked = rank(_finding(case, group) for group in groups)
+    findings = [(_finding(case, group), group) for group in groups]
+    ranked = rank(finding for finding, _ in findings)
     earlier = [each for each in ranked[1:] if _comes_first(each, ranked[0])]
     if earlier:
         first = min(earlier, key=lambda each: each.evidence[0].line or 0)
         ranked.insert(0, ranked.pop(ranked.index(first)))
-    return ranked
+    # Only now, since a plain symptom still ranks above a vague message.
+    symptoms = [finding for finding, group in findings if not group.parent and is_symptom(group.lead)]
+    return [each._replace(certainty=POSSIBLE) if each in symptoms else each for each in ranked]
 
 
 def _comes_first(one: Finding, other: Finding) -> bool:
@@ -151,7 +155,7 @@ def _comes_first(one: Finding, other: Finding) -> bool:
 
 
 def _finding(case: Case, group: Group) -> Finding:
-    lead = group.lead._replace(behind=()) if group.parent else group.lead
+    lead = group.lead._replace(behind=()) if group.parent else with_usual_reasons(group.lead)
     nodes = tuple(sorted({clue.node or clue.printed_on for clue in group.clues} - {""}))
     candidates = [
         *(_candidate(case, "or else", cause, lead, nodes) for cause in lead.rivals),

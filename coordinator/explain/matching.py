@@ -14,9 +14,6 @@ from coordinator.explain.messages import Entry, entries
 from coordinator.explain.pages import Page
 from coordinator.explain.records import Record
 
-WARNING_ONLY = re.compile(
-    r"(?:(?<!Mismatch)Warning|WARNING)(?::|\]| in) |WARN\[\d|level=warning|checking (?:for|whether) "
-)
 _MOST_REPEATS = 4  # of one phrase in one record
 
 

@@ -28,7 +28,7 @@ _STARTS = re.compile(
     r"|Traceback|\[[IWE]\d{0,4} "
     r"|\[[\w.-]{1,64}(?::\d+)?\]|(?:\S{0,200}sh|\S{1,200}(?:Error|Exception)|qsub|sbatch|srun"
     r"|slurm\w*|ERROR|WARNING|Error|ssh):\s|\S{1,200}: line \d|distributed\.|raise "
-    r"|\d{1,5}: slurm)"
+    r"|\d{1,5}: slurm|[a-z_][\w.]{1,200}\.[A-Z]\w{1,60}: )"
 )
 _PERSONAL = re.compile(
     r"(?<![\w/.=-])(?:I(?:'?m|'ve|'d)?(?![/.])|(?i:we|we've|we're|my(?![._])|our|me|us|you|your"

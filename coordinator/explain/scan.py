@@ -7,12 +7,13 @@ from agent.findings.causes import BY_CODE
 from agent.findings.causes.environment import ENV_VERSION_MISMATCH
 from agent.findings.causes.jobs import JOB_CANNOT_EXEC
 from agent.findings.causes.node import CGROUP_UNUSABLE, FS_NOT_WRITABLE
-from agent.findings.finding import CERTAINTIES, CONFIRMED, INFO, LIKELY, POSSIBLE
+from agent.findings.explains import FAILED_CONNECTIONS, is_among
+from agent.findings.finding import CERTAINTIES, CONFIRMED, INFO, LIKELY, POSSIBLE, WARNING
 from coordinator.explain.clues import Clue, fill
 from coordinator.explain.context import Context, host_name, slot_host
 from coordinator.explain.endpoints import with_endpoint
 from coordinator.explain.facts import with_facts
-from coordinator.explain.matching import WARNING_ONLY, hits_in, winners
+from coordinator.explain.matching import hits_in, winners
 from coordinator.explain.messages import Entry
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.records import STAMPED, Record, Voice, records, voice
@@ -20,6 +21,11 @@ from coordinator.explain.tables import looked_up
 
 _HIGHEST_CERTAINTY = {Voice.PROGRAM: CONFIRMED, Voice.REPORTED: LIKELY, Voice.MENTIONED: POSSIBLE}
 _OFTEN_OPTIONAL = (JOB_CANNOT_EXEC, ENV_VERSION_MISMATCH, FS_NOT_WRITABLE, CGROUP_UNUSABLE)
+_WARNS = re.compile(
+    r"(?:(?<!Mismatch)Warning|WARNING)(?::|\]| in) |WARN\[\d|level=warning|checking (?:for|whether) "
+    r"|\bUCX {1,4}WARN\b|\[W\d{0,4} "
+)
+_FATAL_THOUGH_WARNED = f"{FAILED_CONNECTIONS} net.peer-blocked job.* sched.*"  # the program then hangs
 
 
 def scan(page: Page, context: Context) -> Iterator[Clue]:
@@ -48,8 +54,11 @@ def clues_in(record: Record, page: Page, context: Context) -> list[Clue]:
 
 def _with_certainty(clue: Clue, record: Record, match: re.Match[str], speaker: Voice) -> Clue:
     """The clue, less certain if a person wrote it or the program only warns."""
-    if clue.cause in _OFTEN_OPTIONAL and _only_warns(record, match.start()):
-        return clue._replace(certainty=POSSIBLE, severity=INFO, behind=())
+    if clue.severity != INFO and _only_warns(record, match.start()):
+        if clue.cause in _OFTEN_OPTIONAL:
+            return clue._replace(certainty=POSSIBLE, severity=INFO, behind=())
+        if not is_among(clue.cause, _FATAL_THOUGH_WARNED):
+            return clue._replace(certainty=POSSIBLE, severity=WARNING)
     return clue._replace(certainty=max(clue.certainty, _HIGHEST_CERTAINTY[speaker], key=CERTAINTIES.index))
 
 
@@ -58,7 +67,7 @@ def _only_warns(record: Record, offset: int) -> bool:
     part = record.part_at(offset)
     if part and record.parts[part - 1].endswith(" :"):  # R gives the warning's text on the next line
         part -= 1
-    return bool(WARNING_ONLY.search(record.text, record.span_of(part)[0], offset))
+    return bool(_WARNS.search(record.text, record.span_of(part)[0], offset))
 
 
 def _clue(entry: Entry, match: re.Match[str], record: Record, page: Page, context: Context) -> Clue:

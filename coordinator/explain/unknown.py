@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from agent.findings.causes import BY_CODE
 from agent.findings.causes.jobs import JOB_KILLED, SCHED_REJECTED
 from agent.findings.causes.logs import LOG_UNEXPLAINED
-from agent.findings.finding import LIKELY, POSSIBLE
+from agent.findings.finding import LIKELY, POSSIBLE, WARNING
 from coordinator.explain import facts
 from coordinator.explain.blocks import Kind, typed
 from coordinator.explain.clues import Clue
@@ -24,27 +24,34 @@ _FATAL_REACH = 400
 _LABELLED = re.compile(r"\bERROR\b|\b[Ee]rror(?::| in )")
 _FATAL = re.compile(r"\b(?:fatal|FATAL|Fatal|ERROR ~)|^[\w.]{0,100}(?:Error|Exception)\b")
 _COMPLAINT = re.compile(
-    r"(?<![\w/='-])(?:fail(?:ed|ure)|(?:[a-z]{0,30}(?:error|exception)|fatal)(?= ?[:\]]| --? |$)"
+    r"(?<![\w/='-])(?:fail(?:ed|ure)|(?:[a-z]{0,40}(?:error|exception)|fatal)(?= ?[:\]]| --? |$)"
     r"|(?-i:ERROR|FATAL|Error \w+|Missing[A-Z]\w+|OOMKilled)|syntax error"
     r"|exit\w* with (?:status|code) [1-9]\d*|(?:connection|socket) closed (?:by remote|when)"
     r"|unable to|can(?:no|')t|could(?: no|n')t|denied|refused|rejected|invalid|exceeded|expired|errno"
     r"|unauthorized|unreachable|unsatisfiable|insufficient|out of memory|illegal \w+|core dumped"
     r"|timed out|timeout (?:from|after|while)|no such file|reset by peer|lost (?:connection|contact)"
-    r"|missing output file\(s|version mismatch|not (?:found|valid|allowed|permitted|submitted|authorized)"
+    r"|missing output file\(s|version mismatch(?:ed)?|no such \w+|too many|exceeds|(?:job|was) killed"
+    r"|not (?:found|valid|allowed|permitted|submitted|authorized)"
+    r"|not (?:responding|implemented|compatible|available)|does(?: no|n')t (?:exist|match)"
+    r"|(?-i:Cuda failure|CRASH|ABORT|job\.exception|err(?=\[\d)|\w+Exception|what(?=\(\):))"
     r")(?![\w/='-])",
     re.IGNORECASE,
 )
 _IN_PASSING = re.compile(
     r"\b(?:INFO|DEBUG|\w*[Ww]arning|WARN(?:ING)?|PASSED|e?grep)\b|^\s*(?:\[[IW]\d* |W |-- |[Cc]hecking )"
     r"|\b(?:[Ii]gnor(?:ed|ing)|[Cc]ontinuing|fall(?:ing)? back|will retry|above exception|notice)\b"
+    r"|\b(?:used instead|proceed without|disregarding)\b"
     r"|\b(?:debug\d?|Subject|Re):|\b(?:[Ff]ix(?:e[sd])?|bug) "
     r"|\b(?i:failed|failure|error|rejected|invalid)"
     r"[\w ]{0,20}[:=]\s*(?:0|[Ff]alse|None|[-\d]*\.\d\S*)(?!\S*\w)"
-    r"|\b(?:0|[Nn]o) (?:\w+ )?(?:fail|error)|(?i:std\.?|standard) (?i:error)"
+    r"|(?<!task )(?<!rank )\b(?:0|[Nn]o) (?:\w+ )?(?:fail|error)|(?i:std\.?|standard) (?i:error)"
     r"|= -1 E[A-Z]{2}"  # strace shows every place where a program looks
 )
 _SUPPOSED = re.compile(r"\b(?:would|might|[Ii]f you|[Ww]hen(?:ever)?(?! trying))\b")
 _RECOVERED = re.compile(r"\b(?:now responding|recovered|reconnected|Pulling from)\b")
+_CALLED_AN_ERROR = re.compile(r"(?i:error|fatal|exception|fail|exit|\S: )")
+_GIVES_UP = re.compile(r"(?i:\bexit|\babort|terminat|giving up|shutting down|cancel|traceback)")
+_REST = re.compile(r"\s|\W{3}|.{0,80}[$%] ?$")  # of the error: its details, a rule, or the shell's prompt
 _NEW_MESSAGE = re.compile(r"[A-Z\[({*]|\d{4}|\S{1,80}: ")
 _EXITS = re.compile(r"(?i:exit\w* with)")  # the reason is then in the line before
 _SHELL_LINE = re.compile(r"\S{1,200}: (?:eval: )?line \d{1,9}: ")
@@ -53,7 +60,7 @@ _ACCEPTED = re.compile(r"(?i:submitted (?:batch|to)|granted job|has been submitt
 _REFUSAL = re.compile(
     r"(?i:\b(?:must|needs?|requires?|required|missing|sorry|only|not)\b)"
 )  # in a site's own words
-_NOT_SUBMITTED = re.compile(r"(?i:job not submitted|request aborted by esub)")
+_NOT_SUBMITTED = re.compile(r"(?i:job not submitted|request aborted by esub|job (?:was )?rejected)")
 _OTHER_SOFTWARE = re.compile(
     r"\b(?:jenkins|gitlab|git\s|nginx|gunicorn|celery|sidekiq|npm|cron|mysql|psql|helm|kubectl|terraform)",
     re.IGNORECASE,
@@ -87,8 +94,22 @@ def guesses(page: Page, context: Context, known: set[int | None]) -> Iterator[Cl
         start = index if _FATAL.search(text) else index - 2
         if not known.isdisjoint(range(page.first + start, page.first + index + len(message.parts))):
             continue
-        if kind is Kind.OUTPUT or _is_said_by_a_program(message, complaint):
-            yield from _guess(page, context, message, command)
+        if kind is Kind.OUTPUT or _NOT_SUBMITTED.search(text) or _is_said_by_a_program(message, complaint):
+            outlived = _is_outlived(page, message, written)
+            for clue in _guess(page, context, message, command):
+                slight = outlived or (clue.cause is LOG_UNEXPLAINED and not _CALLED_AN_ERROR.search(text))
+                yield clue._replace(severity=WARNING) if slight and clue.certainty == POSSIBLE else clue
+
+
+def _is_outlived(page: Page, message: Record, written: list[int]) -> bool:
+    """Whether the program went on with its work, or the error is one that Python ignores at exit."""
+    if "Exception ignored in" in "".join(page.lines[max(message.line - 20, 0) : message.line + 1]):
+        return True
+    later = [page.lines[index][:600] for index in written[-_LABELLED_REACH:] if index > message.line]
+    ordinary = [line for line in later if not is_prose(line) and not facts.own_advice([line])]
+    if _FATAL.search(message.text) or any(_GIVES_UP.search(line) for line in (message.text, *later)):
+        return False
+    return bool(ordinary) and not _COMPLAINT.search(ordinary[-1]) and not _REST.match(ordinary[-1])
 
 
 def _messages(record: Record) -> Iterator[Record]:

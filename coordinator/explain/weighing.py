@@ -21,6 +21,9 @@ _BEING_STOPPED = re.compile(
 # What a workflow tool says around the error of one of its steps.
 _WRAPPER = re.compile(r"Error (?:executing|in rule)|Command error|execution failed|ChildFailedError")
 
+# Warnings of these often foretell a failure. Others, such as noise from start-up files, seldom do.
+_FORESIGHT = "dns.* net.* port.* gpu.* node.limit env.bad-setting env.version-mismatch"
+
 
 def weighed(case: Case, clues: list[Clue]) -> list[Clue]:
     clues = _before_success(case, _beside_good_jobs(case, clues))
@@ -32,7 +35,20 @@ def weighed(case: Case, clues: list[Clue]) -> list[Clue]:
     known = [clue for clue in clues if not clue.guess]
     faults = [clue for clue in known if clue.severity == ERROR or clue.cause in WAITS]
     guesses = [clue for clue in clues if clue.guess and all(_goes_deeper(clue, each) for each in faults)]
-    return known + (_best(guesses) if guesses else [] if faults else _differences(case))
+    if any(clue.severity == ERROR for clue in clues):  # then no guess was outlived
+        guesses = [clue._replace(severity=ERROR) for clue in guesses]
+    clues = known + (_best(guesses) if guesses else [] if faults else _differences(case))
+    return [_come_true(clue, clues) for clue in clues]
+
+
+def _come_true(clue: Clue, clues: list[Clue]) -> Clue:
+    """A warning that would account for every error is their possible cause."""
+    if clue.severity != WARNING or not is_among(clue.cause, _FORESIGHT):
+        return clue
+    errors = [each for each in clues if each.severity == ERROR and each.cause is not JOB_EXITED_EARLY]
+    if errors and all(explains(clue.cause, each.cause) for each in errors):
+        return clue._replace(severity=ERROR, certainty=POSSIBLE)
+    return clue
 
 
 def _beside_good_jobs(case: Case, clues: list[Clue]) -> list[Clue]:
@@ -85,7 +101,6 @@ def _best(guesses: list[Clue]) -> list[Clue]:
     best = min(
         guesses,
         key=lambda clue: (
-            clue.severity != ERROR,
             clue.cause is LOG_UNEXPLAINED,
             CERTAINTIES.index(clue.certainty),
             is_among(clue.cause, SYMPTOMS + " net.idle-dropped"),

@@ -20,7 +20,9 @@ _LOOPBACK = re.compile(
 _WORKER = re.compile(r"Start worker at: {1,30}\w{3}://(?!127\.)([\w.-]{1,80}:\d{1,5})")
 _OWN_NAME = re.compile(r"\s{0,8}\[?([a-z][\w.-]{0,80}):\d")  # as NCCL and Open MPI begin their lines
 _MALFORMED = re.compile(
-    r"://(?:[\w.-]{1,80}: [a-z]{2}[^\n]{0,60}|[\w.-]{1,80}:(?:None|NA|null)\b|(?:None)?:\d{1,5}\b)"
+    r"(?:tcp|tls|ucx|https?)://(?:[a-z]{1,20}: [a-z]{2}[^\n]{0,60}"
+    r"|[\w.-]{1,80}:(?:None|NA|null)\b|(?:None)?:\d{1,5}\b)"
+    r"|address[= ]:\d{2,5}\b"
     r"|(?:connect\w{0,3} to|dial tcp) (?:\w{3,5}://)?[\w.-]{1,80}:0\b(?![.:]\d)",
     re.IGNORECASE,
 )
@@ -41,13 +43,12 @@ def read(page: Page) -> Iterator[Clue]:
             POSSIBLE,
             f"the address given out is {match[1]}, which leads every host to itself",
             (page.quote(index),),
-            fix="Name an interface that the hosts share (see `ip -br address`): NCCL_SOCKET_IFNAME and "
-            "GLOO_SOCKET_IFNAME for torch, `--interface` for Dask, or the server's own listening address.",
+            fix="Give out an address on a network that the hosts share: `ip -br address` lists them.",
             node=page.host(index) or (named[1] if named else ""),
         )
-    for index, match in _found(page, _MALFORMED, "://", ":0"):
-        if not _ERROR_AFTER_URL.search(match[0].partition(" ")[2] if match[0][0] == ":" else ""):
-            summary = f'the address is malformed: "{safe(match[0].lstrip(":/"))}"'
+    for index, match in _found(page, _MALFORMED, "://", ":0", "address"):
+        if "Listening" not in page.lines[index] and not _ERROR_AFTER_URL.search(match[0].partition(": ")[2]):
+            summary = f'the address is malformed: "{safe(match[0])}"'
             yield Clue(NET_BAD_ADDRESS, LIKELY, summary, (page.quote(index),))
     for index, match in _found(page, _FIREWALL, "dpt="):
         source, port = safe(match[1]), match[2]

@@ -22,10 +22,12 @@ from coordinator.schedulers.codes import PERMANENT, Row
 WRAPPERS = re.compile(
     r"(?:(?:failed|terminated|[Ee]xited)\swith\s(?:an?\s)?(?:unix\s|error\s|non-zero\s)?"
     r"exit\s(?:code|status)(?:\sof)?|Command exit status:)[\s(]{1,8}(?=[1-9])(?P<status>\d{1,3})\b"
+    r"(?!\) -- (?:Execution is retried|Error is ignored))"
 )
 WORKFLOW_DONE = re.compile(
     r"\b(\d{1,9}) of \1 steps \(100%\) done"  # Snakemake
     r"|WorkflowStats\[succeeded\w{0,9}=[1-9]\d{0,9}; failedCount=0;"  # Nextflow
+    r"|\] Pipeline completed successfully ?-"  # nf-core
 )
 _SAYS_SO = re.compile(
     r"(?i:(?:job|workflow|pipeline|run) (?:has )?(?:completed|finished) successfully)"
