@@ -10,7 +10,8 @@ from probes.network.redial import icmp_spent
 from probes.text import duration
 
 COLLECTOR_BUSY = "the collector was too busy to answer"
-NEIGHBOUR_WAIT = 2.5  # the kernel gives up on ARP or neighbour discovery after 3 s
+# A rule answers at once. ARP gives up 3 s after the first packet, which may have been another node's.
+NEIGHBOUR_WAIT = 0.3
 
 # ICMP "destination unreachable" by (type, code): type 3 is IPv4's, and type 1 is IPv6's.
 _PROHIBITED = {(3, 9), (3, 10), (3, 13), (1, 1), (1, 5), (1, 6)}
@@ -128,7 +129,7 @@ def _error(dial: Dial, attempt: Attempt) -> Outcome:
     if error in _ROUTING_ERRORS:  # and a kernel too old to show the ICMP message
         if attempt.seconds >= NEIGHBOUR_WAIT:
             return _outcome(
-                causes.NET_HOST_DOWN, f"{error} after 3 s, as when nobody holds it", attempt, LIKELY
+                causes.NET_HOST_DOWN, f"{error} after a wait, as when nobody holds it", attempt, LIKELY
             )
         return _outcome(causes.NET_PROHIBITED, f"{error} at once: a firewall, or no route", attempt, POSSIBLE)
     return Outcome(UNTESTED, f"the node could not make the call ({error})", attempt.seconds)
