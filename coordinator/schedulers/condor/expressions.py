@@ -80,7 +80,9 @@ _IMPLIED = {
         "the slot cannot run the job's kind of container_image or docker_image",
         "use an image of another kind, or none",
     ),
-    r"TARGET.HasJava": Implied("universe is java, and the slot has no Java", "bring one in a vanilla job"),
+    r"TARGET.HasJava": Implied(
+        "universe is java, and the slot has no Java", "bring your own Java in a vanilla job"
+    ),
     r"TARGET.HasEncryptExecuteDirectory": Implied(
         "the slot cannot do encrypt_execute_directory", "do without", "encrypt_execute_directory = false"
     ),

@@ -172,3 +172,17 @@ def test_ads_in_json_on_one_line_are_matched():
 
     assert codes(8, 16)[0] == ["sched.never-matches"]
     assert codes(8, 128) == ([], ["A free slot matches job 3.0."])
+
+
+@pytest.mark.parametrize(
+    ("start", "is_refused"),
+    [
+        ('stringListMember(TARGET.Owner, "ana,li")', False),
+        ('stringListMember(TARGET.Owner, "ana")', True),
+        ('userMap("groups", TARGET.Owner) == "physics"', False),  # only the slot has that map
+    ],
+)
+def test_a_policy_may_call_htcondor_s_own_functions(start, is_refused):
+    report = explain_match(job(MEMORY), slot("a", Start=start))
+
+    assert (report.verdict == "failed") == is_refused, report

@@ -194,18 +194,18 @@ def test_no_file_breaks_the_reader(text):
 
 def run_like(pool, text, *options):
     pool.login.write("job.sub", f"executable = /bin/true\n{text}\nqueue\n")
-    return pool.login.report("run", "--nodes", "all", "--like", "job.sub", *QUICK, *options)
+    return pool.login.report("run", "--nodes", "n1,n2", "--like", "job.sub", *QUICK, *options)
 
 
 def test_a_job_that_transfers_nothing_needs_a_shared_filesystem(pool):
     report = run_like(pool, "should_transfer_files = NO", "--probes", "transfer")
 
     assert report.states == {"n1": "ok", "n2": "failed"}, report
-    assert "FileSystemDomain" in evidence_of(report.finding("sched.never-matches"))
+    assert "should_transfer_files is NO" in evidence_of(report.finding("sched.never-matches"))
 
 
 def test_a_job_that_transfers_if_needed_runs_with_shared_files_or_a_plug_in(pool):
-    report = run_like(pool, "should_transfer_files = IF_NEEDED\ntransfer_input_files = a, tape://b")
+    report = run_like(pool, "should_transfer_files = IF_NEEDED\ntransfer_input_files = 300.dat, tape://b")
 
     assert (report.states, alarms(report)) == ({"n1": "ok", "n2": "ok"}, set()), report
 
@@ -214,17 +214,36 @@ def test_a_url_that_no_plug_in_fetches_needs_shared_files(pool):
     report = run_like(pool, "transfer_input_files = other://b")
 
     assert report.states == {"n1": "ok", "n2": "failed"}, report
-    domain, plug_in = report.finding("sched.never-matches")["evidence"]
-    assert "FileSystemDomain" in domain["text"]
-    assert '"other"' in plug_in["text"]
+    assert "plug-in for other://" in evidence_of(report.finding("sched.never-matches"))
 
 
 def test_a_universe_and_a_url_each_ask_something_of_the_node(pool):
-    report = run_like(pool, "universe = java\nshould_transfer_files = YES\ntransfer_input_files = tape://b")
+    transfer = "should_transfer_files = YES\ntransfer_input_files = tape://b"
+
+    report = run_like(pool, f"universe = java\narguments = Main\n{transfer}")
 
     assert report.states == {"n1": "failed", "n2": "ok"}, report
-    assert "HasJava" in evidence_of(report.finding("sched.never-matches"))
+    assert "no Java" in evidence_of(report.finding("sched.never-matches"))
     assert "tape" in evidence_of(report.finding("sched.never-matches"))
+
+
+@pytest.mark.parametrize(
+    "clause",
+    [
+        'stringListMember("{}", HasFileTransferPluginMethods)',
+        'stringList_regexpMember("^{}", HasFileTransferPluginMethods)',
+        'split(HasFileTransferPluginMethods)[0] == "{}"',
+    ],
+)
+@pytest.mark.parametrize("scheme", ["tape", "other"])
+def test_check_knows_the_functions_that_the_pool_knows(pool, clause, scheme):
+    clause = clause.format(scheme)
+    pool.login.write("job.sub", f"executable = /bin/true\nrequirements = {clause}\nqueue\n")
+    matches = bool(pool.login.run("condor_status", "-constraint", clause, "-af", "Name").stdout)
+
+    report = pool.login.report("check", "job.sub")
+
+    assert (report.verdict == "ok") == matches == (scheme == "tape"), report
 
 
 def test_a_vm_job_calls_for_the_vm_probe(pool):

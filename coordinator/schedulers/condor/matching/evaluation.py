@@ -1,7 +1,9 @@
 """Evaluates an expression of one ad against another. Without the htcondor extra, only plain numbers."""
 
+import os
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
+from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
@@ -26,6 +28,10 @@ def value(expression: str, mine: Ad, theirs: Ad) -> Any:
 
 
 def holds(clause: str, mine: Ad, theirs: Ad) -> bool:
+    """A clause that looks in a daemon's own map file cannot be judged here, and is given the benefit."""
+    texts = [clause, *(text for _, _, text in reached(clause, mine, theirs))]
+    if any("usermap(" in text.lower() for text in texts):
+        return True
     found = value(clause, mine, theirs)
     return isinstance(found, int | float) and bool(found)
 
@@ -54,10 +60,23 @@ def reached(expression: str, mine: Ad, theirs: Ad) -> Reached:
     return tuple((*key, text) for key, text in found.items())
 
 
+@cache
+def _classad() -> Any:
+    """Only htcondor2 defines stringListMember and its like. It is kept from the site's files and from DNS."""
+    before = os.environ.copy()
+    os.environ.update(CONDOR_CONFIG="ONLY_ENV", _CONDOR_NETWORK_HOSTNAME="localhost")
+    os.environ.update(_CONDOR_NETWORK_INTERFACE="127.0.0.1", _CONDOR_NO_DNS="true")
+    try:
+        import_module("htcondor2")
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
+    return import_module("classad2")
+
+
 @lru_cache(maxsize=4096)
 def _evaluated(expression: str, attributes: Reached) -> Any:
-    import classad2
-
+    classad2 = _classad()
     ads = (classad2.ClassAd(), classad2.ClassAd())
     for side, name, text in attributes:
         ads[side][name] = _parsed(text)
@@ -69,8 +88,7 @@ def _evaluated(expression: str, attributes: Reached) -> Any:
 
 
 def _parsed(expression: str) -> Any:
-    import classad2
-
+    classad2 = _classad()
     try:
         return classad2.ExprTree(expression)
     except (classad2.ClassAdException, ValueError):
