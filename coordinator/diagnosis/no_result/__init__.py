@@ -53,7 +53,7 @@ def _is_ruled_out(survey: Survey, finding: Finding, surveyed: SurveyedNode) -> b
 
 
 def _as_bad_sample(finding: Finding) -> Finding:
-    summary = "is not a node that this job can use"
+    summary = f"is not a node that this job can use: {finding.summary}"
     fix = "Nothing, unless your job should run there."
     return finding._replace(severity=INFO, summary=summary, fix=fix, untested=False, children=())
 
