@@ -127,6 +127,9 @@ class Condor(Simulated):
         slot = {"State": "Claimed", "Activity": "Busy", "Start": True}
         return json.dumps([{"Machine": node, **slot} for node in ("n1", "n2")])
 
+    def condor_config_val(self, *_):
+        return "/nonexistent/SchedLog\n"
+
     def condor_rm(self, words, _):
         for number, job in self.jobs.items():
             if job.name in words[-1]:

@@ -37,7 +37,7 @@ def test_the_main_job(condor):
     assert report.outcome(n2, "10.2.0.1") == "net.dropped"
     assert report.nodes["n2"]["via"] == ["output"]
     assert report.nodes["n1"]["via"] == ["network", "output"]
-    assert report.finding("dns.mismatch")["nodes"] == ["n3"]
+    assert report.finding("dns.mismatch", severity="warning")["nodes"] == ["n3"]
     (group,) = report.recommended
     assert (sorted(group["nodes"]), group["address"], group["login_interface"]) == (
         ["n1", "n3"],

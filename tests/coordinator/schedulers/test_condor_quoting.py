@@ -21,7 +21,7 @@ from coordinator.runs.folder import RunFolder
 from coordinator.runs.records import Job
 from coordinator.schedulers.condor.adapter import Condor
 from coordinator.schedulers.script import Payload
-from coordinator.schedulers.job_spec import Shape
+from coordinator.schedulers.job_spec import JobSpec
 
 class Dry(Condor):
     async def _offer(self, words, env, stdin, cwd):
@@ -30,9 +30,9 @@ class Dry(Condor):
 
 for line in sys.stdin:
     value, group = json.loads(line)
-    shape = Shape(group_by="Site", carried={"environment": {"X": value}})
-    condor, jobs = Dry(shape, RunFolder(pathlib.Path()), "run"), [Job("job-1", group=group)]
-    for name, text in condor.files(Payload("run", "", shape), jobs, {}).items():
+    spec = JobSpec(group_by="Site", carried={"environment": {"X": value}})
+    condor, jobs = Dry(spec, RunFolder(pathlib.Path()), "run"), [Job("job-1", group=group)]
+    for name, text in condor.files(Payload("run", "", spec), jobs, {}).items():
         pathlib.Path("private", name).write_text(text)
     trio.run(condor.submit, jobs, {})
     ad = classad2.parseOne(pathlib.Path("ad").read_text().replace("\\n\\n", "\\n"), classad2.ParserType.Old)

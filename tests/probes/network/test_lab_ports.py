@@ -156,7 +156,8 @@ def test_a_pool_s_daemons_are_dialled_and_ccb_needs_no_inbound_port(open_lab):
         report = pool.login.report("run", *options)
         plan = json.loads(pool.login.read(f"{report.dir}/run.json"))["plan"]
 
-    assert {"host": "10.2.0.1", "port": 9618, "role": "schedd"} in plan["settings"]["targets"]["targets"]
+    targets = {each["role"]: (each["host"], each["port"]) for each in plan["settings"]["targets"]["targets"]}
+    assert targets["schedd"] == ("10.2.0.1", 9618)
     finding = report.finding("net.dropped", subject=f"{LOGIN}:9618")
     assert (finding["nodes"], finding["severity"]) == (["n3"], "warning")
     assert "the pool's collector" in finding["summary"]
