@@ -6,7 +6,7 @@ from agent.findings.report import Report
 from coordinator.errors import BadInput
 from coordinator.explain.case import Case
 from coordinator.explain.conclusions import conclude
-from coordinator.explain.matching import may_match
+from coordinator.explain.matching import lines_that_may_match
 from coordinator.explain.pages import paginate, safe
 from coordinator.explain.repeats import MAX_REPEATS, Repeats
 from coordinator.explain.sources import Damaged, Source, Unreadable, chunks
@@ -18,12 +18,13 @@ def explain_sources(
     """`baseline` has the logs of jobs that worked."""
     case = Case(job, notes=list(notes), baseline_given=bool(baseline))
     every = [*baseline, *sources]
+    record_marks = [mark for reader in case.readers for mark in reader.record_marks]
     skipped = []
     for position, source in enumerate(every):
         good = position < len(baseline)
         if source.shared:
             case.shared_files.add(source.name)
-        repeats = Repeats(may_match, every_job=bool(job) or len(every) > 1)
+        repeats = Repeats(lines_that_may_match, record_marks, every_job=bool(job) or len(every) > 1)
         try:
             for page in paginate(source.name, chunks(source), repeats):
                 if not good:

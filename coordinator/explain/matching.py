@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 from itertools import islice
 from typing import NamedTuple
@@ -31,6 +31,7 @@ class _Form(NamedTuple):
     position: int  # of its phrase in the entry
     spelling: str
     words: frozenset[str]
+    key: str  # the longest of them
 
 
 def hits_in(record: Record, page: Page) -> list[Hit]:
@@ -46,8 +47,12 @@ def hits_in(record: Record, page: Page) -> list[Hit]:
     return hits
 
 
-def may_match(line: str) -> bool:
-    return bool(_candidates(phrases.shape(clean(line))))
+def lines_that_may_match(lines: Collection[str]) -> set[str]:
+    """Most pages lack some word of every phrase, which one look at all their lines shows."""
+    keys = {form.key for form in _forms_within(clean("\n".join(lines)))}
+    shapes = phrases.shape("\n".join(lines)).lower().split("\n") if keys else ()
+    suspects = {line for key in keys for line, shape in zip(lines, shapes, strict=True) if key in shape}
+    return {line for line in suspects if _forms_within(clean(line))}
 
 
 def winners(hits: list[Hit]) -> list[Hit]:
@@ -83,17 +88,21 @@ def _forms_by_longest_word() -> dict[str, list[_Form]]:
         for position, phrase in enumerate(entry.phrases):
             for spelling in phrases.spellings(phrase):
                 words = phrases.required_words(spelling)
-                index[max(sorted(words), key=len)].append(_Form(entry, position, spelling, words))
+                key = max(sorted(words), key=len)
+                index[key].append(_Form(entry, position, spelling, words, key))
     return dict(index)
+
+
+def _forms_within(text: str) -> list[_Form]:
+    """The few forms whose words are all there, so that a line's cost does not grow with the catalogue."""
+    index, words = _forms_by_longest_word(), phrases.words(text)
+    return [form for word in index.keys() & words for form in index[word] if form.words <= words]
 
 
 @lru_cache(maxsize=1024)
 def _candidates(shape: str) -> list[_Form]:
-    """The few forms whose words are all there, so that a line's cost does not grow with the catalogue."""
-    index, words = _forms_by_longest_word(), phrases.words(shape)
-    forms = [form for word in index.keys() & words for form in index[word] if form.words <= words]
     return sorted(
-        forms,
+        _forms_within(shape),
         key=lambda form: (
             form.entry.guess,
             form.position,

@@ -12,8 +12,9 @@ from itertools import product
 _CHOICE = re.compile(r"\{([^{}|]*\|[^{}]*)\}")
 _FIELD = re.compile(r"\{[#*]?\w+\}")
 _PART = re.compile(r"(\{[#*]?\w+\}|[a-z0-9]+)")
-_LETTERS = re.compile(r"[a-z]+")
-_NO_DIGITS = dict.fromkeys(b"0123456789")
+_DIGITS = b"0123456789"
+_NO_DIGITS = dict.fromkeys(_DIGITS)
+_LOWER_OR_SPACE = bytes(byte if bytes([byte]).isalpha() else 32 for byte in range(256)).lower()
 
 _FENCE = r"""\s;,'"`()<>\[\]=|"""  # never part of a field
 _FIELDS = {
@@ -36,7 +37,7 @@ def shape(text: str) -> str:
 
 
 def words(text: str) -> frozenset[str]:
-    return frozenset(_LETTERS.findall(shape(text).lower()))
+    return frozenset(text.encode("ascii", "replace").translate(_LOWER_OR_SPACE, _DIGITS).decode().split())
 
 
 def required_words(spelling: str) -> frozenset[str]:

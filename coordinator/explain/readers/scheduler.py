@@ -23,6 +23,7 @@ class SchedulerReader:
     title: ClassVar[str]
     asked_first: ClassVar[bool] = False  # by `explain --job`, as others would misread its job ids
     syntax: ClassVar[Syntax | None] = None  # of its directives in a job script
+    record_marks: ClassVar[tuple[str, ...]] = ()  # text in its listings, no line of which may be skipped
 
     def __init__(self, case: "Case") -> None:
         self.case = case

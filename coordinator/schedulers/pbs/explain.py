@@ -46,6 +46,7 @@ _COMMANDS = (
 
 class Reader(SchedulerReader):
     title = "PBS"
+    record_marks = ("job_state", "Exit_status", "Mom = ", '"Mom":', "ntype")
     syntax = Syntax(
         "#PBS", dialect.directives_of, "-v", own_variables="PBS_", cumulative=("-W", "-M"), shell="-S"
     )

@@ -50,6 +50,7 @@ _COMMANDS = (listings.cut_at_comma("sbatch", "--export=(?:ALL,)?"),)
 
 class Reader(SchedulerReader):
     title = "Slurm"
+    record_marks = ("JobState=", "NodeName=", "JobID", "NODELIST")
     syntax = Syntax(
         "#SBATCH",
         dialect.directives_of,

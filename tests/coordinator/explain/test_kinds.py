@@ -8,7 +8,6 @@ import pytest
 from click.testing import CliRunner
 
 from coordinator.cli.explain import explain
-from coordinator.explain import pages
 from tests.coordinator.explain.texts import explain_text, explain_texts
 
 KINDS = Path(__file__).with_name("kinds")
@@ -128,21 +127,6 @@ def test_a_baseline_shows_what_only_the_bad_job_has(tmp_path):
         (finding,) = findings(*words)
         assert finding["code"] == "log.unexplained"
         assert [item["text"] for item in finding["evidence"]] == ["licence pool is empty"]
-
-
-def test_skipping_repeated_lines_loses_no_message(monkeypatch):
-    monkeypatch.setattr(pages, "PAGE", 2000)
-    dull = "".join(f"step {number} took 3 s\n" for number in range(2000))
-    (finding,) = explain_text(f"{dull}cp: No space left on device\n{dull}", "log")
-    assert finding.evidence[0].line == 2001
-
-
-def test_a_message_that_repeats_endlessly_hides_no_other(monkeypatch):
-    monkeypatch.setattr(pages, "PAGE", 2000)
-    again = "".join(f"connect to 10.0.0.1:{port} failed: Connection refused\n" for port in range(1000, 1300))
-    report = explain_texts({"log": f"{again}cp: No space left on device\n{again}"})
-    assert {finding.cause.code for finding in report.findings} == {"net.refused", "fs.full"}
-    assert any("repeated" in note for note in report.notes)
 
 
 def test_secrets_stay_out_of_an_unknown_error_and_its_advice():

@@ -32,6 +32,7 @@ _MATCHING_CAUSES = (SCHED_NEVER_MATCHES, SCHED_BUSY, SCHED_NODE_ABSENT, VM_NOT_A
 
 class Reader(SchedulerReader):
     title = "HTCondor"
+    record_marks = (".000) ", "MyType", "JobStatus", "ClusterId", "Machine = ", "LastRemoteHost")
     asked_first = True
 
     def __init__(self, case: Case) -> None:
