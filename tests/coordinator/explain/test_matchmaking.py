@@ -180,6 +180,7 @@ def test_ads_in_json_on_one_line_are_matched():
         ('stringListMember(TARGET.Owner, "ana,li")', False),
         ('stringListMember(TARGET.Owner, "ana")', True),
         ('userMap("groups", TARGET.Owner) == "physics"', False),  # only the slot has that map
+        ('eval(strcat("Cp", "us")) > 1', False),
     ],
 )
 def test_a_policy_may_call_htcondor_s_own_functions(start, is_refused):

@@ -14,6 +14,8 @@ IS_COMPLETE = find_spec("classad2") is not None  # it is slow to load, and seldo
 NEEDS_EXTRA = "it needs the htcondor extra (`pip install 'dialback[htcondor]'`)"
 _MOST_ATTRIBUTES = 300
 _NUMBER = re.compile(r"\d{1,18}(\.\d{1,18})?")
+# One reads a daemon's own map file; the other reads attributes whose names it computes.
+_OUT_OF_REACH = re.compile(r"\b(?:userMap|eval)\(", re.IGNORECASE)
 
 Reached = tuple[tuple[int, str, str], ...]  # side (0 is mine), name, expression
 
@@ -28,9 +30,9 @@ def value(expression: str, mine: Ad, theirs: Ad) -> Any:
 
 
 def holds(clause: str, mine: Ad, theirs: Ad) -> bool:
-    """A clause that looks in a daemon's own map file cannot be judged here, and is given the benefit."""
+    """True also where it cannot be judged here."""
     texts = [clause, *(text for _, _, text in reached(clause, mine, theirs))]
-    if any("usermap(" in text.lower() for text in texts):
+    if any(map(_OUT_OF_REACH.search, texts)):
         return True
     found = value(clause, mine, theirs)
     return isinstance(found, int | float) and bool(found)
