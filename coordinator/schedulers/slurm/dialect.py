@@ -35,6 +35,7 @@ _LONG = {
     "e": "error",
     "G": "gpus",
     "H": "hold",
+    "i": "input",
     "J": "job-name",
     "L": "licenses",
     "M": "clusters",
@@ -153,7 +154,7 @@ def from_environment() -> dict[str, Directive]:
     }
 
 
-def folders(text: str) -> Iterator[JobFolder]:
+def folders(text: str, default_name: str = "%x") -> Iterator[JobFolder]:
     """A relative path starts in the working folder. What follows a % is not known yet."""
     lines = {directive.kind: (number, directive.value) for number, directive in first_component(text)[0]}
     lines |= {directive.kind: (0, directive.value) for directive in from_environment().values()}
@@ -162,7 +163,7 @@ def folders(text: str) -> Iterator[JobFolder]:
     yield from [JobFolder(work, False, number)] if named else []
     lines.setdefault("output", (number, "slurm.out"))
     for number, path in (lines[kind] for kind in ("output", "error") if kind in lines):
-        name = lines.get("job-name", (0, "%x"))[1]
+        name = lines.get("job-name", (0, default_name))[1]
         known = path.replace("%u", getpass.getuser()).replace("%x", name).partition("%")[0]
         if not known.startswith("/dev/") and path.lower() != "none":
             yield JobFolder(os.path.normpath(os.path.join(work, os.path.dirname(known))), True, number)

@@ -118,6 +118,21 @@ def test_a_drawn_policy_and_script(slurm, seed):
     assert mistake(slurm, seed) == ""
 
 
+@pytest.mark.parametrize(
+    ("option", "codes"),
+    [
+        ("-i job.sh", set()),
+        ("-i none", set()),
+        ("-i nosuch", {"transfer.input-missing"}),
+        ("-o %x/%j.out", {"script.no-folder"}),  # the job's name is that of the script, which is no folder
+    ],
+)
+def test_a_file_that_the_job_cannot_open(slurm, option, codes):
+    report, runs, _ = judged(slurm, script(option))
+
+    assert (runs, alarms(report)) == (not codes, codes), report
+
+
 def test_the_environment_outranks_the_script(slurm):
     assert_agrees(slurm, script("-t 5"), NEVER, "SBATCH_TIMELIMIT=2-0", env={"SBATCH_TIMELIMIT": "2-0"})
 
@@ -126,6 +141,7 @@ def test_slurm_22_makes_no_output_folder(open_lab):
     with open_lab(Slurm, config=PARTITIONS) as old:
         assert_agrees(old, script("-o logs/%j.out"), "script.no-folder", "-o logs")
         assert_agrees(old, script("-e errors/%j.err"), "script.no-folder", "-e errors")
+        assert_agrees(old, script("-o %j/out"), "script.no-folder", "-o %j/out")
         assert_agrees(old, script("-p two -t 48:00:00 -N 4"), NEVER, "MaxNodes=2")
         assert_agrees(old, script("-p two -t 60 -N 2"), None)
 

@@ -1,11 +1,13 @@
 """Will Slurm run this job? Its dry run knows what sbatch refuses, and little of what would wait for ever."""
 
+import os
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from agent.findings.causes import jobs as causes
+from agent.findings.causes.transfer import TRANSFER_INPUT_MISSING
 from agent.findings.finding import ERROR, INFO, LIKELY, WARNING
 from coordinator import nodesets
 from coordinator.check.files import check_encoding, check_folders
@@ -22,6 +24,7 @@ from coordinator.schedulers.slurm import dialect
 from coordinator.schedulers.slurm.adapter import Slurm
 from coordinator.schedulers.slurm.check.usage import KNOBS, gpus_in, usage_of
 from coordinator.schedulers.slurm.replies import CODES
+from probes.text import printable
 
 MAKES_OUTPUT_FOLDERS = (23, 2)  # the first release that does
 MOST_TRIES = 12  # dry runs to find the option that is refused
@@ -52,12 +55,36 @@ async def check(job: Submission) -> None:
         job.notes.append(f"Limits were checked only up to this point: {problem}.")
     version = re.findall(r"\d+", (await job.ask("sbatch", "--version")).out)[:2]
     makes = tuple(map(int, version)) >= MAKES_OUTPUT_FOLDERS
-    check_folders(job, dialect.folders(job.text), makes)
+    check_folders(job, dialect.folders(job.text, job.path.name), makes)
+    _input(job, request)
+    if not makes:
+        _folder_for_each_job(job, request)
+    if "deadline" in request.current:
+        job.notes.append("Whether the job can end before its --deadline was not checked.")
     try:
         await _check_request(job, request)
     finally:
         request.finish()
     _waits_by_design(job, request)
+
+
+def _input(job: Submission, request: Request) -> None:
+    named = request.value("input")
+    path = os.path.join(request.value("chdir"), named)
+    is_path = named.lower() not in ("", "all", "none") and not re.search(r"%|^\d+$", named)
+    if is_path and not os.access(path, os.R_OK):
+        summary = f"the input file {printable(path)} is missing or cannot be read"
+        fix = "Make it, or correct the path."
+        job.add(TRANSFER_INPUT_MISSING, summary, *request.cite("input"), certainty=LIKELY, fix=fix)
+
+
+def _folder_for_each_job(job: Submission, request: Request) -> None:
+    for kind in ("output", "error"):
+        if found := re.search(r"%\d*[jJA].*/", path := request.value(kind)):
+            summary = f"the {kind} goes to a folder named after the job's id, and this Slurm makes no folders"
+            job.add(causes.SCRIPT_NO_FOLDER, summary, *request.cite(kind), subject=kind)
+            flat = path[: found.start()] + path[found.start() :].replace("/", "-")
+            request.advise({kind: request.current[kind]._replace(value=flat)})
 
 
 def _line(directives: Sequence[Directive]) -> str:
