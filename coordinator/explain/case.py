@@ -11,6 +11,7 @@ from coordinator.explain.baseline import Baseline
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context, same_job
 from coordinator.explain.endpoints import Endpoint
+from coordinator.explain.going_on import still_working
 from coordinator.explain.next_step import scheduler_in
 from coordinator.explain.pages import Page
 from coordinator.explain.readers import (
@@ -55,6 +56,7 @@ class Case:
     baseline_given: bool = False
     succeeded_files: set[str] = field(default_factory=set)  # whose last word is success
     workflow_files: set[str] = field(default_factory=set)  # of those, where a workflow tool says so
+    still_working: dict[str, int] = field(default_factory=dict)  # by file, up to which line at least
     shut_down: bool = False  # a workflow stopped its workers in order
     scheduler: Wording | None = None  # whose text this is
     tools: set[str] = field(default_factory=set)  # likewise
@@ -119,6 +121,7 @@ class Case:
 
     def _read_end(self, page: Page, context: Context) -> None:
         """The program's last word: success, or errors that nothing has accounted for."""
+        self.still_working[page.name] = still_working(page)
         self.shut_down |= endings.shut_down(page)
         success, known = endings.success(page), self._explained
         errors = [

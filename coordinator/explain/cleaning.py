@@ -26,7 +26,8 @@ _PREFIX = re.compile(
     r"(?:[\w./-]{1,60}\[\d{1,9}\]:(?: |$)|(?=[\w-]{1,30}: )))?"  # syslog and journalctl
     r"(?: {0,4}\d{1,5}:(?: |$))?"  # srun -l
     r"(?:\[(?:rank|default|trainer)\d{1,5}\]: ?|\[\d{1,9},\d{1,5}\] ?<std(?:out|err)>: ?"  # torch, mpirun
-    r"|\(\w{1,60},? (?:pid|ip)=[^()\n]{1,40}\) )?"  # Ray
+    r"|\(\w{1,60},? (?:pid|ip)=[^()\n]{1,40}\) "  # Ray
+    r"|[a-z][\w-]{0,40}[_-]\d{1,3} {1,30}\| )?"  # docker compose
 )
 # pdsh and clush. A program's name stands in the same place, so all lines must have one.
 _HOST = re.compile(r"(?!python|pip|perl|debug|bzip)(?P<host>[a-z][a-z-]{0,30}\d[a-z\d.-]{0,60}):(?: |$)")

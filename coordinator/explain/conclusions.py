@@ -84,7 +84,9 @@ def _with_other_files(case: Case, clues: list[Clue], clue: Clue) -> Clue:
             other.cause is TRANSFER_OUTPUT_MISSING and same_job(other.job, clue.job) for other in clues
         )
         summary = clue.summary + ", so the declared output was never written" * missing
-        fix = "Look at the job's standard error: the reason is there, not in the scheduler's logs."
+        fix = (
+            clue.fix or "Look at the job's standard error: the reason is there, not in the scheduler's logs."
+        )
         return clue._replace(summary=summary, fix=fix, evidence=(*clue.evidence, *said[:1]))
     if clue.cause is SCRIPT_EXIT_MASKED and not _masking_matters(case, clue):
         return clue._replace(severity=INFO)

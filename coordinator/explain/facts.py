@@ -10,6 +10,7 @@ from pathlib import Path
 import msgspec
 
 from agent.findings.causes import BY_CODE
+from agent.findings.causes.environment import ENV_MISSING
 from agent.findings.causes.logs import FS_SHM_SMALL
 from agent.findings.causes.node import FS_FULL, NODE_LIMIT
 from agent.findings.explains import FAILED_CONNECTIONS, is_among
@@ -17,6 +18,8 @@ from agent.findings.finding import POSSIBLE
 from coordinator.explain.clues import Clue
 from coordinator.explain.pages import safe
 
+# As `perror` ends a message.
+ERRNO_WORDS = re.compile(f"(?<=: )(?:{'|'.join(re.escape(os.strerror(code)) for code in errno.errorcode)})$")
 _ERRNO = re.compile(r"(?i:\berrno|\bos error)[ =:(]{1,3}(\d{1,3})\b|\b(E[A-Z]{3,14})\b")
 _PATH = re.compile(r"(?<![\w/:.])/[\w.+@-]{1,100}(?:/[\w.+@-]{1,100}){0,30}")
 _SHARED_MEMORY = re.compile(r"/dev/shm|shm_open|SemLock|</torch_|NCCL WARN")
@@ -26,11 +29,14 @@ _ADVICE = re.compile(
     r"|create|specify|correct|did you|to fix|you (?:must|need|should|may|can))\b:? .{6,})",
     re.IGNORECASE,
 )
+_LAUNCHER_SETS = re.compile(r"\b(?:(?:LOCAL_)?RANK|WORLD_SIZE|MASTER_ADDR|MASTER_PORT)\b")
+_SCHEDULER_SETS = re.compile(r"\b(?:SLURM|PBS|LSB|SGE)_(?:ARRAY|JOB|TASK|NODE|PROC|NTASKS|O_)")
 _OUTER = "job.cannot-exec sched.start-failed"  # what a runtime or driver that fails is reported as
 _NO_WAY_OUT = f"{FAILED_CONNECTIONS} dns.unresolved"
 _PUBLIC_SITE = re.compile(
     r"(?:https://|host='|(?:host:?|lookup|resolve|connect to) '?)[\w.-]{1,80}\.(?:com|org|io|co|net|ai)\b"
     r"(?![.-]\w|(?:', port=|:| port )(?!443|80\b)\d)"
+    r"|<urlopen error (?!.*refused)|\bHTTPSConnection"  # Python's own downloads name no host
 )
 _JOINED_WORDS = re.compile(r"\b_?([A-Za-z]{3,60}(?:Error|Exception))\b")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
@@ -42,6 +48,7 @@ class Topic(msgspec.Struct, frozen=True):
     causes: str
     words: str
     fix: str = ""
+    about: tuple[str, ...] = ()
 
 
 @cache
@@ -82,7 +89,7 @@ def own_advice(lines: Iterable[str]) -> str:
 def from_outside(clue: Clue) -> Clue:
     fix = (
         "Compute nodes often cannot reach outside sites. Download on the login node first, "
-        "or set https_proxy to the site's proxy."
+        "or set https_proxy to the site's proxy. If it fails there too, check the address."
     )
     return clue._replace(fix=fix, about=("outside",))
 
@@ -94,6 +101,17 @@ def with_facts(clue: Clue, message: str) -> Clue:
             summary=f"the job may lock only {int(limit[1]) // 1024:,} KiB of memory",
             fix="A job inherits this limit from the scheduler's daemon on the node. Ask the site to set "
             "LimitMEMLOCK=infinity for that daemon; `ulimit -l` in a job should then say unlimited.",
+        )
+    if clue.cause is ENV_MISSING and _LAUNCHER_SETS.search(message):
+        return clue._replace(
+            fix="The launcher sets this variable. Start the program with `torchrun`; under `srun` alone, "
+            "export MASTER_ADDR and MASTER_PORT, and take RANK, LOCAL_RANK and WORLD_SIZE from "
+            "SLURM_PROCID, SLURM_LOCALID and SLURM_NTASKS."
+        )
+    if clue.cause is ENV_MISSING and _SCHEDULER_SETS.search(message):
+        return clue._replace(
+            fix="The scheduler sets this variable, and only in a job of the right kind, such as an array. "
+            "Submit the script as such a job, under the scheduler that it was written for."
         )
     if is_among(clue.cause, _OUTER) and not clue.subject and (topic := topic_of(innermost(message))):
         inner = BY_CODE[topic.causes.split()[0]]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from agent.findings.causes import BY_CODE
-from agent.findings.causes.jobs import JOB_KILLED, SCHED_REJECTED
+from agent.findings.causes.jobs import SCHED_REJECTED
 from agent.findings.causes.logs import LOG_UNEXPLAINED
 from agent.findings.finding import LIKELY, POSSIBLE, WARNING
 from coordinator.explain import facts
@@ -12,6 +12,7 @@ from coordinator.explain.blocks import Kind, typed
 from coordinator.explain.clues import Clue
 from coordinator.explain.context import Context
 from coordinator.explain.endpoints import with_endpoint
+from coordinator.explain.going_on import is_outlived
 from coordinator.explain.pages import Page, safe
 from coordinator.explain.records import Record, Voice, is_prose, records, voice
 from coordinator.explain.scan import clues_in
@@ -45,13 +46,12 @@ _IN_PASSING = re.compile(
     r"|\b(?i:failed|failure|error|rejected|invalid)"
     r"[\w ]{0,20}[:=]\s*(?:0|[Ff]alse|None|[-\d]*\.\d\S*)(?!\S*\w)"
     r"|(?<!task )(?<!rank )\b(?:0|[Nn]o) (?:\w+ )?(?:fail|error)|(?i:std\.?|standard) (?i:error)"
+    r"|% failed|\bfailed: \d{1,9}, retries|^(?i:failed|errors)(?: \w{1,20})?[ :=]{1,30}\d{1,9}$"  # tallies
     r"|= -1 E[A-Z]{2}"  # strace shows every place where a program looks
 )
 _SUPPOSED = re.compile(r"\b(?:would|might|[Ii]f you|[Ww]hen(?:ever)?(?! trying))\b")
 _RECOVERED = re.compile(r"\b(?:now responding|recovered|reconnected|Pulling from)\b")
 _CALLED_AN_ERROR = re.compile(r"(?i:error|fatal|exception|fail|exit|\S: )")
-_GIVES_UP = re.compile(r"(?i:\bexit|\babort|terminat|giving up|shutting down|cancel|traceback)")
-_REST = re.compile(r"\s|\W{3}|.{0,80}[$%] ?$")  # of the error: its details, a rule, or the shell's prompt
 _NEW_MESSAGE = re.compile(r"[A-Z\[({*]|\d{4}|\S{1,80}: ")
 _EXITS = re.compile(r"(?i:exit\w* with)")  # the reason is then in the line before
 _SHELL_LINE = re.compile(r"\S{1,200}: (?:eval: )?line \d{1,9}: ")
@@ -81,7 +81,7 @@ def guesses(page: Page, context: Context, known: set[int | None]) -> Iterator[Cl
         ended_it = index >= near or (index >= labelled and _LABELLED.search(text)) or _FATAL.search(text)
         if kind in (Kind.CODE, Kind.COMMAND) or not ended_it:
             continue
-        complaint = _COMPLAINT.search(text)
+        complaint = _COMPLAINT.search(text) or facts.ERRNO_WORDS.search(text)
         if not complaint and _SUBMIT.match(command) and kinds[index - 1].kind is Kind.COMMAND:
             complaint = _REFUSAL.search(text)
         if not complaint or _IN_PASSING.search(text):
@@ -95,21 +95,17 @@ def guesses(page: Page, context: Context, known: set[int | None]) -> Iterator[Cl
         if not known.isdisjoint(range(page.first + start, page.first + index + len(message.parts))):
             continue
         if kind is Kind.OUTPUT or _NOT_SUBMITTED.search(text) or _is_said_by_a_program(message, complaint):
-            outlived = _is_outlived(page, message, written)
+            outlived = is_outlived(page, message, _sequel(page, message, written))
             for clue in _guess(page, context, message, command):
                 slight = outlived or (clue.cause is LOG_UNEXPLAINED and not _CALLED_AN_ERROR.search(text))
                 yield clue._replace(severity=WARNING) if slight and clue.certainty == POSSIBLE else clue
 
 
-def _is_outlived(page: Page, message: Record, written: list[int]) -> bool:
-    """Whether the program went on with its work, or the error is one that Python ignores at exit."""
-    if "Exception ignored in" in "".join(page.lines[max(message.line - 20, 0) : message.line + 1]):
-        return True
+def _sequel(page: Page, message: Record, written: list[int]) -> list[str]:
+    """What the program wrote after this message, if it did not end in another complaint."""
     later = [page.lines[index][:600] for index in written[-_LABELLED_REACH:] if index > message.line]
-    ordinary = [line for line in later if not is_prose(line) and not facts.own_advice([line])]
-    if _FATAL.search(message.text) or any(_GIVES_UP.search(line) for line in (message.text, *later)):
-        return False
-    return bool(ordinary) and not _COMPLAINT.search(ordinary[-1]) and not _REST.match(ordinary[-1])
+    last = next((line for line in reversed(later) if not is_prose(line) and not facts.own_advice([line])), "")
+    return [] if _FATAL.search(message.text) or _COMPLAINT.search(last) else later
 
 
 def _messages(record: Record) -> Iterator[Record]:
@@ -175,7 +171,7 @@ def _guess(page: Page, context: Context, message: Record, command: str) -> Itera
             cause=cause,
             summary=f'an unrecognised error is about {topic.name}: "{quoted}"',
             rivals=tuple(rivals),
-            about=("memory", "time") if cause is JOB_KILLED else (),
+            about=topic.about,
             fix=f"{advice} {topic.fix or cause.advice}".strip(),
         )
         yield from with_endpoint(facts.with_facts(clue, text), text, page)

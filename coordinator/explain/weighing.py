@@ -5,7 +5,7 @@ import re
 from agent.findings.causes.jobs import JOB_EXITED_EARLY, SCHED_START_FAILED, WAITS
 from agent.findings.causes.logs import LOG_UNEXPLAINED
 from agent.findings.explains import SYMPTOMS, explains, is_among
-from agent.findings.finding import CERTAINTIES, ERROR, POSSIBLE, WARNING
+from agent.findings.finding import CERTAINTIES, CONFIRMED, ERROR, POSSIBLE, WARNING
 from coordinator.explain.case import Case
 from coordinator.explain.cleaning import without_prefixes
 from coordinator.explain.clues import Clue
@@ -27,6 +27,7 @@ _FORESIGHT = "dns.* net.* port.* gpu.* node.limit env.bad-setting env.version-mi
 
 def weighed(case: Case, clues: list[Clue]) -> list[Clue]:
     clues = _before_success(case, _beside_good_jobs(case, clues))
+    clues = [_before_progress(case, clue) for clue in clues]
     if case.shut_down:
         clues = [_after_shutdown(clue) for clue in clues if not (clue.guess and _is_being_stopped(clue))]
     if case.successes and not case.baseline.files:
@@ -77,8 +78,17 @@ def _before_success(case: Case, clues: list[Clue]) -> list[Clue]:
     return kept
 
 
+def _before_progress(case: Case, clue: Clue) -> Clue:
+    if clue.severity != ERROR or clue.certainty == CONFIRMED or not clue.evidence:
+        return clue
+    where = clue.evidence[0]
+    if not 0 < (where.line or 0) < case.still_working.get(where.file or "", 0):
+        return clue
+    return clue._replace(severity=WARNING, summary=f"{clue.summary}; but the program went on")
+
+
 def _is_being_stopped(clue: Clue) -> bool:
-    doubtful = clue.certainty == POSSIBLE and clue.severity == ERROR
+    doubtful = clue.certainty == POSSIBLE and (clue.severity == ERROR or clue.guess)
     return doubtful and any(_BEING_STOPPED.search(item.text) for item in clue.evidence[:1])
 
 

@@ -27,6 +27,7 @@ WRAPPERS = re.compile(
 WORKFLOW_DONE = re.compile(
     r"\b(\d{1,9}) of \1 steps \(100%\) done"  # Snakemake
     r"|WorkflowStats\[succeeded\w{0,9}=[1-9]\d{0,9}; failedCount=0;"  # Nextflow
+    r"|Completed at: \d\d-[A-Z][a-z]{2,3}-\d{4} "  # Nextflow too, and only after a success
     r"|\] Pipeline completed successfully ?-"  # nf-core
 )
 _SAYS_SO = re.compile(

@@ -33,3 +33,18 @@ def test_only_a_public_site_is_called_outside():
     error = "curl: (7) Failed to connect to {}: Connection timed out"
     assert "https_proxy" in advice(error.format("data.example.org port 443"))
     assert "https_proxy" not in advice(error.format("login.example.org port 8786"))
+    assert "https_proxy" in advice("URLError: <urlopen error [Errno -2] Name or service not known>")
+
+
+@pytest.mark.parametrize(
+    ("variable", "words"),
+    [("LOCAL_RANK", "`torchrun`"), ("SLURM_ARRAY_TASK_ID", "such as an array"), ("HOME", "Export it")],
+)
+def test_a_missing_variable_is_left_to_whoever_sets_it(variable, words):
+    assert words in advice(f"KeyError: '{variable}'")
+
+
+def test_an_unknown_error_asks_only_for_what_ran_out():
+    text = advice("Error in rule a:\nrunner: error: stopped at the wall clock limit")
+    assert "`runtime`" in text
+    assert "mem" not in text

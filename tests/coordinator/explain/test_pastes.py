@@ -40,6 +40,7 @@ DISGUISES = {
     "srun -l": each_line(lambda line: f" 3: {line}"),
     "pdsh": each_line(lambda line: f"c07: {line}"),
     "torchrun": each_line(lambda line: f"[rank0]: {line}"),
+    "docker compose": each_line(lambda line: f"worker_1  | {line}"),
     "journalctl": each_line(lambda line: f"Mar  3 09:14:02 c07 job.sh[411]: {line}"),
     "CI": each_line(lambda line: f"2026-03-03T09:14:02.1234567Z {line}"),
     "in a letter": lambda text: f"\ufeffHello,\n\nI am stuck.\n\n{text}\nBest wishes\n".replace("\n", "\r\n"),

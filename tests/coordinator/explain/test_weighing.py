@@ -47,3 +47,41 @@ def test_a_warning_that_accounts_for_the_error_becomes_its_cause():
     (finding,) = explain_text(f"{warning}TypeError: tuple indices must be integers\n", "log")
     assert (finding.cause.code, finding.severity) == ("env.version-mismatch", "error")
     assert explain_text(f"{warning}cp: No space left on device\n", "log")[0].cause.code == "fs.full"
+
+
+RULE = "-" * 70 + "\n"
+
+
+@pytest.mark.parametrize(
+    ("fatal", "harmless"),
+    [
+        ("Failed to import fastmath", "Failed to import fastmath, using the slow code instead"),
+        ("Error: no agent answers.", "Error: no agent answers. Metrics will not be exported."),
+        ("Failed with status 12", "Failed reads: 12"),
+        (
+            f"{RULE}A process could not be bound.\n\n  Error message: failed to bind\n{RULE}",
+            f"{RULE}WARNING: a process was not bound.\n\n  Error message: failed to bind\n{RULE}",
+        ),
+        ("Error: task 3 failed", "Error: task 3 failed\nCompleted at: 03-Mar-2026 09:14:02\nFailed   : 1"),
+    ],
+    ids=["fallback", "does without", "tally", "boxed warning", "Nextflow's summary"],
+)
+def test_an_error_that_the_program_itself_makes_light_of(fatal, harmless):
+    assert verdict(fatal) == "failed"
+    assert verdict(harmless) != "failed"
+
+
+def test_progress_after_a_known_error_makes_it_a_warning_unless_the_job_gave_up():
+    error, progress = "sh: 1: nvidia-smi: not found\n", "Epoch 1/9\nEpoch 2/9\n"
+    assert "went on" in explain_text(error + progress, "log")[0].summary
+    assert verdict(error + progress) != "failed"
+    assert verdict(progress + error) == "failed"
+    buffered = f"Traceback (most recent call last):\nModuleNotFoundError: No module named 'h5'\n{progress}"
+    assert verdict(buffered) == "failed"
+
+
+def test_any_errnos_words_make_an_error():
+    assert explain_text("/bin/ls: Argument list too long", "log")[0].cause.code == "node.limit"
+    assert (
+        verdict("open_db: Too many levels of symbolic links") == verdict("stat: Not a directory") == "failed"
+    )
