@@ -25,7 +25,16 @@ apt-get update
 cd /tmp && apt-get download libmariadb3/bookworm && dpkg-deb --extract libmariadb3_*.deb /usr/lib/debian12
 """
 SYSTEMS = {"trixie": INSTALL, "sid": INSTALL, "condor": CONDOR, "slurm": SLURM}
-IN_CI = ("condor-trixie", "slurm-trixie")
+# Only unpacked: installing these would remove the qsub that Slurm ships.
+GRID_ENGINE = "gridengine"
+UNPACK = """
+mkdir -p "$0/debs" && cd "$0/debs"
+apt-get -qq -o APT::Sandbox::User=root download \\
+    gridengine-common gridengine-client gridengine-master gridengine-exec libjemalloc2 tcsh
+for package in *.deb; do dpkg-deb --extract "$package" "$0"; done
+rm -r "$0/debs"
+"""
+IN_CI = ("condor-trixie", "slurm-trixie", GRID_ENGINE)
 # Installing procps runs `sysctl --system`, which would set the machine's own kernel.
 GUARDED = """
 mount -t proc proc "$0/proc"
@@ -47,7 +56,7 @@ def prepare(name):
     root = root_of(name)
     if root.exists():
         return root
-    if not SYSTEMS.keys() >= {*name.split("-")}:
+    if name != GRID_ENGINE and not SYSTEMS.keys() >= {*name.split("-")}:
         raise machine.LabError(f"{name} is not a name such as {' or '.join(IN_CI)}")
     machine.require_namespaces()
     root.parent.mkdir(parents=True, exist_ok=True)
@@ -62,6 +71,9 @@ def prepare(name):
 
 
 def build(name, root):
+    if name == GRID_ENGINE:
+        isolated("sh", "-ec", UNPACK, root)
+        return
     system, _, release = name.partition("-")
     if release:
         isolated("cp", "--archive", prepare(release), root)
