@@ -22,7 +22,9 @@ TIMEOUT = 60  # seconds for one command
 _HEAD = 1 << 20  # bytes of a reply that are searched for paths and states
 _JOB_ID = re.compile(r"\d{1,12}(?:\[\d*\]|_\d+)?(?:\.\w[\w.@-]*)?", re.ASCII)
 _NO_SUCH_JOB = re.compile(
-    r"unknown job|invalid job id|job has finished|job history|storage is disabled", re.I
+    r"unknown job|invalid job id|job has finished|job history|storage is disabled"
+    r"|jobs do not exist|job id \d+ not found|no jobs running since|invalid option argument",
+    re.I,
 )
 
 
@@ -35,7 +37,7 @@ class Gathering:
         self.complaints: list[Source] = []  # of commands that failed
         self._cleanup = cleanup
 
-    def ask(self, *command: str, keep: bool = True) -> str:
+    def ask(self, *command: str, keep: bool = True, any_status: bool = False) -> str:
         """Run a command, keep its reply as a source, and return how that begins."""
         if not shutil.which(command[0]):
             return ""
@@ -51,7 +53,7 @@ class Gathering:
         reply.seek(0)
         head = reply.read(_HEAD).decode(errors="surrogateescape")
         reply.seek(0)
-        if done.returncode:
+        if done.returncode and not any_status:
             if not _NO_SUCH_JOB.search(done.stderr.decode(errors="replace") + head):
                 self.complaints.append(Source(name, lambda: io.BytesIO(done.stderr)))
             return ""

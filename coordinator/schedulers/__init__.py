@@ -17,6 +17,7 @@ ADAPTERS = {
     "slurm": ("slurm", "Slurm"),
     "pbs": ("pbs", "Pbs"),
     "torque": ("pbs", "Torque"),
+    "sge": ("sge", "GridEngine"),
     "condor": ("condor", "Condor"),
     LAUNCHER: ("shell", "Shell"),
     LOCAL: ("shell", "Local"),

@@ -4,6 +4,7 @@ import re
 
 from tests.lab.machine import wait_until
 from tests.lab.pbs import Pbs
+from tests.lab.sge import GridEngine
 from tests.support import alarms, evidence_of
 
 BODY = 'export WORD=ran\necho "$WORD $PWD"\n'
@@ -14,7 +15,7 @@ _PBS_STUCK = re.compile(r"Can Never Run|Queue not started|limit reached|dedicate
 def really_runs(cluster, script, env=None):
     """Whether the job starts, runs BODY with no complaint, and leaves its output where it said."""
     login = cluster.login
-    ending = _pbs_job(cluster, script, env) if isinstance(cluster, Pbs) else _slurm_job(cluster, script, env)
+    ending = {Pbs: _pbs_job, GridEngine: _sge_job}.get(type(cluster), _slurm_job)(cluster, script, env)
     if ending is None or not all(login.path(path).is_file() for path in ending):
         return False
     output = "".join(login.read(path) for path in ending)
@@ -55,6 +56,27 @@ def _pbs_job(pbs, script, env):
     shown = wait_until(settled, f"job {job} to end or be stuck")
     login.root("qdel", "-W", "force", job, check=False)
     return re.findall(r"(?:Output|Error)_Path = \w+:(\S+)", shown) if "Exit_status = 0" in shown else None
+
+
+def _sge_job(sge, script, env):
+    """The scheduler takes jobs in order, so one that a later job passes on an idle cluster never starts."""
+    login = sge.login
+    job = re.match(r"\d*", login.run("qsub", "-terse", script, env=env).stdout)[0]
+    if not job:
+        return None
+    sge.submit("true\n", "-q", "all.q", "-S", "/bin/sh", "-j", "y", "-o", "/dev/null")
+
+    def settled():
+        rows = [line.split() for line in login.run("qstat").stdout.splitlines()[2:]]
+        return all(row[0] == job and row[4].endswith("qw") for row in rows)
+
+    wait_until(settled, f"job {job} to end or be stuck")
+    if not login.run("qdel", job).returncode:
+        return None
+    wait_until(lambda: not login.run("qacct", "-j", job).returncode, f"the record of job {job}")
+    statuses = re.findall(r"(?m)^(?:failed|exit_status) +(\d+)", login.run("qacct", "-j", job).stdout)
+    outputs = login.run("find", ".", "-name", f"*.[oe]{job}", "-o", "-name", f"*.[oe]{job}.*").stdout.split()
+    return outputs if {*statuses} == {"0"} else None
 
 
 def paste(login, script, report, env=None):

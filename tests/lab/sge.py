@@ -75,6 +75,10 @@ class GridEngine(Cluster):
         plain["shell"] = "/bin/csh"  # Debian alone has changed the default
         self.load("-Aq", self.admin("qconf", "-sq"), qname=name, **plain | settings)
 
+    def add_resource(self, line):
+        """A line of `qconf -sc`."""
+        self.load("-Mc", f"{self.admin('qconf', '-sc')}{line}\n")
+
     def start(self, host, *, wait=True):
         start_daemon(host, *_ADMIN, self._daemon(host))
         if wait:

@@ -13,6 +13,7 @@ from ClusterShell.RangeSet import RangeSet, RangeSetParseError
 from tests.lab import Unavailable
 from tests.lab.machine import CHECKOUT, require_namespaces
 from tests.trials import job_scripts as of_slurm
+from tests.trials import sge_scripts as of_sge
 from tests.trials import submit_files as of_condor
 from tests.trials.judge import REQUIREMENTS
 from tests.trials.trial import run_trial
@@ -38,7 +39,8 @@ def parse_seeds(context, parameter, text):
 )
 @click.option("--job-scripts", is_flag=True, help="Judge `check` by real Slurm instead, on one cluster.")
 @click.option("--submit-files", is_flag=True, help="The same by real HTCondor, on one pool.")
-def main(seeds, jobs, job_scripts, submit_files, **options):
+@click.option("--sge-scripts", is_flag=True, help="The same by real Grid Engine.")
+def main(seeds, jobs, job_scripts, submit_files, sge_scripts, **options):
     """Judge dialback by real workloads on lab sites. Exits 1 if any trial goes against it."""
     try:
         require_namespaces()
@@ -48,8 +50,8 @@ def main(seeds, jobs, job_scripts, submit_files, **options):
     for package in ("agent", "coordinator", "probes", "tests/trials"):
         compileall.compile_dir(CHECKOUT / package, quiet=2)
 
-    if job_scripts or submit_files:
-        try_seeds = (of_slurm if job_scripts else of_condor).try_seeds
+    if job_scripts or submit_files or sge_scripts:
+        try_seeds = (of_slurm if job_scripts else of_sge if sge_scripts else of_condor).try_seeds
         wrong = [seed for seed, mistake in try_seeds(seeds) if told(seed, mistake)]
         print(f"\nTrials: {len(seeds)}. Mistakes: {len(wrong)}  {','.join(map(str, wrong))}")
         sys.exit(bool(wrong))

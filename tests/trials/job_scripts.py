@@ -52,6 +52,10 @@ def mistake(slurm, seed):
 
     wait_until(lambda: not slurm.jobs(), "the jobs to end")
     slurm.login.root("scontrol", "delete", f"PartitionName={name}")
+    return account(report, runs, runs_once_mended, f"partition {partition}, QOS {qos}\n{text}")
+
+
+def account(report, runs, runs_once_mended, trial):
     mistakes = {
         "false comfort": not runs and report.exit == 0,
         "false alarm": runs and report.exit != 0,
@@ -59,7 +63,7 @@ def mistake(slurm, seed):
     }
     first = next((kind for kind, is_made in mistakes.items() if is_made), "")
     fixes = "\n".join(f"{each['code']}: {each['summary']}\n{each['fix']}" for each in report.findings)
-    return first and f"{first}: partition {partition}, QOS {qos}\n{text}{fixes}"
+    return first and f"{first}: {trial}{fixes}"
 
 
 def try_seeds(seeds):

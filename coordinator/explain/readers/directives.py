@@ -28,6 +28,8 @@ class Syntax(NamedTuple):
     cumulative: tuple[str, ...] = ()  # a second one does not replace the first
     paths: tuple[str, ...] = ()  # in which nothing is expanded
     shell: str = ""
+    anywhere: bool = False  # directives count after the first command too
+    obeys_first_line: bool = True  # false where the site decides whether `#!` counts
 
 
 class Directive(NamedTuple):
@@ -51,7 +53,8 @@ def directives(page: Page, script: Script, syntaxes: Sequence[Syntax]) -> list[D
 
 def mistakes(page: Page, script: Script, found: list[Directive]) -> Iterator[Clue]:
     first_command = script.commands[0].line if script.commands else script.lines.stop
-    late = sorted({directive.line for directive in found if directive.line > first_command})
+    ignored = {each for each in found if each.line > first_command and not each.syntax.anywhere}
+    late = sorted({directive.line for directive in ignored})
     if late:
         summary = f"`{safe(page.lines[late[0]])}` comes after the first command, so it is ignored"
         summary += (
@@ -62,7 +65,7 @@ def mistakes(page: Page, script: Script, found: list[Directive]) -> Iterator[Clu
         evidence = tuple(page.quote(index) for index in (first_command, *late[:4]))
         yield Clue(SCRIPT_LATE_DIRECTIVE, CONFIRMED, summary, evidence, "late", WARNING)
     seen: dict[tuple[str, str], Directive] = {}
-    for directive in (directive for directive in found if directive.line < first_command):
+    for directive in (directive for directive in found if directive not in ignored):
         earlier = seen.get((directive.syntax.prefix, directive.option))
         if (
             earlier

@@ -43,7 +43,8 @@ def mistakes(
         yield from _exit_masked(page, script)
     yield from _conda(page, script)
     named = next((d.value for d in found if d.option == d.syntax.shell), "")
-    yield from _wrong_shell(page, script, shell or named)
+    if all(d.syntax.obeys_first_line for d in found):
+        yield from _wrong_shell(page, script, shell or named)
 
 
 def _line_ends(page: Page, script: Script) -> Iterator[Clue]:
