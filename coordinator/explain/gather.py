@@ -23,6 +23,7 @@ _HEAD = 1 << 20  # bytes of a reply that are searched for paths and states
 _JOB_ID = re.compile(r"\d{1,12}(?:\[\d*\]|_\d+)?(?:\.\w[\w.@-]*)?", re.ASCII)
 _NO_SUCH_JOB = re.compile(
     r"unknown job|invalid job id|job has finished|job history|storage is disabled"
+    r"|> is not found|no matching job"
     r"|jobs do not exist|job id \d+ not found|no jobs running since|invalid option argument",
     re.I,
 )

@@ -18,6 +18,7 @@ ADAPTERS = {
     "pbs": ("pbs", "Pbs"),
     "torque": ("pbs", "Torque"),
     "sge": ("sge", "GridEngine"),
+    "lsf": ("lsf", "Lsf"),
     "condor": ("condor", "Condor"),
     LAUNCHER: ("shell", "Shell"),
     LOCAL: ("shell", "Local"),

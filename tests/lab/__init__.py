@@ -2,6 +2,7 @@
 
 from tests.lab.condor import Condor
 from tests.lab.host import Host
+from tests.lab.lsf import Lsf
 from tests.lab.machine import LabError, Unavailable, wait_until
 from tests.lab.network import Lab
 from tests.lab.pbs import Pbs
@@ -17,6 +18,7 @@ __all__ = [
     "Host",
     "Lab",
     "LabError",
+    "Lsf",
     "Pbs",
     "Report",
     "Slurm",

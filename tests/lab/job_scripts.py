@@ -1,7 +1,9 @@
 """Submits a user's script for real, and follows a report's advice as its reader would."""
 
 import re
+import time
 
+from tests.lab.lsf import Lsf
 from tests.lab.machine import wait_until
 from tests.lab.pbs import Pbs
 from tests.lab.sge import GridEngine
@@ -15,7 +17,8 @@ _PBS_STUCK = re.compile(r"Can Never Run|Queue not started|limit reached|dedicate
 def really_runs(cluster, script, env=None):
     """Whether the job starts, runs BODY with no complaint, and leaves its output where it said."""
     login = cluster.login
-    ending = {Pbs: _pbs_job, GridEngine: _sge_job}.get(type(cluster), _slurm_job)(cluster, script, env)
+    submit = {Pbs: _pbs_job, GridEngine: _sge_job, Lsf: _lsf_job}.get(type(cluster), _slurm_job)
+    ending = submit(cluster, script, env)
     if ending is None or not all(login.path(path).is_file() for path in ending):
         return False
     output = "".join(login.read(path) for path in ending)
@@ -77,6 +80,25 @@ def _sge_job(sge, script, env):
     statuses = re.findall(r"(?m)^(?:failed|exit_status) +(\d+)", login.run("qacct", "-j", job).stdout)
     outputs = login.run("find", ".", "-name", f"*.[oe]{job}", "-o", "-name", f"*.[oe]{job}.*").stdout.split()
     return outputs if {*statuses} == {"0"} else None
+
+
+def _lsf_job(lsf, script, env):
+    """On an idle cluster, a job that is passed over for some seconds waits for ever."""
+    job = re.search(r"<(\d+)>", lsf.login.run("bsub", input=lsf.login.read(script), env=env).stdout)
+    if not job:
+        return None
+    passed_over = []
+
+    def settled():
+        shown = lsf.login.run("bjobs", "-UF", job[1]).stdout
+        if "<PEND>" in shown and re.search(r"REASONS:\n (?!New job)\w", shown):
+            passed_over.append(time.monotonic())
+        is_stuck = passed_over and passed_over[-1] - passed_over[0] > 3
+        return shown if is_stuck or re.search("<(DONE|EXIT)>", shown) else None
+
+    shown = wait_until(settled, f"job {job[1]} to end or be stuck")
+    lsf.login.run("bkill", job[1])
+    return re.findall(r"(?:Output|Error) File[^<]*<([^>]*)>", shown) if "<DONE>" in shown else None
 
 
 def paste(login, script, report, env=None):

@@ -29,6 +29,10 @@ SIGHTINGS = {
     ("torque", "exit"): ("ended", "exit_status", PBS_JOB + "exit_status = {}"),
     ("pbs", "refusal"): ("", "", "qsub: {}"),
     ("pbs", "node_state"): ("queued", "", "n1\n     Mom = n1\n     state = {}"),
+    ("lsf", "reason"): ("queued", "reason", "Job <7>, User <li>\n PENDING REASONS:\n LSF: {}: 1 host;"),
+    ("lsf", "ending"): ("ended", "term", "Completed <exit>; {}: job killed."),
+    ("lsf", "refusal"): ("", "", "{}. Job not submitted."),
+    ("lsf", "node_state"): ("queued", "", "n1    {}    -    4    0    0    0    0    0"),
     ("condor", "hold"): (
         "held",
         "hold_code",
