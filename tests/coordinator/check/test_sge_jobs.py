@@ -31,4 +31,4 @@ def test_check_agrees_with_the_real_job(sge, text, code, quoted):
 
 
 def test_a_seed_of_the_trials(sge):
-    assert mistake(sge, 1) == ""
+    assert mistake(sge, 12) == ""

@@ -7,6 +7,7 @@ from coordinator.schedulers.sge import dialect
 from coordinator.schedulers.sge.check.shells import misfit
 from coordinator.schedulers.sge.spreading import Environment
 from tests.coordinator.explain.texts import explain_text
+from tests.support import coordinator
 
 INFO = "job_number:   7\n{}\nscheduling info:            {}\n"
 DISABLED = 'queue instance "a.q@c1" dropped because it is disabled'
@@ -70,3 +71,14 @@ def test_a_directive_that_would_break_the_probe_is_refused(line):
 @pytest.mark.parametrize(("rule", "slots"), [("$round_robin", 3), ("4", 12), ("$fill_up", 13)])
 def test_one_job_asks_for_slots_that_need_every_host(rule, slots):
     assert Environment("pe", rule, {"a": 2, "b": 4, "c": 8}).request(3, ["a", "b", "c"]) == f"pe {slots}"
+
+
+def test_the_qsub_of_an_unknown_scheduler_is_not_taken_for_it(tmp_path):
+    (tmp_path / "qsub").write_text("#!/bin/sh\necho 'usage: qsub [-q queue] script'\n")
+    (tmp_path / "qsub").chmod(0o755)
+
+    done = coordinator("generate", "--address", "127.0.0.1", cwd=tmp_path, path=tmp_path)
+
+    assert done.returncode == 2
+    assert "qsub belongs to no scheduler that dialback knows" in done.stderr
+    assert "--launcher" in done.stderr

@@ -50,5 +50,8 @@ class DryRun:
                 return await self.refusal(edits)
         return said
 
+    def is_judged_by_total(self, kind: str) -> bool:
+        return kind.removeprefix("-l ") in self._measured & _TOTALS.keys()
+
     async def runs_in(self, queues: Sequence[str]) -> bool:
         return bool(queues) and not await self.refusal({QUEUE: dialect.standard(QUEUE, ",".join(queues))})

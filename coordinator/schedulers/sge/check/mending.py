@@ -85,6 +85,8 @@ async def _nearest(dry: DryRun, asked: Directive, rest: Edits) -> Directive | No
             middle = most if high > most else (low + high) // 2
             is_refused = await dry.refusal({**rest, asked.kind: asked._replace(value=write(middle))})
             low, high = (low, middle) if is_refused else (middle, high)
+        if low and dry.is_judged_by_total(asked.kind):
+            low = low * 3 // 4  # even an idle node has less free than it has in all
         if low:
             return asked._replace(value=write(low))
     return None
