@@ -17,7 +17,7 @@ from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
-from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, WholeJob, job_prefix
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, WholeJob, job_prefix
 from coordinator.schedulers.commands import (
     QUERY_TIMEOUT,
     Reply,
@@ -40,6 +40,7 @@ from coordinator.schedulers.job_spec import (
 )
 from coordinator.schedulers.pbs import dialect, replies
 from coordinator.schedulers.pbs.queues import queues_of
+from coordinator.schedulers.qsub import Qsub
 from coordinator.schedulers.queues import Queue
 from coordinator.schedulers.script import Payload, render
 from coordinator.text_files import read_text_file
@@ -50,19 +51,14 @@ MOST_TRACES = 20  # in one inspection; tracejob reads whole days of the server's
 LONGEST_TORQUE_SCRIPT = 64 * 1024  # 6.1 queues the first so many bytes as a job, and then reports an error
 
 
-class Pbs(Scheduler):
+class Pbs(Qsub):
     name = "pbs"
     title = "PBS"
-    client = "qsub"
     dialect: ClassVar[Dialect] = dialect
-    pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
-    options = ("--one-job",)
-    expects_shared_folders = owns_its_nodes = True
     first_node = '$(head -n 1 "$PBS_NODEFILE")'
     time_directive = r"^#PBS\b.*\bwalltime=[\"']?([\d:-]+)"
     client_variables = ("PBS_CONF_FILE", "PBS_DEFAULT", "PBS_EXEC", "PBS_SERVER")
     disturbing_variables = ("PBS_QSTAT_*",)
-    passing_directives = ("-v",)
 
     # While a job has any such value, OpenPBS 23 prints invalid JSON to every user of `qstat -F json`.
     withheld_canaries = ("unicode",)
@@ -105,15 +101,6 @@ class Pbs(Scheduler):
             "wait",
         ]
         return WholeJob([*header, 'cd "$PBS_O_WORKDIR" || exit'], loop)
-
-    @classmethod
-    def routes(cls, spec: JobSpec) -> Sequence[str]:
-        # Our -V would carry what the user's -v leaves behind, and hide that it does.
-        return ("-v",) if spec.find("-v") and not spec.find("-V") else ("-v", "-V")
-
-    @classmethod
-    def route_of(cls, spec: JobSpec, name: str) -> str:
-        return "-v" if spec.lists("-v", name) else "-V" if spec.find("-V") else ""
 
     @classmethod
     def usual_route(cls, spec: JobSpec, value: str) -> str:

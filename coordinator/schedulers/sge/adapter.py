@@ -13,7 +13,7 @@ from coordinator.errors import BadInput
 from coordinator.runs.events import ENDED, HELD, QUEUED, RUNNING
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
-from coordinator.schedulers.base import SCRIPT_FILE, JobState, Pace, Scheduler, WholeJob, job_prefix
+from coordinator.schedulers.base import SCRIPT_FILE, JobState, WholeJob, job_prefix
 from coordinator.schedulers.codes import codes_of
 from coordinator.schedulers.commands import (
     QUERY_TIMEOUT,
@@ -31,6 +31,7 @@ from coordinator.schedulers.job_spec import (
     clock,
     merged,
 )
+from coordinator.schedulers.qsub import Qsub
 from coordinator.schedulers.queues import FOR_EVER, SHORTEST_RUN, Limit, Queue
 from coordinator.schedulers.script import Payload, render
 from coordinator.schedulers.sge import dialect, replies
@@ -43,19 +44,14 @@ ACCOUNTING_LAG = 20  # seconds; by default the qmaster writes the file every 15
 _NO_SETTINGS = re.compile("SGE_ROOT|cell directory")
 
 
-class GridEngine(Scheduler):
+class GridEngine(Qsub):
     name = "sge"
     title = "Grid Engine"
-    client = "qsub"
     dialect: ClassVar[Dialect] = dialect
-    pace = Pace(window=200, batch=1, first_pause=1.0, longest_pause=120.0)
-    options = ("--one-job",)
-    expects_shared_folders = owns_its_nodes = True
     first_node = "$(hostname)"  # the script runs there
     time_directive = r"^#\$.*\bh_rt=[\"']?([\d:]+)"
     client_variables = ("SGE_ROOT", "SGE_CELL", "SGE_ARCH", "SGE_CLUSTER_NAME", "SGE_*_PORT")
     disturbing_variables = ("SGE_DEBUG_LEVEL",)
-    passing_directives = ("-v",)
 
     _spreading: Environment | None = None
 
@@ -96,15 +92,6 @@ class GridEngine(Scheduler):
             "wait",
         ]
         return WholeJob(header, loop)
-
-    @classmethod
-    def routes(cls, spec: JobSpec) -> Sequence[str]:
-        # Our -V would carry what the user's -v leaves behind, and hide that it does.
-        return ("-v",) if spec.find("-v") and not spec.find("-V") else ("-v", "-V")
-
-    @classmethod
-    def route_of(cls, spec: JobSpec, name: str) -> str:
-        return "-v" if spec.lists("-v", name) else "-V" if spec.find("-V") else ""
 
     @classmethod
     def usual_route(cls, spec: JobSpec, value: str) -> str:

@@ -38,6 +38,8 @@ SIGHTINGS = {
         "hold_code",
         "012 (7.000.000) 01/02 10:00:00 Job was held.\n\tCode {} Subcode 0",
     ),
+    ("sge", "reason"): ("queued", "reason", "job_number:  7\nscheduling info:  {}"),
+    ("sge", "refusal"): ("", "", "Unable to run job: {}"),
     ("condor", "refusal"): ("", "", "ERROR: {}"),
 }
 # A table has its names without punctuation.
