@@ -9,6 +9,7 @@ import contextlib
 import os
 import shutil
 import socket
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -108,6 +109,7 @@ class Ownership:
         self._owner = Owner(socket.gethostname(), os.getpid(), identity(os.getpid()), now, now)
         self._owner = self._owner._replace(found_cut=cut_journals(folder, owners(folder)))
         self._earlier_drops = drops()
+        self._writing = threading.Lock()  # heartbeats come from other threads, and share one draft file
         draft = folder.owners / f"draft-{os.urandom(4).hex()}"
         try:
             with folder.storage.writing(folder.owners):
@@ -142,7 +144,7 @@ class Ownership:
         folder, path = self._folder, _path(self._folder, self._number)
         sizes = {journal.name: size_of(journal) for journal in (folder.events, folder.results)}
         # A stale heartbeat only makes reports more careful.
-        with contextlib.suppress(StorageFailed), folder.storage.writing(path):
+        with self._writing, contextlib.suppress(StorageFailed), folder.storage.writing(path):
             write_record(path, owner._replace(drops=drops(self._earlier_drops), journal_sizes=sizes))
 
 
