@@ -5,7 +5,7 @@ import contextlib
 import os
 import signal
 import sys
-from typing import Sequence
+from typing import Dict, Mapping, Sequence
 
 from agent.pilot import arguments, hook_output, isolation
 from agent.pilot.handler import Response, handle
@@ -39,6 +39,21 @@ def _run(options: argparse.Namespace) -> int:
     request = Request(
         options.command, options.addresses or (), options.dial_timeout, options.run, options.env
     )
+    ports: Dict[str, str] = {}
+    if options.tunnel or options.reverse_tunnel:
+        from agent.pilot import tunnel
+
+        wish = tunnel.Wish(
+            request.addresses,
+            request.dial_timeout,
+            options.tunnel or "",
+            options.reverse_tunnel,
+            options.contact_ports,
+        )
+        addresses, ports = tunnel.addresses_for_worker(wish, _say)
+        if not addresses:
+            return NO_ADDRESS_FOR_EXEC
+        request = request._replace(addresses=addresses)
     only_dials = request.command == PICK and not request.run_file  # nothing here can hang or leak
     response = handle(request, isolation.in_process if only_dials else isolation.in_child)
     if request.command == CHECK:
@@ -50,7 +65,7 @@ def _run(options: argparse.Namespace) -> int:
             return NO_ADDRESS
         printed = _write(STDOUT, response.address.text)
         return 0 if printed else _give_up((), "cannot print the address", INTERNAL_ERROR)
-    return _exec(response, options.worker)
+    return _exec(response, options.worker, ports)
 
 
 def _check(request: Request, response: Response, options: argparse.Namespace) -> int:
@@ -65,12 +80,12 @@ def _check(request: Request, response: Response, options: argparse.Namespace) ->
     return INTERNAL_ERROR if interactive and response.report is None else status
 
 
-def _exec(response: Response, worker: Sequence[str]) -> int:
+def _exec(response: Response, worker: Sequence[str], ports: Mapping[str, str]) -> int:
     from agent.pilot.worker import exec_worker, fill_in_address
 
     if response.address is None:
         return NO_ADDRESS_FOR_EXEC
-    command = fill_in_address(worker, response.address)
+    command = fill_in_address(worker, response.address, ports)
     try:
         exec_worker(command)
     except OSError as error:

@@ -33,6 +33,7 @@ class Options:
     port_range: str = ""
     target: tuple[str, ...] = ()
     idle_hold: float | None = None
+    tunnel_host: str = ""
     env: tuple[str, ...] = ()
     prelude: Path | None = None
     wrap: str = ""

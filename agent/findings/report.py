@@ -46,6 +46,9 @@ class Remedy(NamedTuple):
     prelude: Optional[str] = None  # shell lines for the job
     ask_site: Optional[str] = None  # text to send
     node_port_range: Optional[Tuple[int, int]] = None  # where the workers' own listeners must stay
+    way: Optional[str] = None  # through, where no address serves
+    job_script: Optional[str] = None  # that starts the manager on a compute node
+    wrapper: Optional[str] = None  # goes before the worker's command, to open its tunnel
 
 
 class Table(NamedTuple):

@@ -1,12 +1,15 @@
 """The command line of `probe-agent`."""
 
 import argparse
-from typing import Any, Callable, FrozenSet, NoReturn, Sequence
+import re
+import sys
+from typing import Any, Callable, FrozenSet, NoReturn, Sequence, Tuple
 
 from agent.pilot import request
 
 HOOK_FORMATS = ("health", "nagios", "classad")
 FORMATS = ("text", "json", *HOOK_FORMATS)
+MOST_CONTACT_PORTS = 512  # ssh holds a file for each
 _ADDRESSES = "comma-separated host:port, host:low-high, [v6]:port, http://host:port or <host:port?sock=x>"
 
 
@@ -29,6 +32,10 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
         parser.error("name a command: check, pick or exec")
     if options.command == request.EXEC and not (options.worker and options.worker[0]):
         parser.error("exec needs `-- COMMAND` after the addresses")
+    if options.contact_ports and not options.tunnel:
+        parser.error("--contact-ports needs --tunnel HOST")
+    if (options.tunnel or options.reverse_tunnel) and sys.platform != "linux":
+        parser.error("tunnels are for Linux only")
     return options
 
 
@@ -40,7 +47,9 @@ def _parser() -> _Parser:
         sub = commands.add_parser(
             name, help=does, description=does, usage=f"%(prog)s {usage}", allow_abbrev=False
         )
-        sub.set_defaults(env=[], format="text", fail_on=None)
+        sub.set_defaults(
+            env=[], format="text", fail_on=None, tunnel=None, reverse_tunnel="", contact_ports=()
+        )
         sub.add_argument(
             "addresses",
             metavar="ADDRESSES",
@@ -76,10 +85,28 @@ def _parser() -> _Parser:
     )
     check.add_argument("--format", choices=FORMATS, help="(default: text)")
     command(request.PICK, "Print the first address to answer.", "ADDRESSES [OPTIONS]")
-    command(
+    execute = command(
         request.EXEC,
         "Check the node, then run COMMAND, with {address}, {host} and {port} filled in.",
         "ADDRESSES [OPTIONS] -- COMMAND...",
+    )
+    ways = execute.add_mutually_exclusive_group()
+    ways.add_argument(
+        "--tunnel",
+        metavar="HOST",
+        type=_checked(_parse_host),
+        help="if no address answers, reach them as HOST sees them, through ssh to HOST",
+    )
+    ways.add_argument(
+        "--reverse-tunnel",
+        metavar="FOLDER",
+        help="the same for the first address's port, by ssh from where `coordinator tunnels FOLDER` runs",
+    )
+    execute.add_argument(
+        "--contact-ports",
+        metavar="LO-HI",
+        type=_checked(_parse_ports),
+        help="always tunnel; HOST and other workers reach {listen_port} at {contact_port}, one of these",
     )
     return parser
 
@@ -94,6 +121,20 @@ def _checked(read: Callable[[str], Any]) -> Callable[[str], Any]:
             raise argparse.ArgumentTypeError(str(error)) from None
 
     return convert
+
+
+def _parse_host(text: str) -> str:
+    from probes.network.ssh import checked_host
+
+    return checked_host(text)
+
+
+def _parse_ports(text: str) -> Tuple[int, int]:
+    typed = re.fullmatch(r"(\d{1,5})-(\d{1,5})", text, re.ASCII)
+    low, high = map(int, typed.groups()) if typed else (0, 0)
+    if not 1024 <= low <= high < min(65536, low + MOST_CONTACT_PORTS):
+        raise ValueError(f"{text!r} is not LO-HI, with up to {MOST_CONTACT_PORTS} ports from 1024 to 65535")
+    return low, high
 
 
 def _parse_codes(text: str) -> FrozenSet[str]:

@@ -5,15 +5,17 @@ import os
 import re
 import signal
 import sys
-from typing import List, NoReturn, Sequence
+from typing import List, Mapping, NoReturn, Sequence
 
 from probes.pilot.inheritance import environment
 from probes.pilot.service import Typed
 
 
-def fill_in_address(command: Sequence[str], address: Typed) -> List[str]:
-    values = {"{address}": address.text, "{host}": address.host, "{port}": str(address.port)}
-    return [re.sub(r"\{(address|host|port)\}", lambda found: values[found.group()], word) for word in command]
+def fill_in_address(command: Sequence[str], address: Typed, more: Mapping[str, str] = {}) -> List[str]:
+    values = {"{address}": address.text, "{host}": address.host, "{port}": str(address.port), **more}
+    return [
+        re.sub(r"\{\w+\}", lambda found: values.get(found.group(), found.group()), word) for word in command
+    ]
 
 
 def exec_worker(command: List[str]) -> NoReturn:

@@ -28,6 +28,7 @@ COMMANDS = {
     "status": "control",
     "cancel": "control",
     "serve": "serve",
+    "tunnels": "tunnels",
     "report": "report",
     "diff": "diff",
     "explain": "explain",

@@ -55,6 +55,7 @@ GROUPS = {
         _option("--port", PORT, "Test this port instead of three free ones.", metavar="N", multiple=True),
         _option("--port-range", "LO-HI", "Test a sample of these ports, including both ends."),
         _option("--idle-hold", DURATION, "Leave a connection idle this long, to see if a firewall cuts it."),
+        _option("--tunnel-host", "HOST", "Try an ssh tunnel to this name or address of the login node."),
         _option("--dial-timeout", DURATION, "How long to wait for a connection.  [default: 10s]"),
     ],
     "Your software and files": [

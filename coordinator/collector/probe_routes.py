@@ -7,16 +7,17 @@ from typing import Any
 
 import trio
 
-from coordinator.collector import pairing_folder
+from coordinator.collector import pairing_folder, reverse_tunnels
 from coordinator.collector.calls import Call, Route
 from coordinator.collector.dial_back import DialBacks
 from coordinator.collector.further_ports import FurtherPorts
 from coordinator.collector.http import Refusal
 from coordinator.collector.peer_groups import PeerGroups
+from coordinator.runs.hostnames import Directory
 from coordinator.runs.recorder import Recorder
 from probes.catalog import PROBES
 from probes.codec import encode
-from probes.network import idle, peers, protocol
+from probes.network import idle, peers, protocol, reverse_tunnel
 from probes.network.port_search import OPEN_PORTS_PATH, PortList
 
 MAX_HELD = 256  # idle connections; the rest of the collector's capacity is for results
@@ -33,6 +34,7 @@ class ProbeRoutes:
         self._idle_seconds = plan.settings_of(idle.Settings).seconds
         self._held = 0
         self._has_jobs = bool(recorder.history.jobs)
+        self._history = recorder.history
 
     def table(self) -> dict[str, Route]:
         routes = {
@@ -51,6 +53,17 @@ class ProbeRoutes:
             await pairing_folder.serve(
                 Path(self._plan.inbox, protocol.pairing_folder(self._plan.run)), self._peer_groups
             )
+
+    async def serve_tunnels(self) -> None:
+        def admit(request: reverse_tunnel.Request) -> str:
+            """Only to the run's own nodes, and only for the collector."""
+            nodes = Directory(list(self._history.nodes.values())).look_up(request.node)
+            return nodes[0].host if nodes and request.to_port in plan.ports else ""
+
+        plan = self._plan
+        if "tunnel" in plan.probes and plan.inbox and self._has_jobs:
+            folder = Path(reverse_tunnel.folder_of(plan.inbox, plan.run))
+            await reverse_tunnels.serve_run(folder, plan.dial_timeout, admit)
 
     async def _hello(self, call: Call) -> Any:
         return encode(protocol.Hello(time.time(), call.source, self._identity))

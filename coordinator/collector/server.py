@@ -38,6 +38,7 @@ class Collector:
     async def serve(self, listeners: Sequence[socket.socket]) -> None:
         async with trio.open_nursery() as nursery:
             nursery.start_soon(self._routes.probes.serve_folder)
+            nursery.start_soon(self._routes.probes.serve_tunnels)
             for listener in listeners:
                 nursery.start_soon(self._accept, listener, nursery)
 

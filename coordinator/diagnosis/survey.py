@@ -42,8 +42,11 @@ class SurveyedNode:
 
 
 class Survey:
-    def __init__(self, contents: Contents, workload: str = "", *, only_for_settings: bool = False) -> None:
-        """`workload` replaces the run's own."""
+    def __init__(
+        self, contents: Contents, workload: str = "", *, only_for_settings: bool = False, way: str = ""
+    ) -> None:
+        """`workload` replaces the run's own, and `way` the way through that the remedy would choose."""
+        self.way = way
         self.workload_name = workload or contents.run.workload
         self.workload_is_asked_for = bool(self.workload_name) and (
             not only_for_settings or self.workload_name == contents.run.workload

@@ -4,7 +4,7 @@ import difflib
 
 from coordinator.errors import BadInput
 from coordinator.planning.facts import Facts
-from coordinator.planning.needs import environment, host, network, pmi, resources, transfer
+from coordinator.planning.needs import environment, host, network, pmi, resources, transfer, tunnel
 from coordinator.planning.needs.base import Why
 from coordinator.workloads import workload
 from probes.catalog import PROBES
@@ -17,6 +17,7 @@ PLANNERS = (
     | transfer.PLANNERS
     | resources.PLANNERS
     | pmi.PLANNERS
+    | tunnel.PLANNERS
 )
 
 

@@ -140,6 +140,7 @@ class Redactor:
             remedy.node_interface and self.aliases.interface(remedy.node_interface),
             tuple(map(self.aliases.node, remedy.exclude)),
             node_port_range=remedy.node_port_range,
+            way=remedy.way,
         )
 
     def _check(self, check: Check) -> Check:

@@ -3,10 +3,16 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from agent.diagnosis.network.ssh import SITE_RULES
 from agent.findings.report import OK, UNTESTED, Report
 from coordinator import nodesets
+from coordinator.diagnosis.remedy.fixes import WAY_STEPS, settings_pointer, worth_trying
+from coordinator.diagnosis.remedy.ways import ways_of
+from coordinator.diagnosis.survey import Survey
 from coordinator.render import View, wording
 from coordinator.render.excluding import exclusion
+from coordinator.workloads import IN_JOB, PLAIN
+from probes.text import count
 
 
 class Value(NamedTuple):
@@ -56,7 +62,9 @@ def _values(report: Report, limit: int) -> Iterator[Value]:
 def _steps(view: View, limit: int) -> Iterator[Step]:
     report, remedy = view.report, view.report.remedy
     is_of_use = view.survey is None or (view.survey.workload.manager and not view.survey.service_is_elsewhere)
-    for group in report.recommended if is_of_use else ():
+    if remedy.way:
+        yield from _way(view, remedy.way)
+    for group in report.recommended if is_of_use and not remedy.way else ():
         if group.address != remedy.address:
             yield Step(f"Works from {wording.who(group.nodes, report, limit)}: {wording.what_works(group)}.")
     if remedy.prelude:
@@ -64,7 +72,39 @@ def _steps(view: View, limit: int) -> Iterator[Step]:
     if remedy.exclude:
         yield from _exclusion(view)
     if remedy.ask_site:
-        yield Step("Send this to the site:", remedy.ask_site.splitlines(), is_message=True)
+        yield Step(
+            "Or send this to the site:" if remedy.way else "Send this to the site:",
+            remedy.ask_site.splitlines(),
+            is_message=True,
+        )
+
+
+def _way(view: View, way: str) -> Iterator[Step]:
+    survey, remedy = view.survey, view.report.remedy
+    if survey is None:
+        yield Step(WAY_STEPS[way])
+        return
+    sentence = f"{WAY_STEPS[way]} {settings_pointer(survey)}"
+    if remedy.job_script:
+        yield Step(f"{sentence} This writes the job script:", [job_script_command(survey)])
+    else:
+        yield Step(sentence)
+    if remedy.wrapper:
+        yield Step(SITE_RULES)
+    yield from map(Step, other_ways(survey, way))
+
+
+def job_script_command(survey: Survey) -> str:
+    return f"coordinator report --for {survey.workload_name or PLAIN} --job-script -o job.sh"
+
+
+def other_ways(survey: Survey, chosen: str) -> Iterator[str]:
+    for way in survey.derived(ways_of):
+        if way.name != chosen:
+            command = f"coordinator report --for {survey.workload_name or PLAIN} --way {way.name}"
+            yield f"Another way was seen to work, from {count(len(way.nodes), 'node')}: `{command}`"
+    if chosen == IN_JOB and (hint := worth_trying(survey)):
+        yield f"Must the manager stay on the login node? {hint}"
 
 
 def _exclusion(view: View) -> list[Step]:

@@ -3,16 +3,19 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from agent.diagnosis.network.ssh import SITE_RULES
 from agent.diagnosis.pilot.addresses import tried_by
 from agent.findings.report import FAILED, OK, UNTESTED, Report
 from coordinator import nodesets
+from coordinator.diagnosis.remedy.fixes import WAY_STEPS, worth_trying
 from coordinator.diagnosis.remedy.groups import assessment_of
 from coordinator.diagnosis.remedy.solution import Served, Solution
 from coordinator.diagnosis.survey import Survey
 from coordinator.render import wording
 from coordinator.render.excluding import exclusion, hosts_of
+from coordinator.render.remedy import job_script_command, other_ways
 from coordinator.render.wrapping import wrap
-from coordinator.workloads import workload
+from coordinator.workloads import IN_JOB, workload
 from coordinator.workloads.base import Lines, Setting
 from probes.network.local import as_address, is_loopback
 from probes.text import listing, printable
@@ -33,7 +36,8 @@ def settings_for(tool: str, report: Report, solution: Solution, survey: Survey) 
     in_effect = False
     for group in solution.served:
         others = states.keys() - set(group.labels) - set(untested)
-        lines = list(_block(tool, group, hosts_of(survey, others), report))
+        group = group._replace(setup=group.setup._replace(exclude=hosts_of(survey, others)))
+        lines = list(_way_block(tool, group, report, survey) if group.way else _block(tool, group, report))
         if others:
             lines += exclusion(survey, others, set(group.labels))
         if in_effect:  # or else the last and smallest group would win, for whoever takes the text whole
@@ -44,7 +48,7 @@ def settings_for(tool: str, report: Report, solution: Solution, survey: Survey) 
     return Settings(text, in_effect)
 
 
-def _block(tool: str, group: Served, exclude: Sequence[str], report: Report) -> Lines:
+def _block(tool: str, group: Served, report: Report) -> Lines:
     address = group.setup.login.address if group.setup.login else ""
     who = wording.who(group.labels, report)
     yield f"Seen to work from {who}: {address}." if address else f"For {who}."
@@ -56,7 +60,26 @@ def _block(tool: str, group: Served, exclude: Sequence[str], report: Report) -> 
             f"This tool needs {connection.value}. They were NOT TESTED on {nodesets.fold(nodes)[:80]}. "
             f"To test them: `coordinator run --workload {tool}`"
         )
-    yield from workload(tool).settings(group.setup._replace(exclude=exclude))
+    yield from workload(tool).settings(group.setup)
+
+
+def _way_block(tool: str, group: Served, report: Report, survey: Survey) -> Lines:
+    setup, asked = group.setup, workload(tool)
+    yield f"{WAY_STEPS[group.way]} Seen to work from {wording.who(group.labels, report)}."
+    yield from other_ways(survey, group.way)
+    if group.way == IN_JOB and asked.in_job:
+        yield f"These settings go with a job script, to edit and submit:\n{job_script_command(survey)}"
+        yield from asked.in_job.settings(setup)
+    elif setup.tunnel and asked.by_tunnel:
+        yield SITE_RULES
+        if setup.tunnel.first:
+            yield "\n".join(
+                ["First, on the login node, whose home the nodes must share:", *setup.tunnel.first]
+            )
+        yield f"The manager must run on this login node ({survey.run.login.hostname})."
+        yield from asked.by_tunnel(setup)
+    else:
+        yield from asked.settings(setup)
 
 
 def _untested(states: dict[str, str], survey: Survey) -> list[str]:
@@ -94,6 +117,7 @@ def _preface(report: Report, survey: Survey, solution: Solution, untested: Seque
             ["coordinator report", *["--workload", survey.workload_name] * bool(survey.workload_name)]
         )
         yield f"No setting was seen to work, so there is nothing to set. `{command}` says why."
+        yield from filter(None, [worth_trying(survey)])
         return
     if len(groups) > 1 or unserved or faults.keys() - served:
         yield "No single setting serves all nodes."
@@ -105,7 +129,7 @@ def _preface(report: Report, survey: Survey, solution: Solution, untested: Seque
         codes = listing(sorted(set().union(*faults.values())))
         works = "some nodes connect" if survey.run.group_by else "the connection works"
         yield f"On {wording.who(list(faults), report)} {works}, but workers may fail: {codes}."
-    if any(group.setup.login and is_loopback(group.setup.login.address) for group in groups):
+    if any(group.setup.login and is_loopback(group.setup.login.address) for group in groups if not group.way):
         yield "A loopback address serves only workers on the login node itself."
     if untested:
         yield f"Not tested, and so not excluded either: {wording.who(untested, report)}."

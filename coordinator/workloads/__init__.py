@@ -13,6 +13,9 @@ WORKLOADS = ("parsl", "dask", "swift", "condor", "openmpi", "nccl", "torch", "ra
 PLAIN = "env"  # any worker that is given the login node's name and a port
 TOOLS = (*WORKLOADS, PLAIN)
 
+# The ways through where no address works, in order of preference.
+WAYS = IN_JOB, PROXY, TUNNEL, REVERSE_TUNNEL = "in-job", "proxy", "tunnel", "reverse-tunnel"
+
 
 def workload(name: str) -> "Workload":
     """One that only a later release knows is taken for a plain worker."""

@@ -70,6 +70,15 @@ class NodeEnd(NamedTuple):
         return any(":" in subnet for subnet in self.subnets)
 
 
+class Tunnel(NamedTuple):
+    agent: str  # for a shell: `probe-agent exec` with its options, up to the addresses
+    first: Sequence[str]  # commands to run on the login node beforehand
+
+    def wrapper(self, address: str) -> str:
+        """What goes before a worker's command."""
+        return f"{self.agent} {address} --"
+
+
 class Setup(NamedTuple):
     """Settings that serve one group of nodes."""
 
@@ -77,6 +86,14 @@ class Setup(NamedTuple):
     nodes: NodeEnd
     prelude: str = ""
     exclude: Sequence[str] = ()  # the scheduler's names for the other nodes
+    tunnel: Tunnel | None = None
+
+
+class InJob(NamedTuple):
+    """With its manager on the first node of a job, whose script sets $DIALBACK_ADDRESS and $DIALBACK_PORT."""
+
+    settings: Callable[[Setup], Lines]
+    commands: Callable[[Setup], Sequence[str]]  # that end the script; they may use `on_each_node COMMAND`
 
 
 class Workload(NamedTuple):
@@ -92,3 +109,5 @@ class Workload(NamedTuple):
     ipv6: bool = True
     variables: tuple[str, ...] = ()  # how the names of those that it reads begin
     uses_proxy: bool = False  # it would follow http_proxy
+    in_job: InJob | None = None
+    by_tunnel: Callable[[Setup], Lines] | None = None

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coordinator.workloads.base import Lines, LoginEnd, Setting, Setup
+from coordinator.workloads.base import Lines, LoginEnd, Setting, Setup, Tunnel
 from probes.text import listing
 
 MAX_LISTED = 6
@@ -11,6 +11,15 @@ MAX_LISTED = 6
 def login_of(setup: Setup) -> LoginEnd:
     assert setup.login, "a workload with a manager is always told where that should listen"
     return setup.login
+
+
+def tunnel_of(setup: Setup) -> Tunnel:
+    assert setup.tunnel, "settings for a tunnel are asked for only with one"
+    return setup.tunnel
+
+
+def dictionary(options: Sequence[str]) -> Lines:
+    return map(Setting, ("settings = dict(", *(f"    {option}," for option in options), ")"))
 
 
 def ports_text(numbers: Sequence[int]) -> str:

@@ -63,4 +63,16 @@ PROBES = (
         routes=["/v1/hold"],
         platforms=ANYWHERE,
     ),
+    Probe(
+        "via_proxy",
+        "Where no address works, asks the job's own proxy to connect to the login node.",
+        "Up to 12 connections to the proxy.",
+        default=False,
+    ),
+    Probe(
+        "tunnel",
+        "Opens an ssh tunnel from the node to the login node, or else the other way, with your own keys.",
+        "One or two ssh logins for each node, and more if sshd is busy.",
+        default=False,
+    ),
 )

@@ -63,13 +63,13 @@ def _listen(
     context: Context, ends: Sequence[LocalAddress], stack: contextlib.ExitStack
 ) -> Tuple[List[Listener], List[Offer]]:
     listeners, offers = [], []
+    # A node that cannot reach the login node may need these ports for a manager inside the job.
+    searches = context.plan.settings_of(Settings).asked or not context.shared(session.open_session).endpoint
     for end in ends:
         with contextlib.suppress(OSError):  # such as an IPv6 address that is still tentative
             here = listeners_at(context, end.address)
             ports = {each.in_range: each.door.port for each in here}
-            sample = (
-                sample_listeners(context, end.address) if context.plan.settings_of(Settings).asked else []
-            )
+            sample = sample_listeners(context, end.address) if searches else []
             listeners += [stack.enter_context(contextlib.closing(each)) for each in here + sample]
             offers.append(
                 Offer(end.address, ports[False], ports.get(True, 0), [each.door.port for each in sample])

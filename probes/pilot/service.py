@@ -50,10 +50,10 @@ class Answer(NamedTuple):
 def dial(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observation:
     """Dial them all at once. Unless `await_all`, stop as soon as no better answer can come."""
     deadline = time.monotonic() + timeout
-    seen = _dial_directly(addresses, timeout, await_all)
+    seen = dial_directly(addresses, timeout, await_all)
     late = time.monotonic() - deadline
     if late > LATE and not chosen(seen):
-        again = _dial_directly(addresses, min(timeout, SECOND_TRY), await_all)
+        again = dial_directly(addresses, min(timeout, SECOND_TRY), await_all)
         seen = again if chosen(again) else seen._replace(suspended=late > SUSPENDED)
     if chosen(seen) or not any(name.lower().endswith("_proxy") for name in os.environ):
         return seen
@@ -65,7 +65,7 @@ def dial(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observa
     return seen._replace(proxied=via_proxy.dial(remote, min(timeout, PROXY_TIMEOUT)))
 
 
-def _dial_directly(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observation:
+def dial_directly(addresses: Sequence[Typed], timeout: float, await_all: bool) -> Observation:
     dials: List[Dial] = []
     lookups: List[Lookup] = []
     seen = Observation(addresses, timeout, dials, lookups)

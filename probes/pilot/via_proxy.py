@@ -4,9 +4,10 @@ import base64
 import contextlib
 import http.client
 import os
+import socket
 import threading
 import time
-from typing import Dict, List, Sequence
+from typing import Callable, Dict, List, Optional, Sequence
 from urllib.parse import unquote, urlsplit
 
 from probes.network import proxy
@@ -14,8 +15,10 @@ from probes.pilot.service import Proxied, Typed
 
 _REFUSALS = (400, 403, 405, 501)  # of CONNECT itself; a plain HTTP request may still be forwarded
 
+Proof = Optional[Callable[[socket.socket], None]]  # of who answers; raises OSError
 
-def dial(addresses: Sequence[Typed], timeout: float) -> List[Proxied]:
+
+def dial(addresses: Sequence[Typed], timeout: float, prove: Proof = None) -> List[Proxied]:
     """An entry for each address that a worker would send to a proxy."""
     settings = proxy.read(os.environ, [typed.host for typed in addresses])
     names = {name.lower(): name for name in settings.proxies}
@@ -23,7 +26,7 @@ def dial(addresses: Sequence[Typed], timeout: float) -> List[Proxied]:
     threads = []
 
     def ask(typed: Typed, variable: str) -> None:
-        replies[typed] = _connect(typed, variable, timeout)
+        replies[typed] = _connect(typed, variable, timeout, prove)
 
     for typed in addresses:
         variable = next((names[name] for name in _variables_for(typed) if name in names), "")
@@ -48,7 +51,7 @@ def _variables_for(typed: Typed) -> Sequence[str]:
     return "https_proxy", "http_proxy", "all_proxy"  # in gRPC's order
 
 
-def _connect(typed: Typed, variable: str, timeout: float) -> Proxied:
+def _connect(typed: Typed, variable: str, timeout: float, prove: Proof) -> Proxied:
     """No reply quotes the variable's value or the proxy's words, as they may hold a password."""
     url = os.environ[variable].strip()
     target = f"[{typed.host}]:{typed.port}" if ":" in typed.host else f"{typed.host}:{typed.port}"
@@ -64,8 +67,10 @@ def _connect(typed: Typed, variable: str, timeout: float) -> Proxied:
             http.client.HTTPConnection(parts.hostname, parts.port or 80, timeout)
         ) as link:
             link.request("CONNECT", target, headers=headers)
-            with link.getresponse() as response:
+            with link.sock.dup() as sock, link.getresponse() as response:
                 status = response.status
+                if prove and status // 100 == 2:
+                    prove(sock)
     except OSError as error:
         return Proxied(typed.text, variable, False, error.strerror or "no reply")
     except (ValueError, http.client.HTTPException):

@@ -5,10 +5,13 @@ A code that is only the fault's symptom is not among them. A fault need not harm
 
 from typing import NamedTuple
 
+from tests.lab import ssh
 from tests.probes.network.staging import swallows_too_big
 from tests.trials.site import address, addresses, dice, interface
+from tests.trials.workloads import WITH_WAYS
 
 FAULTS = {}
+ONLY_SSH_SHARE = 0.1
 BLOCKS = {"drop": "net.dropped", "reset": "net.refused", "prohibit": "net.prohibited"}
 
 
@@ -29,6 +32,8 @@ def fault(alters=None, fits=lambda site: True):
 
 
 def stage_faults(site, seed):
+    if site.workload in WITH_WAYS and dice(seed, "policy").random() < ONLY_SSH_SHARE:
+        return [only_ssh_is_open(site, dice(seed, "ssh site"))]
     wanted = dice(seed, "faults").choices(range(4), weights=[15, 50, 23, 12])[0]
     staged = {}
     for name in sorted(FAULTS, key=lambda name: dice(seed, f"order of {name}").random()):
@@ -37,6 +42,23 @@ def stage_faults(site, seed):
             nodes, *codes = stage(site, dice(seed, name))
             staged[alters] = Staged(name, sorted({node.name for node in nodes}), codes)
     return list(staged.values())
+
+
+def only_ssh_is_open(site, rng):
+    """A whole site's policy, which takes the place of other faults. Its nodes may still reach one another."""
+    how, codes = some_block(rng)
+    site.ssh = rng.choice(["to login", "to login", "to login", "to nodes"])
+    servers = [site.login] if site.ssh == "to login" else site.nodes
+    for host in servers:
+        ssh.start_sshd(host)
+    ssh.set_up_user(*servers)
+    if site.ssh == "to login":
+        ssh.only_ssh_open(site.login, how=how)
+    else:
+        site.login.block(how=how)
+    if rng.random() < 0.75:
+        ssh.only_ssh_open(*site.nodes, how=how)
+    return Staged("only_ssh_is_open", sorted(node.name for node in site.nodes), list(codes))
 
 
 def some_nodes(site, rng):

@@ -7,6 +7,7 @@ import itertools
 
 from tests.trials import dials
 from tests.trials.job import CONNECT_TIMEOUT
+from tests.trials.workloads import WITH_WAYS, Needs
 
 EPHEMERAL_PORT = 61500  # stands for those that the kernel picks, and is none of them
 
@@ -16,7 +17,16 @@ def most_nodes(site, needs):
     addresses = {host.name: host.addresses for host in site.hosts}
     for name, address in site.fabric.items():
         addresses[name].append(address)
-    return largest_group(needs, addresses, ports, working_dials(site, addresses, ports))
+    working = working_dials(site, addresses, ports)
+    direct = largest_group(needs, addresses, ports, working)
+    # A way through is asked for only where not even one node could work without it.
+    if site.workload not in WITH_WAYS or largest_group(
+        needs._replace(between_nodes=False), addresses, ports, working
+    ):
+        return direct
+    if site.ssh == "to login" or (site.ssh and not needs.from_login):
+        return len(site.nodes)
+    return largest_group(Needs(between_nodes=True), addresses, ports, working)  # with the manager on a node
 
 
 def working_dials(site, addresses, ports):

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -9,11 +10,12 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from tests.lab.machine import CHECKOUT
+from tests.lab.machine import CHECKOUT, wait_until
 from tests.lab.shell import HOME
 from tests.lab.system import USER_PATH
 
 CONNECT_TIMEOUT = 4
+WAY_PATIENCE = 10  # for logins, and for programs that start one after another
 LOGS = ("*.log", "runinfo/*/*.log", "runinfo/*/*/*.log", "runinfo/*/*/*/*/*.log")
 _numbers = itertools.count(1)
 
@@ -22,11 +24,19 @@ class Remedy(NamedTuple):
     text: str = ""  # of `report --for`
     prelude: str = ""
     exclude: tuple[str, ...] = ()
+    way: str = ""
+    job_script: str = ""
+
+    @property
+    def first_commands(self):
+        """Those that the text says to run on the login node beforehand."""
+        listed = re.search(r"^# First, on the login node.*\n((?:#   .*\n)+)", self.text, re.MULTILINE)
+        return [line[4:] for line in listed[1].splitlines()] if listed else []
 
     @property
     def changes_nothing(self):
         lines = f"{self.text}\n{self.prelude}".splitlines()
-        return not self.exclude and all(line.startswith("#") for line in lines if line.strip())
+        return not (self.exclude or self.way) and all(line.startswith("#") for line in lines if line.strip())
 
 
 class Attempt(NamedTuple):
@@ -57,10 +67,16 @@ def attempt(site, workload, remedy, *, slack=1):
     folder = f"{HOME}/job-{next(_numbers)}"
     _write_job(site, folder, workload, nodes, remedy, slack * (CONNECT_TIMEOUT + site.connect_seconds))
     # A workload makes several connections, one after another.
-    patience = slack * workload.PATIENCE + 8 * site.connect_seconds
+    patience = slack * workload.PATIENCE + 8 * site.connect_seconds + WAY_PATIENCE * bool(remedy.way)
     clock = Clock()
     try:
-        started = [(host, _start(host, folder, line)) for host, line in workload.commands(site.login, nodes)]
+        commands = workload.commands(site.login, nodes)
+        if remedy.job_script:
+            commands = [(nodes[0], "LAUNCHER=lab-ssh bash job.sh")]
+        if remedy.first_commands:
+            site.login.start("bash", "-ec", "\n".join(remedy.first_commands), stderr=subprocess.DEVNULL)
+            wait_until(lambda: site.login.path(".dialback-tunnels").exists(), "coordinator tunnels")
+        started = [(host, _start(host, folder, line)) for host, line in commands]
         while not (end := _ending(started)) and clock.seconds < patience:
             clock.tick()
     finally:
@@ -84,14 +100,19 @@ def _write_job(site, folder, workload, nodes, remedy, timeout):
         "RAY_USAGE_STATS_ENABLED": "0",
         "OMP_NUM_THREADS": "1",
     }
+    exports = [f"export {name}={shlex.quote(value)}" for name, value in environment.items()]
     script = [
         "set -eu",
-        *(f"export {name}={shlex.quote(value)}" for name, value in environment.items()),
+        *exports,
         '[ "$HOSTNAME" = login ] || . ./prelude.sh',
         ". ./settings.sh",
         'eval "$1"',
     ]
     site.login.write(f"{folder}/in-job.sh", "\n".join(script) + "\n")
+    if remedy.job_script:
+        edited = re.sub("# Add the set-up lines.*", lambda _: "; ".join(exports), remedy.job_script)
+        for name, text in {"job.sh": edited, **workload.JOB_FILES}.items():
+            site.login.write(f"{folder}/{name}", text, mode=0o755)
     site.login.write(f"{folder}/prelude.sh", remedy.prelude)
     site.login.write(f"{folder}/settings.py", remedy.text if is_python else "")
     site.login.write(f"{folder}/settings.sh", "" if is_python else remedy.text)

@@ -31,6 +31,7 @@ class Site:
         low = rng.randrange(PORT + 100, PORT + 600)
         self.open_ports = range(low, low + rng.randrange(100, 300))  # if a firewall leaves only some
         self.asks_port_range = False
+        self.ssh = ""  # where nothing else is open: "to login", or "to nodes"
         self.connect_seconds = 0
         self.dispensable = set()  # names of nodes that work, but so slowly that a remedy may leave them out
         self.fabric = {}  # by node, its address on a further network that only nodes are on

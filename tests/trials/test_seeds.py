@@ -16,6 +16,8 @@ SEEDS = [
     (277, "plain", ["login_name_is_stale"], False),
     (232, "parsl", ["login_opens_some_ports"], False),
     (673, "dask", ["login_blocks_high_ports"], False),
+    (328, "parsl", ["only_ssh_is_open"], False),
+    (89, "dask", ["only_ssh_is_open"], False),
     (305, "openmpi", ["nodes_block_login"], True),
     (138, "torch", [], True),
     (220, "ray", [], True),

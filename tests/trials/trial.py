@@ -53,6 +53,7 @@ def run_trial(seed, *, keep=None, checkout=None):
 def dialback_options(site):
     options = [f"--dial-timeout={CONNECT_TIMEOUT + site.connect_seconds}"]
     options.append(f"--port={workloads.PORT}" if site.workload == "plain" else f"--workload={site.workload}")
+    options += ["--probes=default,tunnel"] * bool(site.ssh)
     return options + [f"--port-range={ASKED_PORTS[0]}-{ASKED_PORTS[-1]}"] * site.asks_port_range
 
 
@@ -66,6 +67,7 @@ def try_site(site, seed, oddities, faults, options, keep=None):
         "faults": "\n".join(f"{f.name} on {','.join(f.nodes)}: {' or '.join(f.codes)}" for f in faults),
         f"coordinator run {' '.join(options)}": report.text(),
         "remedy": f"{remedy.text}prelude: {remedy.prelude!r}\nleft out: {','.join(remedy.exclude)}",
+        **({"job script": remedy.job_script} if remedy.job_script else {}),
         **{f"with the {name}, {each.ending}": _log_ends(each) for name, each in attempts.items()},
         "nodes on which some setting could work": str(facts.nodes_possible),
         "judgement": "\n".join(f"{name}: {how}" for name, how in broken.items()) or "all is well",
@@ -92,7 +94,7 @@ def _find_out(site, faults, report, second_report, remedy):
         return attempts[name].ran
 
     def facts(ran):
-        possible = len(site.nodes) if ran("defaults") else by_dials()
+        possible = len(site.nodes) if ran("defaults") else by_dials() or kept * bool(remedy.way)
         mended = bool(possible or report["verdict"] == "warning") and ran(with_remedy)
         return Facts(faults, report, second_report, ran("defaults"), mended, kept, possible)
 
@@ -109,7 +111,10 @@ def _remedy(site, report):
     tool = "env" if site.workload == "plain" else site.workload
     text = site.login.coordinator("report", report.dir, "--for", tool).stdout
     if remedy := report.json.get("remedy"):
-        return Remedy(text, remedy["prelude"] or "", tuple(remedy["exclude"] or ()))
+        way, script = remedy.get("way") or "", ""
+        if remedy.get("job_script"):
+            script = site.login.coordinator("report", report.dir, "--for", tool, "--job-script").stdout
+        return Remedy(text, remedy["prelude"] or "", tuple(remedy["exclude"] or ()), way, script)
     # The first release has it only in words.
     listed = re.search(r"Leave these out of your list of hosts:\n# +(\S+)", text)
     return Remedy(text, "", tuple(NodeSet(listed[1])) if listed else ())

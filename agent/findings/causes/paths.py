@@ -23,6 +23,17 @@ NET_PROXY_ONLY = Cause(
     "Keep the proxy variables in the job, and this host out of no_proxy. A worker that ignores them, as "
     "most that speak plain TCP do, needs an address that the node reaches directly.",
 )
+NET_TUNNEL_WORKS = Cause(
+    "net.tunnel-works",
+    "An ssh tunnel carries the connection",
+    "If no port is open and the site's rules allow it, use the settings of `coordinator report --for TOOL`.",
+)
+NET_TUNNEL_FAILED = Cause(
+    "net.tunnel-failed",
+    "An ssh tunnel cannot be opened",
+    "A tunnel needs ssh on the node, a known host key, a login without a prompt, and port forwarding. "
+    "Where the site has turned forwarding off, ask it for open ports instead.",
+)
 NET_PROXY = Cause(
     "net.proxy",
     "A proxy setting would send the worker's connection elsewhere",

@@ -10,6 +10,7 @@ from coordinator.diagnosis.network import (
     matrix,
     peer_names,
     peers,
+    tunnels,
 )
 
 RULES = {
@@ -22,6 +23,8 @@ RULES = {
         interfaces.shared_bridges,
         interfaces.rdma_ports,
     ],
+    "via_proxy": [tunnels.proxy_rule],
+    "tunnel": [tunnels.tunnel_rule],
 }
 REFINERS = (comparing.beside_the_others, comparing.whose_clock)
 NOTES = (coverage.sampled_ports, listeners.notes, matrix.untested_pairs)

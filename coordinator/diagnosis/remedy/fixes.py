@@ -8,12 +8,20 @@ from agent.findings.finding import Finding
 from coordinator import nodesets
 from coordinator.diagnosis.remedy.groups import Group, assessment_of
 from coordinator.diagnosis.remedy.setups import setup_of
+from coordinator.diagnosis.remedy.ways import chosen_way, untried_probes
 from coordinator.diagnosis.survey import Survey
+from coordinator.workloads import IN_JOB, PLAIN, PROXY, REVERSE_TUNNEL, TUNNEL
 from coordinator.workloads.base import Setup
 from probes.text import clip, listing
 
 # A firewall that a setting avoids may well be the site's policy, so nothing is asked of the site.
 _POLICY = (*DIAL_FAILURES, NET_PORT_RANGE.code)
+WAY_STEPS = {
+    IN_JOB: "Start the manager on a compute node, in one job with its workers: the nodes reach one another.",
+    PROXY: "Connect through the job's proxy, if your worker follows the proxy variables.",
+    TUNNEL: "Connect through an ssh tunnel, if the site's rules allow it.",
+    REVERSE_TUNNEL: "Connect through ssh tunnels that the login node opens, if the site's rules allow it.",
+}
 
 
 def fix_for(survey: Survey, finding: Finding, nodes: Sequence[str]) -> str:
@@ -25,13 +33,38 @@ def fix_for(survey: Survey, finding: Finding, nodes: Sequence[str]) -> str:
         cure = f" To correct the cause, ask the site to {finding.request}." if asks else ""
         return instructions[id(groups[0])] + cure
     who = "these nodes" if len(left_out) == len(nodes) else clip(nodesets.fold(left_out), 60)
-    if len(nodes) == 1 and nodes[0] in group_of:
+    way = survey.derived(chosen_way)
+    has_way = way and survey.derived(_on_the_way).issuperset(left_out)
+    if len(nodes) == 1 and nodes[0] in group_of and not has_way:
         own = instructions[id(group_of[nodes[0]])]
         return f"No one setting serves all nodes. Leave {who} out, or start their workers apart: {own}"
     # The node's own fix may name an address that does not suit the workload; one with symptoms cannot.
     is_sound = not finding.request or (finding.children and finding.request in finding.fix)
     fix = finding.advice if is_sound else f"Ask the site to {finding.request}."
-    return f"{fix} Until then, leave {who} out." if groups else fix
+    if way and has_way:
+        return f"{WAY_STEPS[way.name]} {settings_pointer(survey)} Or else: {fix}"
+    if groups or way:
+        return f"{fix} Until then, leave {who} out."
+    return f"{fix} {survey.derived(worth_trying)}".rstrip()
+
+
+def settings_pointer(survey: Survey) -> str:
+    way = f" --way {survey.way}" * bool(survey.way)
+    return f"`coordinator report --for {survey.workload_name or PLAIN}{way}` prints the settings."
+
+
+def worth_trying(survey: Survey) -> str:
+    probes = untried_probes(survey)
+    ways = " or ".join({"via_proxy": "the job's proxy", "tunnel": "an ssh tunnel"}[name] for name in probes)
+    options = f"--probes default,{','.join(probes)}"
+    if survey.workload_name not in (survey.run.workload, PLAIN):
+        options += f" --workload {survey.workload_name}"
+    return f"To try {ways}, run it again with `{options}`." if probes else ""
+
+
+def _on_the_way(survey: Survey) -> set[str]:
+    way = survey.derived(chosen_way)
+    return set(way.nodes if way else ())
 
 
 def _instructions(survey: Survey) -> dict[int, str]:

@@ -24,6 +24,7 @@ _UNAVOIDABLE = (
     paths.NET_NAT,
     paths.NET_INTERFACE_DIFFERS,
     paths.NET_PROXY,
+    paths.NET_PROXY_ONLY,
     paths.NET_IDLE_DROPPED,
 )
 _BETWEEN_NODES = (paths.NET_PEER_BLOCKED, between_nodes.NET_SHARED_BRIDGE, between_nodes.NET_LINK_MISSING)
@@ -50,6 +51,8 @@ class Weights:
         return weighed
 
     def _weigh(self, finding: Finding, nodes: Sequence[str]) -> Finding:
+        if finding.cause is paths.NET_TUNNEL_FAILED and all(map(self._assessment.group_of.get, nodes)):
+            return _as(finding, INFO, finding.fix)  # they need no tunnel
         connection = connection_of(self._survey, finding)
         if connection is None:
             return self._by_use(finding)
@@ -130,7 +133,7 @@ class Weights:
 
     def _by_use(self, finding: Finding) -> Finding:
         """Faults that only some programs meet."""
-        if finding.cause is paths.NET_PROXY and not self._workload.uses_proxy:
+        if finding.cause in (paths.NET_PROXY, paths.NET_PROXY_ONLY) and not self._workload.uses_proxy:
             return _as(finding, INFO, f"Nothing: {self._workload.title} does not use the proxy.")
         if finding.cause is ENV_BAD_SETTING and self._is_for_another_tool(finding.subject):
             return _as(

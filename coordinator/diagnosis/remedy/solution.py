@@ -1,7 +1,7 @@
 """The one remedy of a report, which its fixes, its JSON and `--for` all share."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence, Set
+from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
 from agent.findings.finding import ERROR, INFO, Finding, walk
@@ -12,8 +12,9 @@ from coordinator.diagnosis.remedy.groups import Assessment, assessment_of
 from coordinator.diagnosis.remedy.setups import setup_of
 from coordinator.diagnosis.remedy.severity import connection_of
 from coordinator.diagnosis.remedy.site_request import site_request
+from coordinator.diagnosis.remedy.ways import chosen_way, job_script
 from coordinator.diagnosis.survey import Survey
-from coordinator.workloads import PLAIN, WORKLOADS, workload
+from coordinator.workloads import IN_JOB, PLAIN, WORKLOADS, workload
 from coordinator.workloads.base import Setup
 from probes.text import clip, listing
 
@@ -24,6 +25,7 @@ class Served(NamedTuple):
     labels: tuple[str, ...]
     setup: Setup
     untested: Mapping[Connection, Sequence[str]]
+    way: str = ""  # empty for a direct connection
 
 
 class Solution(NamedTuple):
@@ -44,7 +46,11 @@ def solve(survey: Survey, findings: Sequence[Finding], nodes: Mapping[str, NodeR
         )
         for group in assessment.groups
     ]
-    faults = _other_faults(survey, findings, {label for each in served for label in each.labels})
+    connected: Collection[str] = assessment.group_of
+    if way := survey.derived(chosen_way):
+        served = [Served(_labels(survey, way.nodes), way.setup._replace(prelude=prelude), {}, way.name)]
+        connected = set(way.nodes)
+    faults = _other_faults(survey, findings, {label for each in served for label in each.labels}, connected)
     sound = [each._replace(labels=tuple(n for n in each.labels if n not in faults)) for each in served]
     served = sorted((each for each in sound if each.labels), key=lambda each: -len(each.labels)) or served
 
@@ -53,6 +59,19 @@ def solve(survey: Survey, findings: Sequence[Finding], nodes: Mapping[str, NodeR
     if survey.service_is_elsewhere:
         has_others = any(node.state not in (FAILED, UNTESTED) for node in nodes.values())
         remedy = remedy._replace(exclude=_in_order(failed) if has_others else ())
+    elif way:
+        (labels, setup, *_), login = served[0], way.setup.login
+        remedy = remedy._replace(way=way.name, exclude=_in_order(failed.difference(labels)))
+        if way.name == IN_JOB:
+            kept = [node for node in way.nodes if survey.nodes[node].label in labels]
+            remedy = remedy._replace(
+                job_script=job_script(survey, setup, kept, remedy.exclude),
+                node_port_range=setup.nodes.port_range,
+            )
+        elif login and setup.tunnel:
+            remedy = remedy._replace(wrapper=setup.tunnel.wrapper(f"{login.host}:{login.port}"))
+        elif login:
+            remedy = remedy._replace(address=login.address, port_range=(login.port, login.port))
     elif served:
         login, on_nodes = served[0].setup.login, served[0].setup.nodes
         judged = failed.union(_labels(survey, list(assessment.group_of)))
@@ -124,10 +143,12 @@ def _untested(assessment: Assessment, nodes: Sequence[str]) -> dict[Connection, 
     return untested
 
 
-def _other_faults(survey: Survey, findings: Sequence[Finding], served: Set[str]) -> dict[str, set[str]]:
+def _other_faults(
+    survey: Survey, findings: Sequence[Finding], served: Set[str], connected: Collection[str]
+) -> dict[str, set[str]]:
     assessment, faults = survey.derived(assessment_of), defaultdict(set)
     # With --group-by, a job may land on the one node of a group that nothing serves.
-    unserved = [node for node in assessment.profiles if node not in assessment.group_of]
+    unserved = [node for node in assessment.profiles if node not in connected]
     in_part = served & set(_labels(survey, unserved))
     for finding in findings:
         if finding.severity == ERROR and not finding.prelude:

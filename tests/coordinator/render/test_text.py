@@ -56,7 +56,7 @@ def test_a_thousand_similar_nodes_fit_one_screen_and_a_fault_adds_little(
 
     assert lines[0].startswith(f"{verdict}: ")
     assert "1,000 nodes" in lines[0] + lines[1]
-    assert len(lines) <= (24 if kind in ("healthy", "queued") else 45)
+    assert len(lines) <= (24 if kind in ("healthy", "queued") else 46)
     message = (report.remedy.ask_site or "").splitlines()
     assert all(len(line) <= 80 or line[4:] in message for line in lines)
 

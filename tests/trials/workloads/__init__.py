@@ -7,7 +7,8 @@ A module defines:
     NEEDS      the connections that it cannot do without, whatever its settings
     commands   from the login host and the nodes to (host, shell command) pairs; the first one judges the run
 
-and SETTINGS_ARE_PYTHON = True if `report --for` prints Python for it, and not shell.
+and SETTINGS_ARE_PYTHON = True if `report --for` prints Python for it, and not shell. One of WITH_WAYS also
+defines JOB_FILES: the user's programs, by the names under which dialback's job script starts them.
 
 The commands start in a shared folder. There `settings.sh` or `settings.py` holds dialback's text, if any.
 $NODES has the nodes' names, and $TIMEOUT the seconds after which a connection should be given up.
@@ -18,6 +19,7 @@ import runpy
 from typing import NamedTuple
 
 NAMES = ("plain", "openmpi", "parsl", "dask", "torch", "ray")
+WITH_WAYS = ("plain", "parsl", "dask")  # whose manager can move into the job, or be reached by tunnel
 MESSAGE = bytes(2**20)  # enough to meet an MTU fault, and for MPI to spread it over every network
 PORT = 20000  # the plain worker's
 
@@ -36,6 +38,12 @@ class Needs(NamedTuple):
 
 def program(module, *arguments, python="python3"):
     return " ".join([python, "-m", module, *map(str, arguments)])
+
+
+def as_my_workflow(module):
+    return {
+        "my_workflow.py": f"import runpy\nrunpy.run_module({module!r}, run_name='__main__', alter_sys=True)\n"
+    }
 
 
 def queued_job(number):

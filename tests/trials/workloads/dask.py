@@ -4,12 +4,22 @@ import itertools
 import os
 from pathlib import Path
 
-from tests.trials.workloads import MESSAGE, Needs, node_names, printed_settings, program, queued_job, submit
+from tests.trials.workloads import (
+    MESSAGE,
+    Needs,
+    as_my_workflow,
+    node_names,
+    printed_settings,
+    program,
+    queued_job,
+    submit,
+)
 
 SHARE = 17
 PATIENCE = 10
 NEEDS = Needs(to_login=True, from_login=True, between_nodes=True)
 SETTINGS_ARE_PYTHON = True
+JOB_FILES = as_my_workflow(__name__)
 
 
 def commands(login, nodes):
@@ -29,9 +39,13 @@ def main():
             submit(number := next(numbers), Path(script_filename).read_text())
             return str(number)
 
-    cluster = SLURMCluster(job_cls=Job, cores=1, memory="1GB", silence_logs="info", **printed_settings())
-    cluster.scale(len(node_names()))
-    client = Client(cluster)
+    settings = printed_settings()
+    if "address" in settings:  # the job script has started Dask
+        client = Client(**settings)
+    else:
+        cluster = SLURMCluster(job_cls=Job, cores=1, memory="1GB", silence_logs="info", **settings)
+        cluster.scale(len(node_names()))
+        client = Client(cluster)
     client.wait_for_workers(len(node_names()))
     workers = list(client.nthreads())
     parts = [client.submit(bytes, len(MESSAGE), workers=[each], pure=False) for each in workers]

@@ -5,6 +5,7 @@ import os
 from tests.trials.workloads import (
     MESSAGE,
     Needs,
+    as_my_workflow,
     node_names,
     printed_settings,
     program,
@@ -17,6 +18,7 @@ SHARE = 17
 PATIENCE = 10
 NEEDS = Needs(to_login=True, takes_ipv6=True)
 SETTINGS_ARE_PYTHON = True
+JOB_FILES = as_my_workflow(__name__)
 
 
 def commands(login, nodes):
@@ -50,8 +52,9 @@ def main():
 
     # It would ask a service on the internet for this host's address.
     parsl.addresses.address_by_query = parsl.addresses.address_by_hostname
+    settings = {"provider": Provider(), **printed_settings()}
     executor = parsl.HighThroughputExecutor(
-        provider=Provider(), max_workers_per_node=1, address_probe_timeout=timeout(), **printed_settings()
+        max_workers_per_node=1, address_probe_timeout=timeout(), **settings
     )
     parsl.load(parsl.Config(executors=[executor], strategy="none", strategy_period=0.2, usage_tracking=0))
     tasks = [parsl.python_app(echo_once_all_run)(MESSAGE, node_names()) for _ in node_names()]
