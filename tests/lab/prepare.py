@@ -29,6 +29,7 @@ SYSTEMS = {"trixie": INSTALL, "sid": INSTALL, "condor": CONDOR, "slurm": SLURM}
 GRID_ENGINE = "gridengine"
 UNPACK = """
 mkdir -p "$0/debs" && cd "$0/debs"
+apt-cache show gridengine-common >/dev/null 2>&1 || apt-get -o DPkg::Lock::Timeout=600 -qq update
 apt-get -qq -o APT::Sandbox::User=root download \\
     gridengine-common gridengine-client gridengine-master gridengine-exec libjemalloc2 tcsh
 for package in *.deb; do dpkg-deb --extract "$package" "$0"; done

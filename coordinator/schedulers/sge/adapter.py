@@ -72,7 +72,7 @@ class GridEngine(Qsub):
 
     @classmethod
     def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
-        yield f"Add this to the job script:\n#$ -l h=!({'|'.join(hosts)})"
+        yield f"To keep jobs off the nodes that fail:\n#$ -l h=!({'|'.join(hosts)})"
 
     @classmethod
     def whole_job(cls, hosts: Sequence[str], exclude: Sequence[str]) -> WholeJob | None:

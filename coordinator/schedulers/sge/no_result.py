@@ -6,9 +6,10 @@ from agent.findings.causes import jobs as causes
 from agent.findings.causes.node import FS_NOT_SHARED, NODE_USER_UNKNOWN
 from agent.findings.finding import LIKELY, POSSIBLE, WARNING, Finding
 from coordinator.diagnosis.no_result.case import Case, fault, from_row, killed_at, untested, with_symptom
-from coordinator.runs.events import ENDED, HELD, QUEUED
+from coordinator.runs.events import ENDED, HELD, QUEUED, RUNNING
 from coordinator.runs.hostnames import same_host
 
+SLOW_TRANSFER = 10.0  # seconds
 _LOG = "Ask the site for the messages of the node's sge_execd."
 
 
@@ -17,6 +18,8 @@ def explain(case: Case) -> Finding | None:
         return _held(case)
     if case.job.phase == QUEUED:
         return _waits(case)
+    if case.job.phase == RUNNING and "t" in case.fact("state") and not case.started:
+        return _in_transfer(case)
     return _outside_the_job(case) or (_ended(case) if case.job.phase == ENDED else None)
 
 
@@ -74,6 +77,14 @@ def _waits(case: Case) -> Finding | None:
     return row and from_row(row, *case.said("reason"))
 
 
+def _in_transfer(case: Case) -> Finding | None:
+    """For minutes after a node's daemon has died, the qmaster still sends it jobs."""
+    if case.age < SLOW_TRANSFER or case.node_is_out:
+        return None
+    summary = "the node does not take the job over, as when its sge_execd is down or a prolog hangs"
+    return fault(causes.SCHED_START_FAILED, summary, *case.said("state"), certainty=POSSIBLE, fix=_LOG)
+
+
 def _outside_the_job(case: Case) -> Finding | None:
     """Grid Engine grants slots, and they may all lie on the other nodes."""
     notes = (note for output in case.job.outputs.values() for note in output.notes)
@@ -82,9 +93,12 @@ def _outside_the_job(case: Case) -> Finding | None:
         return None
     if any(same_host(host, case.node.host) for host in granted.split()):
         refusals = [line for output in case.job.outputs.values() for line in output.other]
-        said = [line for line in refusals if re.search(rf'"{re.escape(case.node.host)}[."]', line)]
-        summary = "`qrsh -inherit` cannot start a task on this node"
-        fix = f"Run again without --one-job, which tests each node apart. {_LOG}"
+        said = [line for line in refusals if re.search(rf'["@]{re.escape(case.node.host)}[.":]', line)]
+        summary = f"`qrsh -inherit` on {granted.partition(' ')[0]} cannot start a task on this node"
+        fix = (
+            "Leave this node out of multi-node jobs, and ask the site whether the other nodes can reach its "
+            "sge_execd. Without --one-job, each node is tested apart."
+        )
         return (
             fault(causes.SCHED_START_FAILED, summary, *said[:2], certainty=LIKELY, fix=fix) if said else None
         )

@@ -46,10 +46,16 @@ def test_like_finds_the_nodes_of_the_users_job_and_runs_none_of_it(sge):
     assert not sge.login.path("ran").exists()
 
 
-def test_one_job_spans_the_nodes(sge):
-    report = sge.login.report("run", "--one-job", "--nodes", "n[1-2,4]", *QUICK)
+def test_one_job_spans_the_nodes_and_names_one_that_refuses_its_task(sge):
+    n1, n2, *_ = sge.nodes
+    n2.block(source=n1, how="reset")
 
-    assert report.states == dict.fromkeys(("n1", "n2", "n4"), "ok"), report
+    options = ("--one-job", "--nodes", "n[1-2,4]", "--directive", "-masterq all.q@n1")
+    report = sge.login.report("run", *options, *QUICK)
+    n2.unblock()
+
+    assert report.states == {"n1": "ok", "n2": "untested", "n4": "ok"}, report
+    assert "execd@n2" in evidence_of(report.finding("sched.start-failed"))
     assert len(events(sge.login, report.dir, "Submitted")) == 1
 
 

@@ -2,11 +2,16 @@
 
 import pytest
 
+from coordinator.diagnosis.reporting import report_of
+from coordinator.diagnosis.survey import Survey
 from coordinator.errors import BadInput
+from coordinator.runs import events
+from coordinator.runs.contents import Contents
 from coordinator.schedulers.sge import dialect
 from coordinator.schedulers.sge.check.shells import misfit
 from coordinator.schedulers.sge.spreading import Environment
 from tests.coordinator.explain.texts import explain_text
+from tests.coordinator.schedulers.test_silence import one_job
 from tests.support import coordinator
 
 INFO = "job_number:   7\n{}\nscheduling info:            {}\n"
@@ -82,3 +87,13 @@ def test_the_qsub_of_an_unknown_scheduler_is_not_taken_for_it(tmp_path):
     assert done.returncode == 2
     assert "qsub belongs to no scheduler that dialback knows" in done.stderr
     assert "--launcher" in done.stderr
+
+
+@pytest.mark.parametrize(("state", "code"), [("t", "sched.start-failed"), ("r", "run.no-result")])
+def test_a_job_that_its_node_never_takes_over_is_not_said_to_have_started(state, code):
+    run, history = one_job("sge", "running", {"state": state})
+    history.apply(events.Finished(20.0, "deadline"))
+
+    report = report_of(Survey(Contents(run, history, [], [], [])))
+
+    assert (report.findings[0].cause.code, report.nodes["n1"].state) == (code, "untested")
