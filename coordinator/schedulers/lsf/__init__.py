@@ -1,1 +1,1 @@
-"""IBM Spectrum LSF, and its free relatives OpenLava and volclava."""
+"""IBM Spectrum LSF, and its free relative volclava."""

@@ -10,13 +10,18 @@ import pytest
 from click.testing import CliRunner
 
 from coordinator.cli import coordinator as command_line
+from coordinator.diagnosis.reporting import report_of
+from coordinator.diagnosis.survey import Survey
 from coordinator.errors import BadInput
+from coordinator.runs import events
+from coordinator.runs.contents import Contents
 from coordinator.schedulers import adapter
 from coordinator.schedulers.lsf import dialect, replies, site
 from tests.coordinator.check.pbs_cases import named
 from tests.coordinator.explain.texts import explain_text
 from tests.coordinator.schedulers import lsf_cases as cases
 from tests.coordinator.schedulers.record_lsf import install, recorded
+from tests.coordinator.schedulers.test_silence import one_job
 from tests.lab import Report
 from tests.support import QUICK, coordinator, evidence_of
 
@@ -233,6 +238,32 @@ def test_like_takes_the_shape_of_one_node_and_says_what_it_leaves_out():
 def test_a_bad_directive_is_named(line, words):
     with pytest.raises(BadInput, match=words):
         dialect.parse(line)
+
+
+@pytest.mark.parametrize(
+    ("facts", "printed", "code"),
+    [
+        ({"state": "DONE"}, None, "fs.not-shared"),
+        ({"state": "EXIT", "exit": "127"}, None, "sched.start-failed"),
+        ({"state": "EXIT", "exit": "130", "term": "TERM_OWNER: job killed by owner."}, None, "run.no-result"),
+        ({"state": "DONE"}, "rexecChild: chdir(/home/alice) failed.", "fs.not-shared"),
+        ({"state": "DONE"}, "Failed to connect to RES", "sched.start-failed"),
+    ],
+)
+def test_a_job_or_a_task_that_ends_with_no_result(facts, printed, code):
+    run, history = one_job("lsf", "ended", facts)
+    history.apply(events.JobSeen(2.0, "job", "ended", "n1", facts))
+    if printed:
+        history.apply(events.OutputRead(2.0, "job.out", 9, 0, [("task", "n1 1")], [printed]))
+    history.apply(events.Finished(3.0, "deadline"))
+
+    assert report_of(Survey(Contents(run, history, [], [], []))).findings[0].cause.code == code
+
+
+def test_the_nodes_of_an_allocation(monkeypatch):
+    monkeypatch.setenv("LSB_MCPU_HOSTS", "a 4 b 2 ")
+
+    assert adapter("lsf").allocation_nodes() == ["a", "b"]
 
 
 def test_a_whole_job_gives_blaunch_each_node_once(tmp_path):

@@ -103,7 +103,7 @@ def test_like_fills_in_htcondor_macros_and_leaves_the_program(generate, tmp_path
     assert '+JobFlavour = "week"' in lines
 
 
-@pytest.mark.parametrize("scheduler", ["pbs", "torque", "slurm", "sge", "condor", "shell"])
+@pytest.mark.parametrize("scheduler", ["pbs", "torque", "slurm", "sge", "lsf", "condor", "shell"])
 def test_scripts_are_short_and_pass_shellcheck(generate, tmp_path, scheduler):
     shellcheck = shutil.which("shellcheck", path=f"{Path(sys.executable).parent}:/usr/bin")
     if not shellcheck:
