@@ -27,7 +27,7 @@ CASES
     esac
 }
 case "${0##*/} $*" in
-bkill*) exit ;;
+bkill*) : >"${0%/*}/killed"; exit ;;
 bjobs*-J*) answer "bjobs -J absent"; exit ;;
 bsub*)
     cat >"${0%/*}/script"
@@ -39,7 +39,9 @@ while [ $# -gt 0 ] && case $command:$1 in *-n:* | *:[!0-9]*) ;; *) false ;; esac
     command="$command $1"; shift
 done
 [ $# -gt 0 ] || { answer "$command"; exit; }
-for job; do answer "$command $job"; done
+for job; do
+    if [ -e "${0%/*}/killed" ]; then echo "Job <$job> is not found" >&2; else answer "$command $job"; fi
+done
 """
 
 
