@@ -98,6 +98,8 @@ def _lsf_job(lsf, script, env):
 
     shown = wait_until(settled, f"job {job[1]} to end or be stuck")
     lsf.login.run("bkill", job[1])
+    spool = lsf.login.path(".lsbatch")  # the output leaves it a moment after the job is done
+    wait_until(lambda: "<DONE>" not in shown or not any(spool.glob(f"*.{job[1]}.[oe]*")), "its output")
     return re.findall(r"(?:Output|Error) File[^<]*<([^>]*)>", shown) if "<DONE>" in shown else None
 
 
