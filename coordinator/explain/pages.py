@@ -17,6 +17,7 @@ from probes.text import clip, printable
 
 PAGE = 1 << 18  # characters; a page ends at a blank line where it can, so that no ad is cut in two
 NEARBY = 8  # lines on each side that count as a message's context
+_RECORD_END = re.compile(r"\n(?:\r?|\}|\.\.\.)\n")
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,10 @@ def paginate(name: str, chunks: Iterable[str], repeats: Repeats | None = None) -
 
 
 def _page_end(text: str, start: int) -> int:
-    for boundary in ("\n\n", "\n\r\n", "\n}\n", "\n...\n", "\n", "},", " "):
-        reach = PAGE // 4 if len(boundary) > 1 and boundary[0] == "\n" else PAGE
-        found = text.find(boundary, start + PAGE, start + PAGE + reach)
+    if record_end := _RECORD_END.search(text, start + PAGE, start + PAGE + PAGE // 4):
+        return record_end.end()
+    for boundary in ("\n", "},", " "):
+        found = text.find(boundary, start + PAGE, start + 2 * PAGE)
         if found >= 0:
             return found + len(boundary)
     return start + 2 * PAGE
