@@ -28,6 +28,7 @@ from probes.text import count, printable
 MOST_KINDS = 5  # of job, by what they ask for, that are matched
 MOST_JOBS = 2000  # whose files are looked for
 _SETTINGS = "^(MAX_JOBS_|SUBMIT_REQUIREMENT_|JOB_TRANSFORM_NAMES|SCHEDD_HOST)"
+_STOCK_TRANSFORM = "PelicanRetry"  # on by default in HTCondor 25; it only delays retries of a transfer
 
 
 async def check(job: Submission) -> None:
@@ -152,7 +153,9 @@ def _add(job: Submission, clue: Clue | None, settings: Ad) -> None:
     if clue is None or any(found.summary == clue.summary for found in job.findings):
         return
     evidence = [*_lines(job, *re.findall(r"\w+_\w+|requirements", clue.summary)), *clue.evidence]
-    if clue.severity == ERROR and (transforms := settings.text("job_transform_names")):
+    named = settings.text("job_transform_names").replace(",", " ").split()
+    transforms = ", ".join(name for name in named if name != _STOCK_TRANSFORM)
+    if clue.severity == ERROR and transforms:
         evidence.append(Evidence(safe(f"the site's job transforms ({transforms}) may change this")))
         clue = clue._replace(certainty=POSSIBLE)
     in_doubt = clue.certainty == POSSIBLE

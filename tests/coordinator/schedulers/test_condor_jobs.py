@@ -10,6 +10,7 @@ from tests.support import QUICK, alarms, evidence_of
 SITE = """
 LICENCE_LIMIT = 2
 SUBMIT_REQUEST_MISSING_UNITS = error
+JOB_DEFAULT_REQUESTMEMORY = 128MB
 MAX_JOBS_PER_SUBMISSION = 100
 SUBMIT_REQUIREMENT_NAMES = Named
 SUBMIT_REQUIREMENT_Named = TARGET.Project =!= "none"
@@ -113,6 +114,17 @@ def test_a_job_that_can_never_run_is_told_so_and_runs_once_changed(pool, request
         paste(pool, after.findings[0])
         succeeds(pool, job)
     succeeds(pool, changed)
+
+
+@pytest.mark.parametrize(
+    ("names", "verdict"), [(" PelicanRetry", "failed"), ("PelicanRetry, Ours", "incomplete")]
+)
+def test_only_the_site_s_own_transform_puts_a_mismatch_in_doubt(pool, names, verdict):
+    pool.login.write("job.sub", f"{QUICK_JOB}request_cpus = 3\nqueue")
+
+    report = pool.login.report("check", "job.sub", env={"_CONDOR_JOB_TRANSFORM_NAMES": names})
+
+    assert (report.verdict, shape(report)) == (verdict, ["sched.never-matches"]), report
 
 
 def test_a_gpu_that_is_only_in_use_is_busy(pool):
