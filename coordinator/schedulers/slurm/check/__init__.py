@@ -27,6 +27,7 @@ from coordinator.schedulers.slurm.replies import CODES
 from probes.text import printable
 
 MAKES_OUTPUT_FOLDERS = (23, 2)  # the first release that does
+TAKES_TASKS_AS_NODES = (26, 5)  # the first release whose job may have as many nodes as tasks
 MOST_TRIES = 12  # dry runs to find the option that is refused
 _NO_SUCH_NODE = re.compile(r"configuration is not available|can not be satisfied|More processors requested")
 
@@ -53,8 +54,8 @@ async def check(job: Submission) -> None:
         return
     if problem:
         job.notes.append(f"Limits were checked only up to this point: {problem}.")
-    version = re.findall(r"\d+", (await job.ask("sbatch", "--version")).out)[:2]
-    makes = tuple(map(int, version)) >= MAKES_OUTPUT_FOLDERS
+    version = tuple(map(int, re.findall(r"\d+", (await job.ask("sbatch", "--version")).out)[:2]))
+    makes = version >= MAKES_OUTPUT_FOLDERS
     check_folders(job, dialect.folders(job.text, job.path.name), makes)
     _input(job, request)
     if not makes:
@@ -62,7 +63,8 @@ async def check(job: Submission) -> None:
     if "deadline" in request.current:
         job.notes.append("Whether the job can end before its --deadline was not checked.")
     try:
-        await _check_request(job, request)
+        if (queue := await _check_request(job, request)) and version >= TAKES_TASKS_AS_NODES:
+            _tasks_as_nodes(job, request, queue)
     finally:
         request.finish()
     _waits_by_design(job, request)
@@ -99,7 +101,8 @@ async def _dry_run(job: Submission, request: Request, edits: Edits) -> Reply:
     return reply
 
 
-async def _check_request(job: Submission, request: Request) -> None:
+async def _check_request(job: Submission, request: Request) -> Queue | None:
+    """Returns the partition in which the job, once mended, would run."""
     reply = await _dry_run(job, request, {})
     is_accepted = not reply.status
     if is_accepted and not re.search(r"to start at", reply.err + reply.out):
@@ -107,7 +110,7 @@ async def _check_request(job: Submission, request: Request) -> None:
     if not is_accepted and not _is_about_limits(reply):
         await _refused(job, request, reply)
         if (reply := await _dry_run(job, request, {})).status and not _is_about_limits(reply):
-            return
+            return None
     directives = dict(request.current)
     # A site's filter may choose the partition.
     if (placed := re.search(r" in partition (\S+)", reply.err)) and "," not in request.value(QUEUE):
@@ -124,12 +127,23 @@ async def _check_request(job: Submission, request: Request) -> None:
     if reply.status and is_explained:
         reply = await _dry_run(job, request, {})
     if queue is None or (not reply.status and not is_explained and NODES in judge.usage):
-        return
+        return queue
     sizes = [size for size in await _sizes(slurm) if size.name in queue.hosts]
     if reply.status:
         await _no_node(judge, queue, sizes, reply)
     else:
         judge.hold_against(_cpus_of_node_limits(judge, queue, sizes), LIKELY)
+    return queue
+
+
+def _tasks_as_nodes(job: Submission, request: Request, queue: Queue) -> None:
+    """The dry run passes such a job, which then waits for ever."""
+    limit = next((each for each in queue.limits if each.setting.startswith("MaxNodes=")), None)
+    tasks = request.value("ntasks")
+    if limit and NODES not in usage_of(request.current) and tasks.isdecimal() and int(tasks) > limit.amount:
+        summary = f"with no --nodes, this Slurm holds the job's {tasks} tasks against a limit on nodes"
+        job.add(causes.SCHED_NEVER_MATCHES, summary, *request.cite("ntasks"), limit.quoted, certainty=LIKELY)
+        request.advise({NODES: Directive(NODES, "--nodes", f"1-{limit.amount}")})
 
 
 def _is_about_limits(reply: Reply) -> bool:
