@@ -76,6 +76,7 @@ class Scheduler(ABC):
     client_variables: ClassVar[Sequence[str]] = ()  # patterns: those that its commands need
     disturbing_variables: ClassVar[Sequence[str]] = ()  # patterns: those that reshape their replies
     passing_directives: ClassVar[Collection[str]] = ()  # kinds that pass variables by name
+    former_routes: ClassVar[Sequence[str]] = ()  # those that only older run folders have
     withheld_canaries: ClassVar[Sequence[str]] = ()  # those that would disturb the scheduler
 
     def __init__(self, spec: JobSpec, folder: RunFolder, run: str, elsewhere: bool = False) -> None:

@@ -24,7 +24,7 @@ def plain_files(system):
     login = {"PATH": USER_PATH, "HOME": HOME, "USER": "alice", "LOGNAME": "alice"}
     login |= {"SHELL": "/bin/bash", "LANG": "C.UTF-8"}
     return {
-        "/etc/passwd": with_alice(system / "etc/passwd", f"alice:x:{UID}:{UID}::{HOME}:/bin/bash"),
+        "/etc/passwd": with_alice(system / "etc/passwd", f"alice:*:{UID}:{UID}::{HOME}:/bin/bash"),
         "/etc/group": with_alice(system / "etc/group", f"alice:x:{UID}:"),
         "/etc/environment": "".join(f"{name}={value}\n" for name, value in login.items()),
         "/etc/profile.d/lab.sh": f"PATH={USER_PATH}\n",

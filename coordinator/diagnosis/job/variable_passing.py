@@ -71,7 +71,8 @@ def _routes(survey: Survey) -> list[str]:
     """A job that was submitted by hand passes variables only by its script."""
     sent = _sent(survey)
     scheduler = adapter_or_plain(survey.run.scheduler)
-    own = scheduler.routes(JobSpec()) if survey.history.began and scheduler.sends_variables else ()
+    every = (*scheduler.routes(JobSpec()), *scheduler.former_routes)
+    own = every if survey.history.began and scheduler.sends_variables else ()
     return [route for route in (EXPORT, *own) if canary_name(route, "space") in sent]
 
 

@@ -56,6 +56,7 @@ class Slurm(Scheduler):
     client_variables = ("SLURM_CONF", "SLURM_CONF_SERVER")
     disturbing_variables = ("SACCT_*", "SCANCEL_*", "SINFO_*", "SQUEUE_*", "SLURM_TIME_FORMAT")
     passing_directives = ("export",)
+    former_routes = ("--export",)
     _may_ask_for_memory = True
 
     @classmethod
@@ -89,7 +90,8 @@ class Slurm(Scheduler):
 
     @classmethod
     def routes(cls, spec: JobSpec) -> Sequence[str]:
-        return ("inherited",) if spec.find("export") else ("inherited", "--export")
+        """Not --export: with it slurmd first runs the user's login scripts, which a plain job does not."""
+        return ("inherited",)
 
     @classmethod
     def route_of(cls, spec: JobSpec, name: str) -> str:

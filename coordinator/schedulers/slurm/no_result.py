@@ -3,7 +3,7 @@
 from agent.findings.causes import jobs as causes
 from agent.findings.causes.node import FS_NOT_SHARED
 from agent.findings.causes.own import LOG_HARMLESS
-from agent.findings.finding import INFO, LIKELY, Finding
+from agent.findings.finding import INFO, LIKELY, POSSIBLE, Finding
 from coordinator.diagnosis.no_result.case import Case, fault, from_row, untested, with_symptom
 from coordinator.runs.events import ENDED, HELD, QUEUED
 from coordinator.runs.records import OFFLINE
@@ -11,6 +11,10 @@ from coordinator.schedulers.codes import PERMANENT, Row
 
 _SLURMD_LOG = (
     "Ask the site for the node's slurmd log. An unknown user and a failing prolog both look like this."
+)
+_LOGIN_SCRIPTS = (
+    "If the job has --export, remove it: Slurm then runs your login scripts first, and cancels the job if "
+    "they fail or hang. Otherwise ask the site for the node's slurmd log."
 )
 _NO_OUTPUT = " So does a job that fails where it cannot write to the run folder: try a shared --dir first."
 
@@ -25,14 +29,18 @@ def explain(case: Case) -> Finding | None:
     failed = phase == ENDED and (state in ("FAILED", "NODE_FAIL", "BOOT_FAIL") or drained)
     if not case.started and (failed or (phase == HELD and "fail" in reason.lower())):
         node = f"the node: {case.node.words}" if case.node and case.node.state == OFFLINE else ""
+        fix = _LOGIN_SCRIPTS if "env setup error" in node else _SLURMD_LOG
         return fault(
             causes.SCHED_START_FAILED,
             "the job fails to start",
             *words,
             node,
             *case.last_lines(),
-            fix=_SLURMD_LOG + _NO_OUTPUT * (state == "FAILED" and not case.outputs),
+            fix=fix + _NO_OUTPUT * (state == "FAILED" and not case.outputs),
         )
+    if state == "CANCELLED" and case.job.host and not case.started:
+        summary = "the job was cancelled as it was launched"
+        return fault(causes.SCHED_START_FAILED, summary, *words, certainty=POSSIBLE, fix=_LOGIN_SCRIPTS)
     if state == "COMPLETED" and not case.job.outputs:
         return fault(
             FS_NOT_SHARED,

@@ -133,6 +133,39 @@ def test_a_file_that_the_job_cannot_open(slurm, option, codes):
     assert (runs, alarms(report)) == (not codes, codes), report
 
 
+def test_login_scripts_that_fail_stop_only_a_job_that_has_export(open_lab):
+    strict = "SchedulerParameters=batch_sched_delay=0,sched_interval=1,no_env_cache"  # as Slurm 26 always is
+    with open_lab(AccountedSlurm, nodes=1, config=strict) as slurm:
+        slurm.login.write(".bash_profile", "exit 1\n")
+        plain = slurm.login.report("run")
+        exporting = slurm.login.report("run", "--directive=--export=NONE", *QUICK)
+
+    assert plain.verdict == "ok", plain
+    assert "remove it" in exporting.finding("sched.start-failed")["fix"]
+
+
+@pytest.mark.parametrize(
+    ("version", "options", "fixes"),
+    [
+        ("26.05.4", "-n 4", ["Add this above the other directives:\n#SBATCH --nodes=1-2"]),
+        ("26.05.4", "-n 2", []),
+        ("26.05.4", "-n 4 -N 2", []),
+        ("24.11.5", "-n 4", []),
+    ],
+)
+def test_slurm_26_takes_tasks_as_nodes(slurm, version, options, fixes):
+    """As Slurm 26.05 did with these jobs. Here sbatch only claims the version."""
+    wrapper = f'#!/bin/sh\n[ "$1" != --version ] || exec echo slurm {version}\nexec /usr/bin/sbatch "$@"\n'
+    slurm.login.write("claims/sbatch", wrapper, mode=0o755)
+    slurm.login.write("job.sh", script(f"-p two {options}"))
+
+    path = slurm.login.run("printenv", "PATH").stdout.strip()
+
+    report = slurm.login.report("check", "job.sh", env={"PATH": f"/home/alice/claims:{path}"})
+
+    assert [finding["fix"] for finding in report.findings] == fixes
+
+
 def test_the_environment_outranks_the_script(slurm):
     assert_agrees(slurm, script("-t 5"), NEVER, "SBATCH_TIMELIMIT=2-0", env={"SBATCH_TIMELIMIT": "2-0"})
 

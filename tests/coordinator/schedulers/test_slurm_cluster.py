@@ -40,7 +40,6 @@ def test_a_healthy_cluster_needs_no_option_even_with_the_qsub_wrappers(slurm):
     assert (report.exit, report.verdict, alarms(report)) == (0, "ok", set()), report
     assert report.nodes["n2"]["via"] == ["network", "output", "shared"]
     assert set(route_table(report)["inherited"].values()) == {"ok"}
-    assert route_table(report)["--export"]["comma"] == "changed"
     assert as_pbs.states == {"n3": "ok"}
     assert "Slurm's wrapper" in as_pbs.stderr
     assert slurm.jobs() == []
