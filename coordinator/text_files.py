@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import chardet
+
 from coordinator.errors import BadInput
 
 MAX_BYTES = 8 * 1024 * 1024
@@ -11,10 +13,6 @@ _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 
 def encoding_of(data: bytes, default: str) -> str:
     """A form of Unicode, or else `default`. A free guess would misread a short file with one accent."""
-    if data.isascii() and b"\0" not in data:
-        return default
-    import chardet  # slow to load, and most files need none
-
     found = chardet.detect(
         data, max_bytes=MAX_BYTES, include_encodings=(*_UNICODE, default), no_match_encoding=default
     )["encoding"]
