@@ -57,11 +57,12 @@ class GridEngine(Qsub):
 
     @classmethod
     async def is_installed(cls) -> bool:
-        if await super().is_installed():
+        if await super().is_installed() and shutil.which("qstat"):
             with contextlib.suppress(SchedulerDown):
-                reply = await run_command([cls.client, "-help"], QUERY_TIMEOUT)
+                # Not qsub: that of PBS reads -help as `-h -e lp`, and would submit a held job.
+                reply = await run_command(["qstat", "-help"], QUERY_TIMEOUT)
                 # With no settings it cannot even print its usage, and says which one it lacks.
-                return "-hold_jid" in reply.out + reply.err or bool(_NO_SETTINGS.search(reply.err))
+                return "-explain" in reply.out + reply.err or bool(_NO_SETTINGS.search(reply.err))
         return False
 
     @classmethod
