@@ -23,6 +23,8 @@ CONSTANTS = """
     coordinator.planning.new_run:MAX_DIALS
     coordinator.planning.merge:MAX_PORTS
     coordinator.planning.targets:MOST_TARGETS
+    coordinator.planning.needs.environment:MOST_VARIABLES
+    coordinator.planning.needs.environment:MOST_IMPORTS
     coordinator.planning.needs.network:MAX_SAMPLED
     probes.network.ports:MOST_BINDS
     coordinator.planning.needs.network:MAX_HOLD
