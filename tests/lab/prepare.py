@@ -1,10 +1,11 @@
-"""`python -m tests.lab.prepare [NAME...]` builds, once, the Debian systems that hold newer schedulers."""
+"""`python -m tests.lab.prepare [NAME...]` builds, once, Debian systems with newer schedulers, and wine's."""
 
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 from tests.lab import machine
@@ -35,7 +36,20 @@ apt-get -qq -o APT::Sandbox::User=root download \\
 for package in *.deb; do dpkg-deb --extract "$package" "$0"; done
 rm -r "$0/debs"
 """
-IN_CI = ("condor-trixie", "slurm-trixie", GRID_ENGINE)
+WINDOWS = "windows"
+QUIET_WINE = {"WINEDEBUG": "-all", "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=", "DISPLAY": ""}
+# In a network namespace with no link. Wine's variables for the user outrank those that a test sets.
+WINE = r"""
+export WINEPREFIX=$0/prefix HOME=$0 USER=alice
+x86_64-w64-mingw32-gcc -O -shared -o "$0/counters.dll" "$1/counters.c"
+x86_64-w64-mingw32-gcc -O -o "$0/stand_in.exe" "$1/stand_in.c"
+wine wineboot --init
+wine winecfg -v win10
+for name in TEMP TMP; do wine reg add 'HKCU\Environment' /v $name /d 'C:\Temp' /f; done
+wineserver --kill
+wineserver --wait
+"""
+IN_CI = ("condor-trixie", "slurm-trixie", GRID_ENGINE, WINDOWS)
 # Installing procps runs `sysctl --system`, which would set the machine's own kernel.
 GUARDED = """
 mount -t proc proc "$0/proc"
@@ -57,7 +71,7 @@ def prepare(name):
     root = root_of(name)
     if root.exists():
         return root
-    if name != GRID_ENGINE and not SYSTEMS.keys() >= {*name.split("-")}:
+    if name not in (GRID_ENGINE, WINDOWS) and not SYSTEMS.keys() >= {*name.split("-")}:
         raise machine.LabError(f"{name} is not a name such as {' or '.join(IN_CI)}")
     machine.require_namespaces()
     root.parent.mkdir(parents=True, exist_ok=True)
@@ -75,12 +89,33 @@ def build(name, root):
     if name == GRID_ENGINE:
         isolated("sh", "-ec", UNPACK, root)
         return
+    if name == WINDOWS:
+        build_windows(root)
+        return
     system, _, release = name.partition("-")
     if release:
         isolated("cp", "--archive", prepare(release), root)
     else:
         isolated(machine.program("debootstrap", "debootstrap"), "--variant=minbase", name, root)
     isolated("sh", "-ec", GUARDED, root, SYSTEMS[system].strip())
+
+
+def build_windows(root):
+    """Windows' CPython with dialback's dependencies, a wine prefix, and the lab's two programs in C."""
+    machine.program("wine", "wine")
+    machine.program("x86_64-w64-mingw32-gcc", "gcc-mingw-w64-x86-64-win32")
+    if not shutil.which("micromamba"):
+        raise machine.Unavailable("micromamba is not installed; it fetches conda-forge's Python for Windows")
+    create = ["micromamba", "create", "--quiet", "--yes", "--platform=win-64", "--channel=conda-forge"]
+    subprocess.run([*create, f"--prefix={root}/python", "python=3.11"], umask=0o022, check=True)
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--only-binary=:all:", "--platform=win_amd64"]
+    pip += ["--python-version=3.11", f"--target={root}/packages", "colorama"]  # pip reads markers as on Linux
+    subprocess.run([*pip, *project["dependencies"]], umask=0o022, check=True)
+    variables = (f"{name}={value}" for name, value in QUIET_WINE.items())
+    isolated(
+        "unshare", "--net", "env", *variables, "sh", "-ec", WINE, root, Path(__file__).with_name(WINDOWS)
+    )
 
 
 def isolated(*command):
