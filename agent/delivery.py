@@ -54,7 +54,7 @@ def write_to_inbox(result: Dict[str, Any], plan: Plan, name: str) -> str:
     try:
         with open(draft, "w", encoding="ascii") as file:
             json.dump(result, file)
-        os.rename(draft, os.path.join(plan.inbox, name + ".json"))
+        os.replace(draft, os.path.join(plan.inbox, name + ".json"))
     except OSError as error:
         with contextlib.suppress(OSError):
             os.unlink(draft)

@@ -22,3 +22,8 @@ class Probe(NamedTuple):
     option: str = ""  # that selects it, if --probes alone does not
     routes: Sequence[str] = ()  # the collector offers these only to a run that has the probe
     platforms: Sequence[str] = (LINUX,)  # on any other it is skipped
+
+
+def python_for(platform: str, path: str) -> str:
+    """--python, if it is a path of this platform. In a mixed pool the other nodes look for their own."""
+    return path if (path[1:2] == ":" or path.startswith("\\\\")) == (platform == WINDOWS) else ""

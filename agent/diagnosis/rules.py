@@ -3,6 +3,7 @@
 from typing import Callable, Iterable, Iterator, List, Mapping, Sequence, Tuple, TypeVar
 
 from agent.diagnosis import host, job, network, pilot
+from agent.diagnosis.host import windows
 from agent.diagnosis.observed import Observed
 from agent.diagnosis.pilot.collector import without_collector_faults
 from agent.findings.causes.own import PROBE_FAILED
@@ -29,6 +30,8 @@ RULES = by_probe(network.RULES, host.RULES, job.RULES, pilot.RULES)
 def diagnose_node(observed: Observed) -> List[Finding]:
     findings = apply(RULES, observed)
     findings.extend(_unfinished_probes(observed))
+    if observed.on_windows:
+        findings = list(map(windows.reworded, findings))
     return findings if observed.result.job else without_collector_faults(observed, findings)
 
 

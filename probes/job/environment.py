@@ -3,11 +3,13 @@
 import hashlib
 import hmac
 import os
+import sys
 from typing import Dict, List, Mapping, NamedTuple, Optional, Sequence
 
 from probes.context import Context
 from probes.job.versions import Versions, versions
 from probes.platform import native
+from probes.probe import WINDOWS, python_for
 from probes.text import clip
 
 HARMLESS = ("HOME", "LANG", "LD_LIBRARY_PATH", "PATH", "SHELL", "TMPDIR", "XDG_RUNTIME_DIR")
@@ -80,6 +82,7 @@ def observe(context: Context) -> Observation:
     showable = {*HARMLESS, *(wanted.name for wanted in settings.wanted if wanted.typed is not None)}
     values = {name: _value(name) for name in showable}
     compares = bool(settings.imports or settings.prelude) and "fallback" not in context.arguments
+    python = python_for(native.NAME, settings.python) or (sys.executable if native.NAME == WINDOWS else "")
     failure = context.arguments.get("failure", "")
     return Observation(
         spoiled=_damaged(settings.canaries),
@@ -88,7 +91,7 @@ def observe(context: Context) -> Observation:
         absent_paths=_absent_paths(settings.login_paths, key, sorted(showable)),
         prelude=context.arguments.get("prelude", ""),
         fallback=context.arguments.get("fallback", ""),
-        versions=versions(settings.python, settings.imports, context.remaining() - 1) if compares else None,
+        versions=versions(python, settings.imports, context.remaining() - 1) if compares else None,
         failure=int(failure) if failure.isdecimal() else None,
         failed_lines=[line.split(" ", 2)[-1] for line in context.arguments.get("failed", "").splitlines()],
         wrap=context.arguments.get("wrap", ""),

@@ -22,6 +22,7 @@ PROBES = (
         "Tests links to nodes that run at the same time, on every network. If named, also loss and speed.",
         "All pairs up to 64 nodes, a few partners beyond; up to 5 s for peers, and 7 s if blocked.",
         routes=["/v1/meet"],
+        platforms=ANYWHERE,
     ),
     Probe(
         "inbound",

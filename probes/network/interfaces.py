@@ -4,6 +4,7 @@ import contextlib
 import os
 import socket
 import struct
+import sys
 from typing import Dict, Iterator, List, Mapping, NamedTuple, Sequence
 
 from probes.network.local import awkwardness, family_of
@@ -50,7 +51,9 @@ def one_per_subnet(local: Sequence[LocalAddress], down: Mapping[str, str], sourc
 
 def interfaces_down(local: Sequence[LocalAddress]) -> Dict[str, str]:
     """Of those that have an address."""
-    import fcntl  # Windows lacks it, and needs the records
+    if sys.platform == "win32":  # where only those that are up are listed
+        return {}
+    import fcntl
 
     down = {}
     for name in {own.interface for own in local}:

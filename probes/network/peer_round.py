@@ -10,6 +10,7 @@ from probes.network.listening import FIRST_USER_PORT, Listener, longest_run
 from probes.network.loop import Loop, Wait
 from probes.network.peer_client import Link, PeerClient
 from probes.network.peer_server import PeerServer
+from probes.network.peer_stream import HAS_COUNTERS
 from probes.network.protocol import MAX_NETWORKS, MAX_SAMPLE, Member, node_dial_timeout
 from probes.network.records import LocalAddress, Lookup
 from probes.network.resolver import look_up
@@ -126,7 +127,7 @@ class Round:
             yield from self._search_range(client, listens_until)
         self._tests_left -= 1
         if not self._tests_left:
-            if self._measures:
+            if self._measures and HAS_COUNTERS:
                 yield from self._measure()
             self._hang_up()
             self._busy -= 1

@@ -78,5 +78,6 @@ class PeerServer:
 def _notice_a_dead_peer(sock: socket.socket) -> None:
     """Within seconds, and also one whose reset was lost."""
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
-    for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL):
-        sock.setsockopt(socket.IPPROTO_TCP, option, 1)
+    with contextlib.suppress(AttributeError, OSError):  # Windows has these only since 2017
+        for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL):
+            sock.setsockopt(socket.IPPROTO_TCP, option, 1)

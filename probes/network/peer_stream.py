@@ -19,6 +19,7 @@ PROOF_LENGTH = 16
 GREETING_LENGTH = ID_LENGTH + PROOF_LENGTH
 HEADER = struct.Struct("!I")
 CHUNK = 1 << 17
+HAS_COUNTERS = hasattr(socket, "TCP_INFO")  # without them, as on Windows, only connections are tested
 
 _ZEROS = memoryview(bytes(CHUNK))
 _TCP_INFO = struct.Struct("=2xB2xB10xI48xI28xI16xQ28xIQ48xI")
@@ -40,7 +41,7 @@ class Counters(NamedTuple):
 
 
 def counters(sock: socket.socket) -> Counters:
-    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size)
+    info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size) if HAS_COUNTERS else b""
     return Counters._make((*_TCP_INFO.unpack(info.ljust(_TCP_INFO.size, b"\0")), len(info) == _TCP_INFO.size))
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import socket
 from typing import List, Mapping, NamedTuple, Optional, Sequence, Tuple
 
 from probes.context import Context
@@ -82,7 +83,7 @@ def _take_part(
 ) -> str:
     """Adds to `partners` for as long as the collector has more. Returns why there may be none."""
     plan, settings = context.plan, context.plan.settings_of(Settings)
-    member = Member(own.id, os.uname().nodename, offers) if offers else None
+    member = Member(own.id, socket.gethostname(), offers) if offers else None
     site = slot_ad().get("glidein_site", "")[:100]
     request = PairingRequest(context.arguments["job"], None, site, member, plan.job_key)
     needed = protocol.node_dial_timeout(plan.dial_timeout) + 2 * LATEST_START

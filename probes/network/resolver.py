@@ -7,6 +7,7 @@ from typing import Generator, List
 
 from probes.network.loop import Wait
 from probes.network.records import TIMEOUT, Lookup
+from probes.platform import native
 
 
 def look_up(name: str, until: float) -> Generator[Wait, bool, Lookup]:
@@ -35,5 +36,5 @@ def _resolve(name: str) -> Lookup:
             if address not in addresses:
                 addresses.append(address)
     except (OSError, ValueError) as failure:
-        error = getattr(failure, "strerror", None) or str(failure)
+        error = native.resolver_words(failure)
     return Lookup(name, addresses, round(time.monotonic() - began, 4), error)

@@ -49,6 +49,10 @@ def reuse_port(sock: socket.socket) -> None:
     sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
 
 
+def resolver_words(failure: Exception) -> str:
+    return getattr(failure, "strerror", None) or str(failure)
+
+
 def local_addresses() -> List[LocalAddress]:
     try:
         return [

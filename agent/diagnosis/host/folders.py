@@ -25,6 +25,7 @@ _NAMES = {
     SCRATCH: "scratch",
     TMPDIR: "TMPDIR",
     TMP: "/tmp",
+    folders.TEMP: "TEMP",
     OWN_HOME: "the home folder",
     HOME: "the home folder",
     WORK: "the working folder",
@@ -222,7 +223,7 @@ def _untested(seen: folders.Observation) -> Iterator[Finding]:
 
 def subject_of(folder: Folder) -> str:
     """The path, unless it may differ from job to job."""
-    if folder.role in (SCRATCH, TMPDIR) and folder.path != "/tmp":
+    if folder.role in (SCRATCH, TMPDIR, folders.TEMP) and folder.path != "/tmp":
         return folder.role
     return os.path.dirname(folder.path) if folder.role == OUTPUT else folder.path
 
@@ -233,7 +234,7 @@ def _name(folder: Folder) -> str:
 
 def _title(folder: Folder) -> str:
     subject = subject_of(folder)
-    return subject if subject in (SCRATCH, TMPDIR, TMP) else f"{_name(folder)}, {subject},"
+    return subject if subject in (SCRATCH, TMPDIR, TMP, folders.TEMP) else f"{_name(folder)}, {subject},"
 
 
 def _free_space(folder: Folder) -> Tuple[Evidence, ...]:

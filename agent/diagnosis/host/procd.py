@@ -1,7 +1,8 @@
 """Findings about the ProcD's prerequisites, and about control groups."""
 
-from typing import Iterator
+from typing import Iterator, Tuple
 
+from agent.diagnosis.host import windows
 from agent.diagnosis.observed import Observed
 from agent.findings.causes import node as causes
 from agent.findings.causes.own import PROBE_FAILED
@@ -11,6 +12,7 @@ from probes.text import listing
 
 _STILL_RUNNING = "jobs still start, but HTCondor will not come back after its next restart"
 _NO_GLIDEIN = "a glidein (HTCondor started inside a job) could not run here"
+_NO_CONDOR = "HTCondor does not run here, and could not until this is mended"
 # What the test ProcD prints as it exits; anything else is blamed on the binary.
 _CAUSES = (
     ("getProcInfo", causes.PROCD_PROCESS_INFO),
@@ -28,11 +30,12 @@ def rule(observed: Observed) -> Iterator[Finding]:
             causes.PROCD_FORK_LIMIT, ERROR, "no process can be started", evidence=evidence(*seen.fork)
         )
     elif seen.checks:
-        yield from _for_any_procd(observed, seen, seen.checks)
+        yield from (_on_windows if observed.on_windows else _on_linux)(observed, seen, seen.checks)
         yield from _for_this_htcondor(observed, seen, seen.checks)
     elif not _scratch_is_at_fault(observed):
         summary = "the procd probe hung, so its checks are untested"
-        why = evidence("scratch, or a folder of HTCondor, does not answer")
+        first = "the query for performance counters" if observed.on_windows else "scratch"
+        why = evidence(f"{first}, or a folder of HTCondor, does not answer")
         yield Finding(PROBE_FAILED, WARNING, summary, "procd", evidence=why, untested=True)
 
 
@@ -41,10 +44,35 @@ def _is_execute_node(observed: Observed, seen: procd.Observation) -> bool:
     return seen.execute_node and not seen.in_other_job and not observed.scheduler.owns_its_nodes
 
 
-def _for_any_procd(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:
+def _weight(observed: Observed, seen: procd.Observation) -> Tuple[str, str]:
+    """The severity of a fault that stops this node's ProcD, and why it is no error."""
+    if seen.in_job:
+        return WARNING, _STILL_RUNNING
+    return (ERROR, "") if _is_execute_node(observed, seen) else (INFO, _NO_CONDOR)
+
+
+def _what_it_said(checks: procd.Checks) -> str:
+    return f"testing condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
+
+
+def _on_windows(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:
+    severity, outlook = _weight(observed, seen)
+    if checks.processes and checks.trial == procd.STARTED:  # the real thing has the last word
+        yield windows.broken_counters(checks, INFO, "a test copy of condor_procd starts all the same")
+    elif checks.processes:
+        yield windows.broken_counters(checks, severity, _what_it_said(checks), outlook)
+    if checks.scratch_pipe:
+        fix = "Ask the site whether security software forbids named pipes."
+        proof = evidence(checks.scratch_pipe)
+        yield Finding(
+            causes.PROCD_ADDRESS, INFO, "no named pipe can be made", "pipes", evidence=proof, fix=fix
+        )
+
+
+def _on_linux(observed: Observed, seen: procd.Observation, checks: procd.Checks) -> Iterator[Finding]:
     has_condor = seen.in_job or _is_execute_node(observed, seen)
     if checks.processes or checks.boot_time:
-        said = f"testing condor_procd: {checks.trial}" if checks.trial not in ("", procd.STARTED) else ""
+        said = _what_it_said(checks)
         fatal = checks.processes or (has_condor and checks.trial != procd.STARTED)
         yield Finding(
             causes.PROCD_PROCESS_INFO,
@@ -68,11 +96,8 @@ def _for_any_procd(observed: Observed, seen: procd.Observation, checks: procd.Ch
 def _for_this_htcondor(
     observed: Observed, seen: procd.Observation, checks: procd.Checks
 ) -> Iterator[Finding]:
-    if seen.in_job:
-        severity, outlook = WARNING, _STILL_RUNNING
-    elif _is_execute_node(observed, seen):
-        severity, outlook = ERROR, ""
-    else:  # an HTCondor that merely is installed
+    severity, outlook = _weight(observed, seen)
+    if severity == INFO:  # an HTCondor that merely is installed
         return
 
     def fault(cause: Cause, summary: str, subject: str, proof: str, fix: str = "") -> Finding:

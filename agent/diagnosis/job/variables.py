@@ -35,17 +35,18 @@ def rule(observed: Observed) -> Iterator[Finding]:
         variable = wanted.get(name)
         if variable is None or observation.fallback:  # without the prelude, its variables prove nothing
             continue
+        fix = _setting_fix(variable, observed.on_windows)
         if state == UNEXPORTED:
             yield _unexported(variable)
         elif state == MISSING and variable.named:
-            yield _missing(variable)
+            yield _missing(variable)._replace(fix=fix)
         elif state == DROPPED and variable.named:
             yield _missing(variable)._replace(
                 evidence=evidence("the job exports it, and the --wrap command does not pass it on"),
                 fix="Use the command's own option for passing variables, such as `-x` of mpirun, or `--env`.",
             )
         elif state == CHANGED:
-            yield _changed(variable, observation.shown.get(name))
+            yield _changed(variable, observation.shown.get(name))._replace(fix=fix)
     for name, paths in observation.absent_paths.items():
         yield Finding(
             causes.ENV_LEAKED,
@@ -57,7 +58,10 @@ def rule(observed: Observed) -> Iterator[Finding]:
         )
 
 
-def _export_fix(variable: Wanted) -> str:
+def _setting_fix(variable: Wanted, on_windows: bool) -> str:
+    if on_windows:
+        line = f'set "{variable.name}={(variable.typed or "...").replace("%", "%%")}"'
+        return f"Write this in the job's batch file, just before the worker starts:\n{line}"
     value = "..." if variable.typed is None else shlex.quote(variable.typed)
     return f"Write this in the job script, just before the worker starts:\nexport {variable.name}={value}"
 
@@ -88,7 +92,6 @@ def _missing(variable: Wanted) -> Finding:
         f"{variable.name} does not reach the worker",
         variable.name,
         evidence=evidence(_sent_by(variable) or "nothing in the job sends or sets it"),
-        fix=_export_fix(variable),
     )
 
 
@@ -103,5 +106,4 @@ def _changed(variable: Wanted, arrived: Optional[str]) -> Finding:
         f"{variable.name} reaches the worker with a different value",
         variable.name,
         evidence=evidence(difference, _sent_by(variable)),
-        fix=_export_fix(variable),
     )

@@ -16,7 +16,7 @@ def notes_on(observed: Observed) -> Iterator[str]:
     if any(tried.outcome.code == OK for tried in observed.derived(tried_by)):
         yield UNVERIFIED
     if ran_as_root(observed):
-        yield AS_ROOT
+        yield AS_ROOT.replace("root", "an administrator") if observed.on_windows else AS_ROOT
 
 
 def ran_as_root(observed: Observed) -> bool:
@@ -30,13 +30,17 @@ def rule(observed: Observed) -> Iterator[Finding]:
     if seen is None:
         return
     for name in seen.missing:
+        missing = Finding(ENV_MISSING, ERROR, f"a worker would not see {name}", name)
+        if observed.on_windows:  # where a child inherits every variable
+            yield missing._replace(
+                fix=f'Write `set "{name}=..."` in the batch file, before the worker starts.'
+            )
+            continue
         fix = f"Write `export {name}=...` in the pilot script, before the worker starts."
         # A child process cannot tell an unexported variable from one that was never set.
         summary = f"{name} may be set in the script without `export`"
         settle = f"If the script sets {name}, add `export {name}` after that line."
         unexported = Finding(ENV_NOT_EXPORTED, ERROR, summary, name, POSSIBLE, fix=settle)
-        yield Finding(
-            ENV_MISSING, ERROR, f"a worker would not see {name}", name, fix=fix, children=(unexported,)
-        )
+        yield missing._replace(fix=fix, children=(unexported,))
     for name in seen.changed:
         yield Finding(ENV_MANGLED, ERROR, f"{name} does not have the value that --env expects", name)

@@ -58,6 +58,11 @@ FS_NOT_SHARED = Cause(
     "A folder of the login node is not shared with the node",
     "Work in a folder on a shared filesystem, or have the scheduler transfer the files.",
 )
+FS_MAPPED_DRIVE = Cause(
+    "fs.mapped-drive",
+    "A Windows drive letter belongs to one logon, and jobs do not have it",
+    "Use the share's own path in place of the letter, and let the job's account read the share.",
+)
 FS_TMPDIR_TOO_LONG = Cause(
     "fs.tmpdir-too-long",
     "TMPDIR is too long for Unix socket paths",

@@ -22,6 +22,12 @@ ENDING_SIGNALS = (signal.SIGTERM, signal.SIGINT, signal.SIGBREAK)
 CONNECTING = errno.WSAEWOULDBLOCK
 MOST_SELECTED = 500  # select takes 512 sockets
 SELECT_PAUSE = 0.005
+_RESOLVER_ERRORS = {
+    11001: "no such host is known (WSAHOST_NOT_FOUND)",
+    11002: "no name server answered (WSATRY_AGAIN)",
+    11003: "the name server failed (WSANO_RECOVERY)",
+    11004: "the name has no address (WSANO_DATA)",
+}
 
 
 class Selector(selectors.SelectSelector):
@@ -67,6 +73,11 @@ def limit(name: str) -> Optional[Tuple[int, int]]:
 
 def reuse_port(sock: socket.socket) -> None:
     """Windows allows that anyway. Its SO_REUSEADDR would take a port from a running server."""
+
+
+def resolver_words(failure: Exception) -> str:
+    """Python says only "getaddrinfo failed"."""
+    return _RESOLVER_ERRORS.get(getattr(failure, "errno", 0), str(failure))
 
 
 def local_addresses() -> List[LocalAddress]:

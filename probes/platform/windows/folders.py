@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from typing import List
 
 from probes.context import Context
 from probes.host.files import condor_scratch, error_name, unused_name
@@ -19,13 +20,17 @@ _LARGEST_FILES = {"FAT": 2**32 - 1, "FAT32": 2**32 - 1}
 def observe(context: Context) -> Observation:
     wanted = [Folder(SCRATCH, condor_scratch())] if condor_scratch() else []
     # Windows' own calls read TMP first, and many programs only TEMP.
-    for path in filter(None, (os.environ.get("TMP"), os.environ.get("TEMP"))):
+    for path in _variables("TMP", "TEMP") or _variables("USERPROFILE", "SystemRoot")[:1]:
         if not any(_plain(path) == _plain(each.path) for each in wanted):
             wanted.append(Folder(TEMP, path))
     timeout = timeout_of(context)
     answers = each_in_thread(_examine, wanted, timeout)
     folders = [answers[position] or each._replace(error=HUNG) for position, each in enumerate(wanted)]
     return Observation(folders, patience=timeout, sandbox=bool(condor_scratch()))
+
+
+def _variables(*names: str) -> List[str]:
+    return list(filter(None, map(os.environ.get, names)))
 
 
 def _plain(path: str) -> str:
@@ -46,5 +51,5 @@ def _examine(folder: Folder) -> Folder:
         with open(os.open(unused_name(folder.path), flags), "wb") as file:
             file.write(os.urandom(TRIAL_SIZE))
     except OSError as error:
-        return folder._replace(write_error=error_name(error))
+        return folder._replace(write_error="ENOSPC" if free < TRIAL_SIZE else error_name(error))
     return folder

@@ -38,9 +38,8 @@ def observe(context: Context) -> Observation:
     unread = config.unread or (
         "condor_config_val.exe was not found" if installed and not config.values else ""
     )
-    seen = Observation(
-        None, (), config.runs_jobs or (installed and not config.values), condor.in_job(), unread
-    )
+    # The schedd needs a ProcD too, so the service is enough.
+    seen = Observation(None, (), config.runs_jobs or installed, condor.in_job(), unread)
     timeout = timeout_of(context)
     checks = each_in_thread(lambda each: _check(each, timeout * 0.8), [config], timeout)[0]
     if checks and DENIED in checks.processes:  # which says nothing of the service's own account

@@ -39,6 +39,15 @@ def test_a_pilot_under_root_says_that_permissions_are_untested():
     assert codes(folders.Observation([TMP], root=True), folders.Settings("local", login_is_root=True)) == []
 
 
+def test_scratch_on_fat_cannot_hold_large_files():
+    scratch = Folder(folders.SCRATCH, "D:\\execute")
+
+    assert codes(folders.Observation([scratch._replace(largest_file=2**32 - 1)])) == [
+        ("transfer.limit", "warning")
+    ]
+    assert codes(folders.Observation([scratch])) == []
+
+
 def test_root_sees_from_its_mode_that_tmp_is_closed_to_users():
     assert ("fs.not-writable", "error") in codes(folders.Observation([TMP._replace(mode=0o755)], root=True))
 
