@@ -8,6 +8,8 @@ from pathlib import Path
 
 def identity(pid: int) -> str:
     """Differs between two processes that had one pid in turn. Empty when there is no such live process."""
+    if os.name == "nt":  # no coordinator runs there, and signal 0 is Ctrl-C
+        return ""
     if not Path("/proc/self/stat").exists():
         try:
             os.kill(pid, 0)

@@ -35,6 +35,7 @@ COMMANDS = {
     "probes": "about",
     "agent": "about",
 }
+_ON_WINDOWS = ("explain", "report", "diff", "status", "probes", "agent")
 
 
 class _Commands(click.Group):
@@ -57,6 +58,11 @@ def coordinator() -> None:
     Exit codes: 0 ok or warning, 1 failed, 2 bad input,
                 3 incomplete, 4 a bug in dialback.
     """
+    command = click.get_current_context().invoked_subcommand
+    if sys.platform == "win32" and command not in _ON_WINDOWS:
+        raise BadInput(
+            f"`{command}` needs a Linux submit host. On Windows there are: {', '.join(_ON_WINDOWS)}"
+        )
 
 
 def main() -> int:

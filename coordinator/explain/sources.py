@@ -120,10 +120,11 @@ class _Pipe(io.RawIOBase):
             self.limit = f"{MAX_PIPED >> 20} MiB"
         elif self._lines > MAX_PIPED_LINES:
             self.limit = f"{MAX_PIPED_LINES:,} lines"
-        elif left <= 0 or not select.select([self._descriptor], [], [], left)[0]:
+        # Windows cannot wait for a pipe with a time limit.
+        elif left <= 0 or not (os.name == "nt" or select.select([self._descriptor], [], [], left)[0]):
             self.limit = duration(MAX_PIPE_WAIT)
         self._waited += time.monotonic() - began
-        size = 0 if self.limit else os.readv(self._descriptor, [buffer])
+        size = 0 if self.limit else io.FileIO(self._descriptor, closefd=False).readinto(buffer) or 0
         self._size += size
         self._lines += bytes(buffer[:size]).count(b"\n")
         return size
