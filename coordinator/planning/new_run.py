@@ -1,5 +1,6 @@
 """Puts a new run together in memory. Nothing is written until all of it has been checked."""
 
+import functools
 import secrets
 import time
 from collections.abc import Sequence
@@ -23,6 +24,7 @@ from coordinator.schedulers.job_spec import INBOUND_FILE, NODES, SPEC_FILE
 from coordinator.schedulers.queues import usable
 from coordinator.schedulers.script import Payload
 from probes.plan import Plan
+from probes.probe import WINDOWS
 from probes.text import count
 
 PILOT_FILE = "pilot.json"
@@ -122,7 +124,8 @@ def _job_files(
     scheduler: Scheduler, plan: Plan, job_key: str, jobs: Sequence[Job], nodes: Sequence[Node]
 ) -> dict[str, str]:
     spec, agents_plan = scheduler.spec, as_json(plan._replace(job_key=job_key))
-    payload = Payload(plan.run, packing.packed_with_plan(agents_plan, plan.probes), spec)
+    pack = functools.partial(packing.packed_with_plan, agents_plan, plan.probes)
+    payload = Payload(plan.run, pack(), spec, lambda: pack(WINDOWS))
     files = scheduler.files(payload, jobs, {node.name: node for node in nodes})
     files |= {SPEC_FILE: as_json(spec), PILOT_FILE: as_json(plan)}
     if spec.returned:

@@ -3,11 +3,13 @@
 import functools
 import os
 import shlex
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from coordinator.schedulers.job_spec import JobSpec
 from coordinator.schedulers.prelude_commands import command_lines, shown
+from probes.probe import LINUX, python_for
 
 if TYPE_CHECKING:
     import jinja2
@@ -19,10 +21,12 @@ class Payload(NamedTuple):
     run: str
     packed_agent: str
     spec: JobSpec
+    packed_for_windows: Callable[[], str] = str  # packing takes a while, and few pools need it
 
 
 def render(template: str, payload: Payload, **values: object) -> str:
-    return _environment().get_template(template).render(payload=payload, spec=payload.spec, **values)
+    spec = payload.spec._replace(python=python_for(LINUX, payload.spec.python))
+    return _environment().get_template(template).render(payload=payload, spec=spec, **values)
 
 
 @functools.cache
@@ -39,7 +43,7 @@ def _environment() -> "jinja2.Environment":
     )
     environment.filters["sh"] = lambda value: shlex.quote(str(value))
     environment.filters["sh_ascii"] = _ascii_word
-    environment.filters.update(command_lines=command_lines, shown=shown)
+    environment.filters.update(command_lines=command_lines, shown=shown, python=ascii)
     return environment
 
 

@@ -73,7 +73,8 @@ def _routes(survey: Survey) -> list[str]:
     scheduler = adapter_or_plain(survey.run.scheduler)
     every = (*scheduler.routes(JobSpec()), *scheduler.former_routes)
     own = every if survey.history.began and scheduler.sends_variables else ()
-    return [route for route in (EXPORT, *own) if canary_name(route, "space") in sent]
+    has_sh = not all(observed.on_windows for observed in survey.answered().values())
+    return [route for route in (*[EXPORT] * has_sh, *own) if canary_name(route, "space") in sent]
 
 
 def _nodes_by_outcome(survey: Survey) -> dict[Damaged, list[str]]:

@@ -10,13 +10,20 @@ from coordinator.diagnosis.no_result.case import LAST_LINES, Case, fault
 from coordinator.runs.events import RUNNING
 from coordinator.runs.hostnames import same_host
 from coordinator.runs.result_files import PRELUDE
+from probes.probe import WINDOWS
 from probes.text import duration
 
 _NO_SCRIPT = re.compile(r"(?i)(cannot|can't) open \S*private/job\.sh|private/job\.sh: No such file")
+_ON_WINDOWS = (
+    "Ask the site to install Python for all users, or name one with --python 'C:\\PATH\\python.exe'. "
+    "If your jobs are for Linux, --like with their submit file leaves Windows nodes out."
+)
 
 
 def explain(case: Case) -> Finding | None:
     if (why := case.note("no-python")) is not None:
+        if case.note("platform") == WINDOWS:
+            return fault(NODE_NO_PYTHON, "runs Windows, and has no usable Python", why, fix=_ON_WINDOWS)
         return fault(NODE_NO_PYTHON, "has no usable Python", why, *_prelude_lines(case))
     return _script_out_of_reach(case)
 

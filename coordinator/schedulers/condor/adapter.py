@@ -19,7 +19,7 @@ from coordinator.schedulers.commands import (
     run_command,
     unreadable,
 )
-from coordinator.schedulers.condor import ads, dialect, slots
+from coordinator.schedulers.condor import ads, dialect, slots, windows
 from coordinator.schedulers.condor.keywords import FALSE, REQUIREMENTS, TRUE
 from coordinator.schedulers.condor.services import of_pool
 from coordinator.schedulers.condor.userlog import UserLog
@@ -71,9 +71,11 @@ class Condor(Scheduler):
         self._ours = f'DialbackRun == "{run}"'
         self._compared: set[str] = set()  # hosts whose slots have been compared with the job
         self._unwanted: set[str] | None = None  # hosts that the user's directives rule out
+        self._windows: set[str] = set()  # hosts
 
     @classmethod
     def check(cls, spec: JobSpec) -> None:
+        windows.check(spec)
         if spec.group_by and not re.fullmatch(r"[A-Za-z_]\w*", spec.group_by, re.ASCII):
             raise BadInput(f"--group-by {spec.group_by!r} is not the name of a ClassAd attribute")
 
@@ -126,20 +128,32 @@ class Condor(Scheduler):
             reply = await self._ask("condor_status", "-json", "-attributes", attributes)
         if reply.raise_if_down().status:
             return None
-        nodes = slots.nodes_of(slots.read_ads(reply.out), self.spec.group_by)
+        listed = slots.read_ads(reply.out)
+        nodes, self._windows = slots.nodes_of(listed, self.spec.group_by), slots.windows_hosts(listed)
         if self._unwanted is None:
             self._unwanted = (
                 await self._ruled_out() if self.spec.directives and not self.spec.group_by else set()
             )
-        return [node._replace(offered=False) if node.host in self._unwanted else node for node in nodes]
+        unwanted = self._unwanted | (self._windows if windows.needs_sh(self.spec) else set())
+        return [node._replace(offered=False) if node.host in unwanted else node for node in nodes]
 
     def files(self, payload: Payload, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         directives, queue = self._directives(), self._queue(jobs, nodes)
         needs_domain = any("my.filesystemdomain" in directive.value.lower() for directive in directives)
-        description = render(
-            "condor/condor.sub.j2", payload, directives=directives, queue=queue, needs_domain=needs_domain
-        )
-        return {SCRIPT_FILE: render("condor/condor.sh.j2", payload), SUBMIT_FILE: description}
+        files, executable = {SCRIPT_FILE: render("condor/condor.sh.j2", payload)}, SCRIPT_FILE
+        if self._reaches_windows(jobs, nodes):
+            files[windows.BATCH_FILE], executable = windows.batch_file(payload), windows.EXECUTABLE
+        values = {"directives": directives, "queue": queue, "needs_domain": needs_domain}
+        return files | {SUBMIT_FILE: render("condor/condor.sub.j2", payload, executable=executable, **values)}
+
+    def _reaches_windows(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> bool:
+        hosts = {nodes[name].host for job in jobs for name in job.nodes}
+        is_asked = windows.is_named(self.spec) and not (hosts and self._windows)
+        if not windows.needs_sh(self.spec):
+            return is_asked or bool(hosts & self._windows if hosts else self._windows)
+        if hosts & self._windows or (is_asked and not hosts):
+            raise BadInput("--prelude and --wrap are lines of sh, which a Windows node cannot run")
+        return False
 
     async def submit(self, jobs: Sequence[Job], nodes: Mapping[str, Node]) -> dict[str, str]:
         commands = (
@@ -240,6 +254,9 @@ class Condor(Scheduler):
         others = [d for d in self.spec.directives if d not in clauses]
         # Naming Arch stops condor_submit from demanding the submit host's.
         wanted = " && ".join(f"({d.value})" for d in clauses if d.value) or "(TARGET.Arch isnt undefined)"
+        # The user's own requirements ask for Linux unless they name OpSys, as they do in the user's job.
+        if self._windows and not clauses and not windows.needs_sh(self.spec):
+            wanted += f" && {windows.EITHER}"
         placed = Directive(REQUIREMENTS, REQUIREMENTS, f"$(place) && {wanted}")
         return merged([*(Directive(k, k, v) for k, v in defaults.items()), *others, placed])
 

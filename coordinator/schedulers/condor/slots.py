@@ -51,6 +51,10 @@ def nodes_of(ads: Sequence[Ad], group_by: str) -> list[Node]:
     return [_node(machine, slots, group_by.lower()) for machine, slots in machines.items() if machine]
 
 
+def windows_hosts(ads: Sequence[Ad]) -> set[str]:
+    return {str(ad.get("machine")) for ad in ads if ad.get("opsys") == "WINDOWS"}
+
+
 def _node(machine: str, slots: Sequence[Ad], group_by: str) -> Node:
     first = slots[0]
     states = sorted({f"{slot.get('state')}/{slot.get('activity')}" for slot in slots})
@@ -69,7 +73,7 @@ def _node(machine: str, slots: Sequence[Ad], group_by: str) -> Node:
         words="; ".join(words),
         kind=" ".join(as_text(first[name.lower()]) for name in _KIND if name.lower() in first),
         group=as_text(first[group_by]) if first.get(group_by) is not None else "",
-        offered=first.get("opsys", "LINUX") == "LINUX",
+        offered=first.get("opsys", "LINUX") in ("LINUX", "WINDOWS"),
         loaded=any(slot.get("state") not in ("Unclaimed", "Owner") for slot in slots),
         pilot="glidein_site" in first or first.get("is_glidein") is True,
         relayed=relayed,
