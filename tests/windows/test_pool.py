@@ -29,7 +29,7 @@ def test_each_slot_gets_its_own_script(pool):
 
     assert report.states == {"n1": "ok", "n2": "ok", "n3": "failed"}
     assert report.codes("error") | report.codes("warning") == {"node.no-python"}
-    assert "procd.process-info" not in report.codes()
+    assert report.matching("procd.process-info") == []
     assert "--python 'C:" in report.finding("node.no-python", node="n3")["fix"]
     assert report.nodes["n2"]["via"][0] == "network"
     for probe in ("addresses", "inbound", "folders", "procd", "environment", "transfer"):
@@ -38,7 +38,7 @@ def test_each_slot_gets_its_own_script(pool):
 
 
 def test_a_named_python_serves_windows_alone_and_a_cut_off_node_reports_by_job_output(pool):
-    pool.login.block(source=pool.nodes[2], ports=range(50000, 50001))
+    pool.login.block(source=pool.nodes[2], ports=50000, how="reset")
     try:
         report = pool.login.report(
             "run", "--nodes=n1,n3", f"--python={ELSEWHERE}", "--port=50000", "--dial-timeout=2"
@@ -46,8 +46,8 @@ def test_a_named_python_serves_windows_alone_and_a_cut_off_node_reports_by_job_o
     finally:
         pool.login.unblock()
 
-    assert report.states == {"n1": "ok", "n3": "failed"}
-    assert report.outcome("n3", "10.1.0.1") == "net.dropped"
+    assert report.states == {"n1": "ok", "n3": "failed"}, report.text()
+    assert report.outcome("n3", "10.1.0.1") == "net.refused"
     assert report.nodes["n3"]["via"] == ["output"]
     assert report.finding("procd.process-info", severity="warning")["nodes"] == ["n3"]
 

@@ -19,7 +19,7 @@ _SERVER = "/usr/lib/wine/wineserver64"
 # For a host that has another system's programs.
 _WINE_FILES = ("/usr/lib/wine", "/usr/share/wine", "/usr/lib/x86_64-linux-gnu/wine")
 _LIBUNWIND = Path("/usr/lib/x86_64-linux-gnu/libunwind.so.8")
-# Wine cannot take a file for its standard output, misreads variables without a locale, and misses its fonts.
+# Wine cannot take a file for its standard output, needs a locale, and finds its server by TMPDIR.
 _JOB_WRAPPER = """#!/bin/bash
 set -o pipefail
 for name in _CONDOR_SCRATCH_DIR _CONDOR_MACHINE_AD _CONDOR_JOB_AD; do
@@ -28,7 +28,7 @@ for name in _CONDOR_SCRATCH_DIR _CONDOR_MACHINE_AD _CONDOR_JOB_AD; do
 done
 program=${{1##*/}}
 shift
-env LANG=C.UTF-8 {environment} {wine} cmd /c "$program" "$@" 2>&1 </dev/null | grep -v -i -e freetype -e 2.0.5
+env -u TMPDIR LANG=C.UTF-8 {environment} {wine} cmd /c "$program" "$@" 2>&1 </dev/null | cat
 """
 
 
@@ -136,6 +136,7 @@ class Windows:
     def join(self, pool):
         """Makes the host's Linux startd advertise Windows, and run each job's executable through cmd."""
         self.link("/var/lib/condor", f"{PREFIX}/dosdevices/e:")
+        self.reboot()
         environment = " ".join(f"'{name}={value}'" for name, value in ENVIRONMENT.items())
         script = _JOB_WRAPPER.format(environment=environment, wine=WINE)
         wrapper = self.host.write("/etc/condor/through-cmd", script, mode=0o755)
