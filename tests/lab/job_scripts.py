@@ -100,7 +100,8 @@ def _lsf_job(lsf, script, env):
     lsf.login.run("bkill", job[1])
     spool = lsf.login.path(".lsbatch")  # the output leaves it a moment after the job is done
     wait_until(lambda: "<DONE>" not in shown or not any(spool.glob(f"*.{job[1]}.[oe]*")), "its output")
-    return re.findall(r"(?:Output|Error) File[^<]*<([^>]*)>", shown) if "<DONE>" in shown else None
+    paths = re.findall(r"(?:Output|Error) File <([^>]*)>", shown.replace("%J", job[1]))
+    return paths if "<DONE>" in shown else None
 
 
 def paste(login, script, report, env=None):

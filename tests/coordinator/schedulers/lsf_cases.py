@@ -71,7 +71,7 @@ PRE_EXEC = queue("checked", "PRE_EXEC = test ! -e /etc/broken")
 
 
 def script(*options, body=BODY):
-    return "#!/bin/bash\n" + "".join(f"#BSUB {option}\n" for option in (*options, "-oo job.out")) + body
+    return "#!/bin/bash\n" + "".join(f"#BSUB {option}\n" for option in (*options, "-o job.%J.out")) + body
 
 
 def close_queues(lsf):
