@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Protocol
 
-from agent.findings.causes.jobs import JOB_KILLED, SCHED_BUSY, SCHED_PREEMPTED, SCHED_QUEUE_CLOSED, WAITS
+from agent.findings.causes.jobs import JOB_KILLED, SCHED_BUSY, SCHED_QUEUE_CLOSED, WAITS
 from agent.findings.causes.own import RUN_NO_RESULT
 from agent.findings.finding import CONFIRMED, ERROR, INFO, POSSIBLE, WARNING, Cause, Finding, evidence
 from coordinator.runs.events import OutputRead
@@ -143,8 +143,7 @@ def from_row(row: Row, *texts: str, code: object = "") -> Finding:
         return killed_at(row.limit, *texts)
     if row.kind == PERMANENT:
         return fault(row.cause, summary, *texts, certainty=row.certainty, fix=fix_of(row))
-    was_ended = row.cause in (JOB_KILLED, SCHED_PREEMPTED)
-    cause = row.cause if row.kind == TEMPORARY and not was_ended else RUN_NO_RESULT
+    cause = row.cause if row.kind == TEMPORARY and row.cause != JOB_KILLED else RUN_NO_RESULT
     finding = untested(cause, INFO if row.cause in WAITS else WARNING, summary, *texts, fix=fix_of(row))
     is_wait = cause in (*WAITS, SCHED_QUEUE_CLOSED)
     return with_symptom(finding, SCHED_BUSY, "the job is not running") if is_wait else finding

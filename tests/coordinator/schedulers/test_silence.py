@@ -48,7 +48,7 @@ def one_job(scheduler, phase, facts, **node):
         ("condor", {"loaded": True}, "queued", NO_SLOT, "sched.busy", "untested"),
         ("slurm", {}, "ended", {"state": "OUT_OF_MEMORY"}, "job.killed", "failed"),
         ("slurm", {}, "ended", {"state": "TIMEOUT"}, "job.killed", "failed"),
-        ("slurm", {}, "ended", {"state": "PREEMPTED"}, "run.no-result", "untested"),
+        ("slurm", {}, "ended", {"state": "PREEMPTED"}, "sched.preempted", "untested"),
         ("slurm", {}, "queued", {"reason": "QOSMaxJobsPerUserLimit"}, "sched.busy", "untested"),
         ("slurm", {}, "queued", {"reason": "QOSMinNode"}, "sched.never-matches", "untested"),
         ("torque", {}, "queued", {"comment": BAD_UID}, "node.user-unknown", "failed"),
