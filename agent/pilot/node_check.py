@@ -25,7 +25,7 @@ from agent.pilot import reporting
 from agent.pilot.isolation import Updates
 from agent.pilot.request import CHECK, EXEC, PICK, Request
 from agent.runner import Runner
-from probes.catalog import PROBES
+from probes.catalog import PROBES, load
 from probes.codec import encode
 from probes.network import proxy
 from probes.pilot import inheritance, service
@@ -62,6 +62,12 @@ def check_node(request: Request, seen: Optional[service.Observation], deadline: 
         via, unreported = reporting.deliver(result, plan, runner.context.collector)
         nodes = {name: node._replace(via=via) for name, node in (report.nodes or {}).items()}
         yield {"unreported": unreported, "report": _public(report._replace(nodes=nodes))}
+
+
+def load_probes() -> None:
+    """Those that `exec` will run."""
+    for name in _light_probes(Request(EXEC, ()), NO_RUN):
+        load(name)
 
 
 def _runner(request: Request, run: Plan, deadline: float) -> Runner:

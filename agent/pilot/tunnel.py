@@ -85,11 +85,20 @@ def _open(wish: Wish, say: Say) -> Opened:
     os.close(writing)
     with contextlib.suppress(ChildProcessError):
         os.waitpid(child, 0)
+    with contextlib.suppress(Exception):  # the node check will meet it again, in a process of its own
+        _load_node_check()
     with open(reading, encoding="utf-8") as pipe:
         answer = json.loads(pipe.readline() or "null") or {"failure": [ssh.OTHER, "its process ended early"]}
     if "failure" in answer:
         raise Failure(*answer["failure"])
     return Opened(*answer["opened"])
+
+
+def _load_node_check() -> None:
+    """It takes about as long as ssh does to log in, so the two overlap."""
+    from agent.pilot import node_check
+
+    node_check.load_probes()
 
 
 class _Keeper:

@@ -1,9 +1,9 @@
 """`probe-agent exec --tunnel` against a bare `ssh HOST true`, as whole processes.
 
-In the lab, a login host has a real sshd, and rejects every other port at once, so that the direct dial costs
-no wait. On a node the two commands run in turn, from start to exit; the worker is `true`. `exec` also checks
-the node, as it always does. It runs as installed, and as the single file, which compiles its source at each
-start. Each figure is a ratio of medians.
+In the lab, a login host has a real sshd, and no other port open. The address is that host's loopback, as in
+the printed settings, so there is no direct dial to wait for. On a node the commands run in turn, from start
+to exit; the worker is `true`. `exec` also checks the node, as it always does. It runs as installed, and as
+the single file, which compiles its source at each start. Each figure is a ratio of medians.
 """
 
 import compileall
@@ -15,7 +15,7 @@ from tests.lab import Lab, machine, ssh
 
 ROUNDS = 11
 PORT = 50000
-EXEC = ("exec", "--tunnel", "login", f"10.1.0.1:{PORT}", "--", "true")
+EXEC = ("exec", "--tunnel", "login", f"127.0.0.1:{PORT}", "--", "true")
 COMMANDS = {
     "ssh": ("ssh", "login", "true"),
     "installed": ("probe-agent", *EXEC),

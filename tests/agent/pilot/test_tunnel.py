@@ -314,6 +314,24 @@ def test_a_contact_port_that_is_refused_or_not_on_loopback_starts_no_worker(site
     wait_until(lambda: ":2000" not in login.run("ss", "-Hltn").stdout, "the port to close")
 
 
+def test_contact_ports_that_are_all_taken_are_named(site):
+    login, node = site
+    for port in (20000, 20001):
+        login.listen(port)
+
+    done = node.run(*words("true", how=CONTACT))
+
+    assert done.returncode == 125
+    assert "finds no port on which it may listen" in done.stderr
+
+
+def test_a_reverse_tunnel_needs_the_command_on_the_login_node(site):
+    done = site[1].run(*words("true", how=("--reverse-tunnel", "absent")))
+
+    assert done.returncode == 125
+    assert "`coordinator tunnels FOLDER` must be running" in done.stderr
+
+
 def reverse_site(site, config=""):
     login, node = site
     ssh.start_sshd(node, config)

@@ -213,3 +213,15 @@ def test_slurm_runs_the_job_that_holds_manager_and_workers(slurm):
 
     assert report.json["remedy"]["way"] == "in-job"
     assert "n1:n1 n2:n2\n" in login.read("job.out")
+
+
+def test_the_manager_is_not_moved_to_nodes_that_lose_large_packets(lab):
+    login, (n1, n2) = closed_site(lab)
+    for node in (n1, n2):
+        node.unblock()
+    sound = lab.probe(login, [n1, n2], "--probes", "peers")
+    lab.narrow_switch_port(n1, "eth0", 1400)
+
+    faulty = lab.probe(login, [n1, n2], "--workload", "parsl")
+
+    assert (sound.json["remedy"]["way"], faulty.json["remedy"]["way"]) == ("in-job", None), faulty
