@@ -36,7 +36,6 @@ GIGABYTE = 10**9
 LINE_SIZE = 8_000
 PAGE_SIZE = 100_000  # four times this is still one page, which readers see whole
 MOST_GROWTH = 2.0
-MOST_WITHOUT_REPEATS = 100  # times a bare loop; the limit of 10 is not met on such a log
 
 _LINES = (
     "(pid:{n}) Create_Process succeeded, pid={n}",
@@ -140,8 +139,7 @@ def speed(size: int) -> list[Figure]:
     for name, lines in logs.items():
         cpu, megabytes, bare = _explain_log(size, lines)
         detail = f"{cpu:.2f} s against {bare:.3f} s; {megabytes:.0f} MB"
-        limit = MOST_WITHOUT_REPEATS if lines is _new_lines else 10
-        figures.append(Figure(f"explain: CPU against a bare loop, {name}", cpu / bare, limit, "x", detail))
+        figures.append(Figure(f"explain: CPU against a bare loop, {name}", cpu / bare, 10, "x", detail))
     small = min(_explain_log(0)[0] for _ in range(3))
     return [*figures, Figure("explain: CPU for a small file", small, 0.5, "s", "the best of three")]
 
