@@ -16,6 +16,8 @@ from coordinator.planning import cluster
 from coordinator.planning.job_spec import typed_directives
 from coordinator.runs.records import ScriptCheck
 from coordinator.schedulers import ADAPTERS, LOCAL, adapter
+from coordinator.schedulers.base import Scheduler
+from coordinator.schedulers.codes import codes_of
 from coordinator.schedulers.commands import SchedulerDown
 from coordinator.schedulers.job_spec import Borrowed
 from coordinator.text_files import decoded, read_small_file
@@ -32,14 +34,15 @@ async def check_script(options: Options, say: cluster.Say, scheduler: str = "") 
     given = typed_directives(options, kind.dialect) if kind.dialect else []
     job = Submission(kind.name, options.like, text, given, options.command_timeout, raw)
     folder = ADAPTERS[kind.name][0]
-    if not shutil.which(kind.client):
-        missing = f"{kind.client} is not on PATH" if kind.client else "no scheduler is in use"
+    if missing := await _missing_client(kind, is_named=bool(scheduler) or options.scheduler != "auto"):
         _not_asked(job, missing, "Run this on the cluster's login node.", matters=not scheduler)
     elif find_spec(f"{schedulers.__name__}.{folder}.check"):
         try:
             await schedulers.part(folder, "check").check(job)
         except SchedulerDown as outage:
-            _not_asked(job, f"{kind.title} gave no usable answer", "", str(outage), matters=True)
+            row = codes_of(kind.name).unconfigured(str(outage))
+            why, fix = (row.summary, row.fix) if row else (f"{kind.title} gave no usable answer", "")
+            _not_asked(job, why, fix, str(outage), matters=True)
     else:
         _not_asked(job, f"{kind.title} cannot be asked about a job", "", matters=not scheduler)
     borrowed = _borrowed(kind.name, text) or Borrowed()
@@ -50,6 +53,14 @@ async def check_script(options: Options, say: cluster.Say, scheduler: str = "") 
         job.notes,
         [*borrowed.left_out, *kind.surroundings().left_out],
     )
+
+
+async def _missing_client(kind: type[Scheduler], *, is_named: bool) -> str:
+    if not shutil.which(kind.client):
+        return f"{kind.client} is not on PATH" if kind.client else "no scheduler is in use"
+    if not is_named and not await kind.is_installed():  # another's qsub may take a dry run for a real job
+        return f"the script is for {kind.title}, and the {kind.client} here is another scheduler's"
+    return ""
 
 
 def _not_asked(job: Submission, why: str, fix: str, *words: str, matters: bool) -> None:

@@ -18,6 +18,7 @@ from coordinator.runs.hostnames import Directory
 from coordinator.runs.records import Node
 from coordinator.schedulers import ADAPTERS, LAUNCHER, LOCAL, adapter
 from coordinator.schedulers.base import Scheduler
+from coordinator.schedulers.codes import codes_of
 from coordinator.schedulers.commands import QUERY_TIMEOUT, SchedulerDown
 from coordinator.schedulers.job_spec import JobSpec
 from coordinator.schedulers.queues import Queue
@@ -102,7 +103,7 @@ def require_client(scheduler: type[Scheduler]) -> None:
 async def listed_nodes(
     scheduler: Scheduler, names: Sequence[str], timeout: float, say: Say
 ) -> list[Node] | None:
-    """Raises SchedulerDown if the server stays down for `timeout` seconds."""
+    """Raises SchedulerDown if the server stays down for `timeout` seconds, which is 0 for `generate`."""
     listed = await _listing(scheduler, timeout, say)
     if listed and not all(map(Directory(listed).look_up, names)):  # the reply may have been cut short
         again = await _listing(scheduler, timeout, say) or []
@@ -119,6 +120,10 @@ async def _listing(scheduler: Scheduler, timeout: float, say: Say) -> list[Node]
         try:
             return await scheduler.list_nodes()
         except SchedulerDown as outage:
+            if row := codes_of(scheduler.name).unconfigured(str(outage)):
+                if not timeout:
+                    return None  # as above
+                raise BadInput(f"{row.summary} ({outage}). {row.fix}") from None
             if trio.current_time() + pause > give_up:
                 raise
             say(f"{scheduler.title} does not answer; asking again in {pause:.0f} s ({outage})")

@@ -93,6 +93,11 @@ class Codes:
         ]
         return min((*named, *own, *sites), key=lambda row: row.vague)
 
+    def unconfigured(self, complaint: str) -> Row | None:
+        """The row of an outage that no wait will end: the commands do not know where their server is."""
+        row = self.refusal(complaint)
+        return row if (row.retry, row.kind) == (DOWN, PERMANENT) else None
+
 
 @cache
 def codes_of(name: str) -> Codes:

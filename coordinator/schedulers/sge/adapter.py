@@ -14,7 +14,6 @@ from coordinator.runs.events import ENDED, HELD, QUEUED, RUNNING
 from coordinator.runs.history import JobHistory
 from coordinator.runs.records import Job, Node
 from coordinator.schedulers.base import SCRIPT_FILE, JobState, WholeJob, job_prefix
-from coordinator.schedulers.codes import codes_of
 from coordinator.schedulers.commands import (
     QUERY_TIMEOUT,
     SchedulerDown,
@@ -100,10 +99,7 @@ class GridEngine(Qsub):
 
     async def instances(self, *options: str) -> list[replies.Instance]:
         reply = await self._ask("qstat", "-f", "-xml", "-explain", "E", "-u", getpass.getuser(), *options)
-        if _NO_SETTINGS.search(reply.err):
-            row = codes_of(self.name).refusal(reply.err)
-            raise BadInput(f"{row.summary} ({reply.words}). {row.fix}")
-        return replies.instances(reply)
+        return replies.instances(reply.raise_if_down())
 
     async def selected(self, *filters: str) -> set[str]:
         """The queue instances that this user may use, among those that the job names."""
