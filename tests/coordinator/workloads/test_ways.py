@@ -183,8 +183,11 @@ def test_the_jobs_proxy_comes_before_a_tunnel(lab):
     assert (remedy["way"], report.finding("net.proxy-only")["nodes"]) == ("proxy", ["n1", "n2"])
     assert "exec --tunnel" in settings(report, "parsl").stdout, "Parsl cannot use a proxy"
     login.listen(remedy["port_range"][0], "hello")
-    worker = """python3 -c 'import http.client as h, sys; c = h.HTTPConnection("proxy:3128")
-c.set_tunnel(sys.argv[1]); c.connect(); print(c.sock.recv(5))' $DIALBACK_ADDRESS:$DIALBACK_PORT"""
+    # Not http.client, which drops a greeting that comes in one piece with the proxy's reply.
+    worker = r"""python3 -c 'import itertools, socket, sys
+s = socket.create_connection(("proxy", 3128))
+s.sendall(f"CONNECT {sys.argv[1]} HTTP/1.0\r\n\r\n".encode()); reply = s.makefile("rb")
+[*itertools.takewhile(bytes.strip, reply)]; print(reply.read(5))' $DIALBACK_ADDRESS:$DIALBACK_PORT"""
     assert n1.run("sh", "-c", settings(report, "env").stdout + worker).stdout == "b'hello'\n"
 
 
