@@ -2,7 +2,8 @@
 
 import ipaddress
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import Any
 
 from agent.diagnosis.observed import Observed
 from coordinator.diagnosis.network.between_nodes import node_networks
@@ -16,6 +17,7 @@ from probes.network.local import as_address
 from probes.network.records import LocalAddress
 
 FIRST_USER_PORT = 1024
+MOST_BRIDGES = 8  # to cut out of a subnet; each makes the printed list longer
 # Nodes name their own interfaces, and these names go into code.
 _INTERFACE = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.:-]{0,14}")
 
@@ -96,24 +98,37 @@ def _node_end(assessment: Assessment, group: Group) -> NodeEnd:
     return NodeEnd(
         interfaces=sorted(names),
         other_interfaces=sorted(filter(_INTERFACE.fullmatch, others)),
-        subnets=_subnets(list(ends.values())),
+        subnets=_subnets(
+            list(ends.values()), {b for a, b in pairs if a.interface != b.interface and ":" not in b.address}
+        ),
         one_address_each=not any(a.interface == b.interface and ":" not in b.address for a, b in beside),
         names_clash=any(a.interface != b.interface for a, b in beside),
         port_range=span,
     )
 
 
-def _subnets(ends: Sequence[LocalAddress]) -> list[str]:
+def _subnets(ends: Sequence[LocalAddress], others: Collection[LocalAddress]) -> list[str]:
+    """Tools take every address in these, so a bridge whose own subnet lies within one is cut out."""
+    found = _networks(ends)
+    wide = [net for net in found if net.version == 4]
+    within = sorted(net for net in _networks(others) if any(map(net.subnet_of, wide)))
+    for inner in within[:MOST_BRIDGES]:
+        if not any(ipaddress.ip_address(end.address) in inner for end in ends):
+            around = {net for net in found if net.version == 4 and inner.subnet_of(net)}
+            found = found - around | {part for net in around for part in net.address_exclude(inner)}
+    return sorted(map(str, found))
+
+
+def _networks(local: Iterable[LocalAddress]) -> set[Any]:
     # Parsing is slow, and addresses that differ only in their last part seldom differ in their subnet.
     distinct = {
         (end.address if end.prefix > 24 else end.address.rpartition(".")[0] or end.address, end.prefix): end
-        for end in ends
+        for end in local
     }
     try:
-        found = {ipaddress.ip_interface((end.address, end.prefix)).network for end in distinct.values()}
+        return {ipaddress.ip_interface((end.address, end.prefix)).network for end in distinct.values()}
     except ValueError:
-        return []
-    return sorted(map(str, found))
+        return set()
 
 
 def _local(observed: Observed) -> Sequence[LocalAddress]:

@@ -162,6 +162,17 @@ def test_interface_names_may_differ_between_the_ends_and_among_nodes(advice):
     assert in_effect(among("nccl")) == "export NCCL_SOCKET_IFNAME==hsn0,ib0"
 
 
+def test_a_bridge_within_the_nodes_subnet_is_cut_out_of_it(advice):
+    def with_bridge(name, result):
+        renaming("n1", "ib0", "hsn0")(name, result)
+        bridge = {"interface": "docker0", "address": "10.2.192.1", "prefix": 18}
+        result["observations"]["addresses"]["local"].append(bridge)
+
+    text = advice(nodes(ib_only=2), edit=with_bridge)("openmpi")
+
+    assert "btl_tcp_if_include=10.2.0.0/17,10.2.128.0/18\n" in text
+
+
 def test_parsl_gets_an_address_where_only_a_name_was_tested(advice):
     assert 'address="10.1.0.1",' in advice(nodes(healthy=1), {"addresses": [Address("login", named=True)]})(
         "parsl"
