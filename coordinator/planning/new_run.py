@@ -28,7 +28,7 @@ from probes.probe import WINDOWS
 from probes.text import count
 
 PILOT_FILE = "pilot.json"
-MAX_DIALS = 1000  # addresses times ports; each takes 240 bytes of a 1 MiB result, and more if retried
+MAX_DIALS = 2000  # addresses times ports; each takes 240 bytes of a 1 MiB result, and more if retried
 TOKEN_LIFETIME = 30 * 86400
 LOCAL_NOTE = "Only this machine was probed, over loopback: this says nothing about any compute node."
 
