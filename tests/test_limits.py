@@ -68,7 +68,7 @@ def test_the_table_gives_the_values_in_the_code():
 def test_too_many_addresses_are_refused_before_anything_is_written(tmp_path):
     addresses = [f"--address=127.0.{number // 250}.{number % 250 + 1}" for number in range(700)]
 
-    with pytest.raises(BadInput, match="700 addresses on 3 ports are more than the 1,000"):
+    with pytest.raises(BadInput, match="700 addresses on 3 ports are more than the 2,000"):
         command("generate", "--scheduler=local", "--dir", tmp_path / "run", *addresses)
     assert not (tmp_path / "run").exists()
 
