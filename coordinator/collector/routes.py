@@ -74,8 +74,9 @@ class Routes:
         return {"stored": identifier}
 
     def _identify(self, body: bytes) -> tuple[str, str]:
+        parse(body)  # for its limit on nesting
         try:
-            result = checked_result(parse(body), self._recorder.run.plan.run)
+            result = checked_result(body, self._recorder.run.plan.run)
         except CodecError as error:
             raise Refusal(400, str(error)) from error
         if len(result.id) > MAX_ID_LENGTH or not result.id.isascii():

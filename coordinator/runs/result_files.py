@@ -32,9 +32,9 @@ LAUNCHING, REACHED = "launching", "reached"
 _LAUNCH_NOTE = re.compile(rf"@dialback-note ({LAUNCHING}|{REACHED}) (.+)\n")
 
 
-def checked_result(data: Any, run: str) -> Result:
+def checked_result(text: bytes, run: str) -> Result:
     """Checked by the decoder that reads the journal, so that whatever is stored can be read back."""
-    result = decode(Result, json.dumps(data).encode())
+    result = decode(Result, text)
     if result.run != run:
         raise CodecError("the result is of another run")
     if not result.id or max(map(len, (result.id, result.job, result.node, result.hostname))) > LONGEST_NAME:
@@ -120,6 +120,6 @@ def _read_tail(path: Path, limit: int) -> tuple[str, float]:
 
 def _delivery(data: Any, run: str, via: str, source: str, written: float) -> Delivery | None:
     try:
-        return Delivery(written, checked_result(data, run).id, via, source, data)
+        return Delivery(written, checked_result(json.dumps(data).encode(), run).id, via, source, data)
     except CodecError:
         return None

@@ -192,8 +192,8 @@ input()"""
 @pytest.mark.parametrize("odd", [float("nan"), float("inf"), "\udc80"])
 def test_a_result_that_could_not_be_read_back_is_not_accepted(folder, odd):
     result = first_result(folder)["result"]
-    assert checked_result(result, result["run"]).id == result["id"]
+    assert checked_result(json.dumps(result).encode(), result["run"]).id == result["id"]
     result["observations"]["addresses"]["extra"] = odd
 
     with pytest.raises(CodecError):
-        checked_result(result, result["run"])
+        checked_result(json.dumps(result).encode(), result["run"])
