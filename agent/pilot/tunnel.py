@@ -15,6 +15,7 @@ from probes.network import ssh
 from probes.network.local import is_loopback
 from probes.network.ssh import LOCAL, REMOTE, Failure, Forward
 from probes.pilot import service
+from probes.platform import native
 
 BUSY_PATIENCE = 300.0
 REVERSE_WAIT = 120.0  # NFS may hide a new file for a minute
@@ -230,7 +231,7 @@ class _Keeper:
 
 def _is_free(port: int) -> bool:
     with socket.socket() as sock:
-        sock.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        native.reuse_port(sock)
         return _binds(sock, (ssh.LOOPBACK, port))
 
 

@@ -5,7 +5,8 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from agent.findings.finding import Evidence
+from agent.findings.causes.jobs import SCHED_HELD, SCHED_WAITING
+from agent.findings.finding import INFO, WARNING, Evidence
 from coordinator.check.submission import Submission
 from coordinator.schedulers.job_spec import Directive
 from coordinator.schedulers.queues import Limit, Usage
@@ -62,6 +63,16 @@ class Request:
         names = [(self._variables[kind], kind) for kind in kinds if kind in self._variables]
         cited += [Evidence(f"your shell sets {name}={self.original[kind].value}") for name, kind in names]
         return list(dict.fromkeys(cited))
+
+    def note_hold(self, kind: str, release: str) -> None:
+        """If the job has this directive, which holds it until the command `release` is run."""
+        if kind in self.current:
+            summary, fix = "the job will be held until you release it", f"Release it with `{release} JOB`."
+            self._job.add(SCHED_HELD, summary, *self.cite(kind), severity=WARNING, fix=fix)
+
+    def note_wait(self, kind: str, until: str = "its start time") -> None:
+        if kind in self.current:
+            self._job.add(SCHED_WAITING, f"the job will wait for {until}", *self.cite(kind), severity=INFO)
 
     def advise(self, edits: Edits) -> None:
         """They mend the fault that was last added to the job."""

@@ -66,6 +66,11 @@ class NodeEnd(NamedTuple):
         return self.interfaces[0] if len(self.interfaces) == 1 and self.one_address_each else ""
 
     @property
+    def address_listing(self) -> str:
+        """A shell command that lists a node's addresses on this network, one a line."""
+        return "{ " + "".join(f"ip -o addr show to {subnet}; " for subnet in self.subnets) + "}"
+
+    @property
     def is_ipv6(self) -> bool:
         return any(":" in subnet for subnet in self.subnets)
 

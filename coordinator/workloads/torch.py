@@ -17,8 +17,7 @@ def settings(setup: Setup) -> Lines:
         yield Setting(f"export GLOO_SOCKET_IFNAME={nodes.interfaces[0]}")
     else:
         yield f"The nodes call this network {listing(nodes.interfaces)}, so each must run this line itself."
-        where = "; ".join(f"ip -o addr show to {subnet}" for subnet in nodes.subnets)
-        yield Setting(f"export GLOO_SOCKET_IFNAME=$({{ {where}; }} | awk '{{print $2; exit}}')")
+        yield Setting(f"export GLOO_SOCKET_IFNAME=$({nodes.address_listing} | awk '{{print $2; exit}}')")
     yield "Run this one on the job's first node, where a job script runs, and pass its value to the others."
     address = _ADDRESS_OF.format(family=6 if nodes.is_ipv6 else 4, interface='"$GLOO_SOCKET_IFNAME"')
     yield Setting(f"export MASTER_ADDR=$({address})")

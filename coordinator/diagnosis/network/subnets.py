@@ -20,10 +20,6 @@ def local_addresses(observed: Observed) -> Sequence[LocalAddress]:
     return seen.local if seen else ()
 
 
-def local_address(observed: Observed, address: str) -> LocalAddress | None:
-    return next((end for end in local_addresses(observed) if end.address == address), None)
-
-
 def subnet_of(end: LocalAddress) -> str:
     """Such as 10.1.0.0/24; empty for nonsense. Not by `ipaddress`, which is too slow for every node."""
     try:

@@ -5,14 +5,14 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from agent.diagnosis.observed import Observed
 from coordinator.diagnosis.network.between_nodes import node_networks
+from coordinator.diagnosis.network.subnets import local_addresses
 from coordinator.diagnosis.remedy.fit import default_ports_pass, listeners_of
 from coordinator.diagnosis.remedy.groups import Assessment, Group, assessment_of
 from coordinator.diagnosis.remedy.links import common_spans, manager_reaches
 from coordinator.diagnosis.survey import Survey
 from coordinator.workloads.base import LoginEnd, NodeEnd, Setup
-from probes.network import addresses, ports
+from probes.network import ports
 from probes.network.local import as_address
 from probes.network.records import LocalAddress
 
@@ -51,7 +51,7 @@ def ends_of(survey: Survey, nodes: Sequence[str], name: str) -> dict[str, LocalA
         for reach in manager_reaches(survey, observed) if observed else ():
             if observed and reach.address.host == name and reach.path:
                 source = reach.path.dial.source
-                ends.update((node, end) for end in _local(observed) if end.address == source)
+                ends.update((node, end) for end in local_addresses(observed) if end.address == source)
     return ends
 
 
@@ -92,7 +92,7 @@ def _node_end(assessment: Assessment, group: Group) -> NodeEnd:
     names = {end.interface for end in ends.values()}
     if len(ends) < len(group.nodes) or not all(map(_INTERFACE.fullmatch, names)):
         return NodeEnd(port_range=span)
-    pairs = [(end, other) for node, end in ends.items() for other in _local(survey.answered()[node])]
+    pairs = [(end, other) for node, end in ends.items() for other in local_addresses(survey.answered()[node])]
     beside = [(end, other) for end, other in pairs if other.interface in names and other != end]
     others = {"lo", *(other.interface for _, other in pairs if ":" not in other.address)} - names
     return NodeEnd(
@@ -129,8 +129,3 @@ def _networks(local: Iterable[LocalAddress]) -> set[Any]:
         return {ipaddress.ip_interface((end.address, end.prefix)).network for end in distinct.values()}
     except ValueError:
         return set()
-
-
-def _local(observed: Observed) -> Sequence[LocalAddress]:
-    seen = observed.get(addresses.Observation)
-    return seen.local if seen else ()

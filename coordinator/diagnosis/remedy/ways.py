@@ -146,7 +146,6 @@ def job_script(survey: Survey, setup: Setup, nodes: Sequence[str], exclude: Sequ
     assert job
     assert in_job
     low, high = setup.nodes.port_range or (50000, 59999)
-    find = "; ".join(f"ip -o addr show to {subnet}" for subnet in setup.nodes.subnets)
     lines = [
         "#!/bin/bash",
         *job.header,
@@ -163,7 +162,7 @@ def job_script(survey: Survey, setup: Setup, nodes: Sequence[str], exclude: Sequ
         'on_each_node() { launch bash "$DIALBACK_SET_UP" "$@"; }',
         '. "$DIALBACK_SET_UP"',
         "PATH=$PATH:/usr/sbin:/sbin",
-        f"DIALBACK_ADDRESS=$({{ {find}; }} | awk -F '[ /]+' '{{print $4; exit}}')",
+        f"DIALBACK_ADDRESS=$({setup.nodes.address_listing} | awk -F '[ /]+' '{{print $4; exit}}')",
         f"DIALBACK_PORT=$(({low} + RANDOM % {high - low + 1}))",
         "export DIALBACK_SET_UP DIALBACK_ADDRESS DIALBACK_PORT",
         *in_job.commands(setup),

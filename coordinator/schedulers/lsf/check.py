@@ -48,9 +48,7 @@ async def check(job: Submission) -> None:
         await _check_request(job, request)
     finally:
         request.finish()
-    if "-H" in request.current:
-        summary, fix = "the job will be held until you release it", "Release it with `bresume JOB`."
-        job.add(causes.SCHED_HELD, summary, *request.cite("-H"), severity=WARNING, fix=fix)
+    request.note_hold("-H", "bresume")
     if cited := request.cite("-b", "-w"):
         summary = "the job will wait for its start time or for another job"
         job.add(causes.SCHED_WAITING, summary, *cited, severity=INFO)

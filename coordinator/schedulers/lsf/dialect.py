@@ -144,7 +144,7 @@ def _sections(request: str) -> Iterator[Directive]:
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """Unlike other schedulers, LSF reads directives after the first command too."""
+    """Unlike Slurm and PBS, LSF reads directives after the first command too."""
     for found in re.finditer(r"(?m)^[ \t]*#BSUB[ \t]+-(?:.*\\\n)*.*", text):
         yield text.count("\n", 0, found.start()) + 1, found[0].replace("\\\n", "")
 

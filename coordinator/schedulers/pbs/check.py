@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from agent.findings.causes import jobs as causes
-from agent.findings.finding import INFO, LIKELY, WARNING
+from agent.findings.finding import LIKELY
 from coordinator import nodesets
 from coordinator.check.files import check_encoding, check_folders
 from coordinator.check.limits import Judge
@@ -63,13 +63,8 @@ async def check(job: Submission) -> None:
         await _check_request(job, request)
     finally:
         request.finish()
-    if "-h" in request.current:
-        summary, fix = "the job will be held until you release it", "Release it with `qrls JOB`."
-        job.add(causes.SCHED_HELD, summary, *request.cite("-h"), severity=WARNING, fix=fix)
-    if "-a" in request.current:
-        job.add(
-            causes.SCHED_WAITING, "the job will wait for its start time", *request.cite("-a"), severity=INFO
-        )
+    request.note_hold("-h", "qrls")
+    request.note_wait("-a")
     job.notes.append(UNSEEN)
 
 

@@ -1,4 +1,4 @@
-"""Reads `#$` directives. Unlike other schedulers, Grid Engine takes them from anywhere in a script."""
+"""Reads `#$` directives. Unlike Slurm and PBS, Grid Engine takes them from anywhere in a script."""
 
 import os
 import re

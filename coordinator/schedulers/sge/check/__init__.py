@@ -4,7 +4,7 @@ import os
 import re
 
 from agent.findings.causes import jobs as causes
-from agent.findings.finding import INFO, LIKELY, WARNING, Evidence
+from agent.findings.finding import LIKELY, WARNING, Evidence
 from coordinator.check.files import check_encoding, check_folders
 from coordinator.check.request import Request
 from coordinator.check.submission import Submission
@@ -37,12 +37,8 @@ async def check(job: Submission) -> None:
             await _queues(dry, _field("shell_list", whole).rpartition(":")[2])
     finally:
         request.finish()
-    if "-h" in request.current:
-        summary, fix = "the job will be held until you release it", "Release it with `qrls JOB`."
-        job.add(causes.SCHED_HELD, summary, *request.cite("-h"), severity=WARNING, fix=fix)
-    if "-a" in request.current:
-        summary = "the job will wait for its start time"
-        job.add(causes.SCHED_WAITING, summary, *request.cite("-a"), severity=INFO)
+    request.note_hold("-h", "qrls")
+    request.note_wait("-a")
 
 
 def _field(name: str, record: str) -> str:

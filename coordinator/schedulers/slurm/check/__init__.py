@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from agent.findings.causes import jobs as causes
 from agent.findings.causes.transfer import TRANSFER_INPUT_MISSING
-from agent.findings.finding import ERROR, INFO, LIKELY, WARNING
+from agent.findings.finding import ERROR, LIKELY, WARNING
 from coordinator import nodesets
 from coordinator.check.files import check_encoding, check_folders
 from coordinator.check.limits import Judge
@@ -67,7 +67,9 @@ async def check(job: Submission) -> None:
             _tasks_as_nodes(job, request, queue)
     finally:
         request.finish()
-    _waits_by_design(job, request)
+    request.note_hold("hold", "scontrol release")
+    request.note_wait("begin")
+    request.note_wait("dependency", "the jobs that it depends on")
 
 
 def _input(job: Submission, request: Request) -> None:
@@ -262,14 +264,3 @@ async def _refused(job: Submission, request: Request, reply: Reply) -> None:
     )
     if blamed:
         request.advise({blamed: None})
-
-
-def _waits_by_design(job: Submission, request: Request) -> None:
-    if "hold" in request.current:
-        summary, fix = "the job will be held until you release it", "Release it with `scontrol release JOB`."
-        job.add(causes.SCHED_HELD, summary, *request.cite("hold"), severity=WARNING, fix=fix)
-    for kind, until in (("begin", "its start time"), ("dependency", "the jobs that it depends on")):
-        if kind in request.current:
-            job.add(
-                causes.SCHED_WAITING, f"the job will wait for {until}", *request.cite(kind), severity=INFO
-            )
