@@ -30,11 +30,12 @@ async def check_script(options: Options, say: cluster.Say, scheduler: str = "") 
     text = decoded(raw, options.like, "job script")
     if not text.strip():
         raise BadInput(f"job script {options.like} is empty")
-    kind = adapter(scheduler or await _scheduler_for(text, options, say))
+    name, is_here = (scheduler, True) if scheduler else await _scheduler_for(text, options, say)
+    kind = adapter(name)
     given = typed_directives(options, kind.dialect) if kind.dialect else []
     job = Submission(kind.name, options.like, text, given, options.command_timeout, raw)
     folder = ADAPTERS[kind.name][0]
-    if missing := await _missing_client(kind, is_named=bool(scheduler) or options.scheduler != "auto"):
+    if missing := _missing_client(kind, is_here):
         _not_asked(job, missing, "Run this on the cluster's login node.", matters=not scheduler)
     elif find_spec(f"{schedulers.__name__}.{folder}.check"):
         try:
@@ -55,10 +56,10 @@ async def check_script(options: Options, say: cluster.Say, scheduler: str = "") 
     )
 
 
-async def _missing_client(kind: type[Scheduler], *, is_named: bool) -> str:
+def _missing_client(kind: type[Scheduler], is_here: bool) -> str:
     if not shutil.which(kind.client):
         return f"{kind.client} is not on PATH" if kind.client else "no scheduler is in use"
-    if not is_named and not await kind.is_installed():  # another's qsub may take a dry run for a real job
+    if not is_here:  # another's qsub may take a dry run for a real job
         return f"the script is for {kind.title}, and the {kind.client} here is another scheduler's"
     return ""
 
@@ -71,19 +72,19 @@ def _not_asked(job: Submission, why: str, fix: str, *words: str, matters: bool) 
         job.notes.append(f"For {job.path}: {summary}.")
 
 
-async def _scheduler_for(text: str, options: Options, say: cluster.Say) -> str:
-    """The one that is named; or else the one that the script is written for, installed or not."""
+async def _scheduler_for(text: str, options: Options, say: cluster.Say) -> tuple[str, bool]:
+    """The one that is named, or else the one that the script is written for; and whether it may be asked."""
     meant = [name for name in ADAPTERS if _borrowed(name, text)]
     if options.scheduler != "auto" or not meant:
         named = Options(scheduler=options.scheduler)
         name = LOCAL
         with contextlib.suppress(BadInput):  # under an unknown scheduler, the script can still be read
             name = await cluster.scheduler_name(named, say if options.scheduler != "auto" else lambda _: None)
-        return name if adapter(name).client else LOCAL
+        return name if adapter(name).client else LOCAL, True
     for name in meant:
         if await adapter(name).is_installed():
-            return name
-    return meant[0]
+            return name, True
+    return meant[0], False
 
 
 def _borrowed(scheduler: str, text: str) -> Borrowed | None:

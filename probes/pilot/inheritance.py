@@ -19,9 +19,10 @@ class Observation(NamedTuple):
 
 def inspect(wanted: Sequence[str], partial: bool) -> Observation:
     """Each of `wanted` is NAME or NAME=VALUE."""
+    inherited = environment() if os.supports_bytes_environ else None
     missing, changed = [], []
     for name, equals, value in (word.partition("=") for word in wanted):
-        found = environment().get(os.fsencode(name)) if os.supports_bytes_environ else native.variable(name)
+        found = native.variable(name) if inherited is None else inherited.get(os.fsencode(name))
         if found is None:
             missing.append(name)
         elif equals and found != os.fsencode(value):
