@@ -56,6 +56,7 @@ class Context:
         self.log = log
         self.node = node
         self.arguments = arguments  # what the job script passed on as NAME=VALUE words
+        self.in_pilot = not arguments.get("job")  # where a worker may be waiting
         self.collector = CollectorEndpoints()
         self._deadline = time.monotonic() + plan.time_limit
         self._last_deadline = self._deadline + BUSY_TIMEOUT
@@ -74,8 +75,7 @@ class Context:
     def postpone(self, seconds: float) -> bool:
         """Whether a probe may wait this long for a busy collector. If so, the deadline moves to suit."""
         resumes = time.monotonic() + seconds
-        in_pilot = not self.arguments.get("job")  # where a worker may be waiting
-        if in_pilot or resumes + self.plan.dial_timeout + 2 * WRAP_UP > self._last_deadline:
+        if self.in_pilot or resumes + self.plan.dial_timeout + 2 * WRAP_UP > self._last_deadline:
             return False
         self.postponed_until = max(self.postponed_until, resumes)
         self._deadline = min(self.postponed_until + self.plan.time_limit, self._last_deadline)

@@ -39,7 +39,9 @@ def observe(context: Context) -> Observation:
     pace = PORT_PACE if len(plan.ports) > PORTS_AT_ONCE else 0.0
     before = drops()
     try:
-        for outcome in dial_all(targets, plan.dial_timeout, plan.certificate, pace, context.postpone):
+        for outcome in dial_all(
+            targets, plan.dial_timeout, plan.certificate, pace, context.postpone, patient=not context.in_pilot
+        ):
             if isinstance(outcome, Lookup):
                 lookups.append(outcome)
                 context.log(f"look up {outcome.name}: {outcome.error or ' '.join(outcome.addresses)}")
@@ -58,7 +60,7 @@ def observe(context: Context) -> Observation:
 
 def _further_dials(context: Context, dials: Sequence[Dial]) -> Sequence[Dial]:
     """To ports of the user's range besides those of the plan."""
-    if "ports" not in context.plan.probes or not context.arguments.get("job"):
+    if "ports" not in context.plan.probes or context.in_pilot:
         return ()
     # Not by an import, as a job carries that code only if it is planned.
     search = import_module(__name__.rpartition(".")[0] + ".port_search")

@@ -23,6 +23,7 @@ ICMP_BACKOFF = 2.0
 # Once something works, a failure needs only one quick retry: the collector is plainly up.
 QUICK_RETRY = 0.3
 MOST_ADDRESSES_A_NAME = 16
+LOOKUP_ALLOWANCE = 5.0  # what one mute name server costs, by default
 
 
 def dial_all(
@@ -31,16 +32,18 @@ def dial_all(
     digest: str = "",
     pace: float = 0.0,
     postpone: Optional[Postpone] = None,
+    patient: bool = False,
 ) -> Iterator[Outcome]:
     """Yield each look-up and dial of these (host, port) pairs as it ends; all end within `timeout`.
 
     Given the `digest` of a certificate, a dial works only if the peer shows it; else an open port will do.
     With a `pace`, each further port starts, and may end, that many seconds after the one before.
     A dial that a busy collector turns away starts afresh after a wait, if `postpone` grants those seconds.
+    If `patient`, a dial may end later by what its look-up took, as a dial cut short looks like a drop.
     """
     delays = {port: turn * pace for turn, port in enumerate(dict.fromkeys(port for _, port in targets))}
     with native.enough_files(4 * len(targets)):
-        yield from _Dialer(timeout, digest, delays, postpone).run(targets)
+        yield from _Dialer(timeout, digest, delays, postpone).run(targets, LOOKUP_ALLOWANCE * patient)
 
 
 def jittered(seconds: float) -> float:
@@ -64,7 +67,7 @@ class _Dialer:
         self._any_worked = False
         self._opened = 0.0  # when a port that had failed was last seen to work
 
-    def run(self, targets: Sequence[Tuple[str, int]]) -> Iterator[Outcome]:
+    def run(self, targets: Sequence[Tuple[str, int]], lookup_allowance: float) -> Iterator[Outcome]:
         ports_by_name: Dict[str, List[int]] = {}
         for host, port in targets:
             address = local.as_address(host)
@@ -76,9 +79,10 @@ class _Dialer:
             self._loop.spawn(look_up(name, self._deadline))
         for outcome in self._loop.run():
             if isinstance(outcome, Lookup):
+                late = min(time.monotonic() - self._epoch, lookup_allowance)
                 for address in outcome.addresses[:MOST_ADDRESSES_A_NAME]:
                     for port in ports_by_name[outcome.name]:
-                        self._start(address, port, "")
+                        self._start(address, port, "", late)
             elif outcome.worked:
                 self._any_worked = self._any_worked or not outcome.own or bool(self._digest)
                 if len(outcome.attempts) > 1:
@@ -87,9 +91,10 @@ class _Dialer:
                     self._loop.cancel(other_scope)
             yield outcome
 
-    def _start(self, address: str, port: int, scope: str) -> None:
+    def _start(self, address: str, port: int, scope: str, late: float = 0.0) -> None:
         if (address, port) not in self._tasks:
-            tasks = [self._dial(address, port, each) for each in self._scopes(address, scope)]
+            delay = late + self._delays[port]
+            tasks = [self._dial(address, port, each, delay) for each in self._scopes(address, scope)]
             self._tasks[address, port] = tasks
             for task in tasks:
                 self._loop.spawn(task)
@@ -101,19 +106,19 @@ class _Dialer:
         links = sorted({own.interface for own in self._local if local.needs_scope(own.address)} - {"lo"})
         return [asked] if asked in links else links or [""]
 
-    def _dial(self, address: str, port: int, scope: str) -> Generator[Wait, bool, Outcome]:
+    def _dial(self, address: str, port: int, scope: str, delay: float) -> Generator[Wait, bool, Outcome]:
         host = f"{address}%{scope}" if scope else address
         source = local.source_for(host)
-        attempts = yield from self._retry_while_busy(host, port)
+        attempts = yield from self._retry_while_busy(host, port, delay)
         interface = scope or next((own.interface for own in self._local if own.address == source), "")
         own = source == address or local.is_loopback(address)
         hardware = local.neighbour(address) if attempts[-1].error else None
         no_neighbour = attempts[0].error == TIMEOUT and hardware == ""
         return Dial(address, port, attempts, source, interface, own, no_neighbour, neighbour=hardware or "")
 
-    def _retry_while_busy(self, host: str, port: int) -> Generator[Wait, bool, List[Attempt]]:
-        epoch, deadline = self._epoch + self._delays[port], self._deadline + self._delays[port]
-        if self._delays[port]:
+    def _retry_while_busy(self, host: str, port: int, delay: float) -> Generator[Wait, bool, List[Attempt]]:
+        epoch, deadline = self._epoch + delay, self._deadline + delay
+        if delay:
             yield Wait(epoch)
         asked = 0.0
         while True:

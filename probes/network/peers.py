@@ -38,7 +38,7 @@ class Observation(NamedTuple):
 
 
 def observe(context: Context) -> Observation:
-    if not context.arguments.get("job"):
+    if context.in_pilot:
         return Observation(session.IN_PILOT)
     home = context.shared(session.open_session)
     local = native.local_addresses()

@@ -1,7 +1,11 @@
-"""Tells a drop from a rejection that was lost to the sender's ICMP rate limit."""
+"""Dials again, alone and after a pause, where the first outcome may be an accident of timing.
+
+Silence may be a rejection that was lost to the sender's ICMP rate limit. A router's instant "host
+unreachable" may be no rule, but a packet that came just as ARP gave up on an earlier one.
+"""
 
 import time
-from typing import Dict, List, Sequence
+from typing import List, Sequence
 
 from probes.network.attempt import attempt
 from probes.network.busy import Busy
@@ -12,10 +16,22 @@ from probes.network.records import BUSY, ICMP_BURST, NOTHING, TIMEOUT, Attempt, 
 MOST_REDIALS = 3
 REFILL = 1.1  # after which the sender may send one more error
 REDIAL_TIMEOUT = 0.5  # a rejection takes one round trip
+NEIGHBOUR_WAIT = 0.3  # a rule answers sooner; ARP gives up 3 s after the first packet, whoever sent it
+HOST_UNREACHABLE = {(3, 1), (1, 3)}  # the ICMP type and code, in IPv4 and in IPv6
 
 
 def is_silent(dial: Dial) -> bool:
     return not dial.no_neighbour and all((a.reached, a.error) == (NOTHING, TIMEOUT) for a in dial.attempts)
+
+
+def router_waits(dial: Dial) -> List[float]:
+    """How long a router took to say that the host is unreachable, each time that it did."""
+    ends = (dial.source, "::1", dial.host)
+    return [
+        each.seconds
+        for each in dial.attempts
+        if each.icmp and (each.icmp.type, each.icmp.code) in HOST_UNREACHABLE and each.icmp.sender not in ends
+    ]
 
 
 def icmp_spent(dials: Sequence[Dial]) -> bool:
@@ -25,15 +41,14 @@ def icmp_spent(dials: Sequence[Dial]) -> bool:
 
 
 def with_redials(dials: Sequence[Dial], digest: str) -> List[Dial]:
-    """Dial one silent port of a few addresses again, one at a time."""
+    """Dial one unclear port of a few addresses again, one at a time."""
     revised = list(dials)
-    if not icmp_spent(dials):
-        return revised
-    silent: Dict[str, int] = {dial.host: index for index, dial in enumerate(dials) if is_silent(dial)}
+    spent = icmp_spent(dials)
+    unclear = {dial.host: index for index, dial in enumerate(dials) if _is_unclear(dial, spent)}
     # First those that work on other ports, as the advice will be about them.
     working = {dial.host for dial in dials if dial.worked}
-    for host in sorted(silent, key=lambda host: host not in working)[:MOST_REDIALS]:
-        dial = dials[silent[host]]
+    for host in sorted(unclear, key=lambda host: host not in working)[:MOST_REDIALS]:
+        dial = dials[unclear[host]]
         time.sleep(REFILL)
         now = time.monotonic()
         loop: Loop[Attempt] = Loop()
@@ -43,5 +58,10 @@ def with_redials(dials: Sequence[Dial], digest: str) -> List[Dial]:
             (again,) = loop.run()
         except Busy:
             again = Attempt(0.0, 0.0, NOTHING, BUSY)
-        revised[silent[host]] = dial._replace(attempts=[*dial.attempts, again], redialled=True)
+        revised[unclear[host]] = dial._replace(attempts=[*dial.attempts, again], redialled=True)
     return revised
+
+
+def _is_unclear(dial: Dial, spent: bool) -> bool:
+    waits = router_waits(dial)
+    return max(waits) < NEIGHBOUR_WAIT and not dial.worked if waits else spent and is_silent(dial)

@@ -76,7 +76,7 @@ def _greet(context: Context, tls: socket.socket, session: Session) -> None:
 
 def _why_not_dialled(context: Context, endpoint: Endpoint, session: Session) -> str:
     reasons = (
-        (not context.arguments.get("job"), IN_PILOT),
+        (context.in_pilot, IN_PILOT),
         (is_own(endpoint.host), SAME_HOST),
         (session.hello is None or session.hello.source != session.source, BEHIND_NAT),
         (needs_scope(session.source), LINK_LOCAL),

@@ -6,16 +6,14 @@ from agent.findings.causes import addresses as causes
 from agent.findings.finding import CONFIRMED, LIKELY, POSSIBLE, Cause
 from agent.findings.report import OK, UNTESTED
 from probes.network.records import BUSY, NO_TLS, NOTHING, PORT, TIMEOUT, WRONG_PEER, Attempt, Dial, Icmp
-from probes.network.redial import icmp_spent
+from probes.network.redial import HOST_UNREACHABLE, NEIGHBOUR_WAIT, icmp_spent, router_waits
 from probes.text import duration
 
 COLLECTOR_BUSY = "the collector was too busy to answer"
-# A rule answers at once. ARP gives up 3 s after the first packet, which may have been another node's.
-NEIGHBOUR_WAIT = 0.3
 
 # ICMP "destination unreachable" by (type, code): type 3 is IPv4's, and type 1 is IPv6's.
 _PROHIBITED = {(3, 9), (3, 10), (3, 13), (1, 1), (1, 5), (1, 6)}
-_HOST_UNREACHABLE = {(3, 1), (1, 3)}
+_TOLD_APART_BY_TIME = {causes.NET_HOST_DOWN.code, causes.NET_NO_ROUTE.code}
 _ROUTING_ERRORS = ("ENETUNREACH", "EHOSTUNREACH", "EHOSTDOWN", "ENETDOWN", "ENONET")
 _NO_SUCH_NETWORK = ("EADDRNOTAVAIL", "EAFNOSUPPORT", "EINVAL", *_ROUTING_ERRORS)
 
@@ -50,13 +48,15 @@ def dial_outcome(dial: Dial, timeout: float) -> Outcome:
 def dial_outcomes(dials: Sequence[Dial], timeout: float) -> List[Outcome]:
     """Of dials that were made together, and so may have used up a firewall's ICMP errors."""
     outcomes = [dial_outcome(dial, timeout) for dial in dials]
-    if not icmp_spent(dials):
-        return outcomes
+    spent = icmp_spent(dials)
     samples = {dial.host: outcome for dial, outcome in zip(dials, outcomes) if dial.redialled}
-    return [
-        _in_light_of(samples.get(dial.host), outcome) if outcome.code == causes.NET_DROPPED.code else outcome
-        for dial, outcome in zip(dials, outcomes)
-    ]
+    for index, (dial, outcome) in enumerate(zip(dials, outcomes)):
+        sample = samples.get(dial.host)
+        if spent and outcome.code == causes.NET_DROPPED.code:
+            outcomes[index] = _in_light_of(sample, outcome)
+        elif sample and {sample.code, outcome.code} == _TOLD_APART_BY_TIME and router_waits(dial):
+            outcomes[index] = sample._replace(certainty=LIKELY, seconds=outcome.seconds)
+    return outcomes
 
 
 def _in_light_of(sample: Optional[Outcome], silence: Outcome) -> Outcome:
@@ -141,11 +141,14 @@ def _icmp_error(dial: Dial, attempt: Attempt, icmp: Icmp) -> Outcome:
     # A host that says it cannot be reached is plainly there, so its firewall is speaking.
     if kind in _PROHIBITED or icmp.sender == dial.host:
         return _outcome(causes.NET_PROHIBITED, f"rejected by a firewall ({said})", attempt)
-    if kind in _HOST_UNREACHABLE:
+    if kind in HOST_UNREACHABLE:
         if _is_from_node(dial, icmp):
             return _outcome(causes.NET_HOST_DOWN, "nobody on the node's link holds it", attempt)
+        absent = f"nobody behind the router holds it ({said})"
         if attempt.seconds >= NEIGHBOUR_WAIT:
-            return _outcome(causes.NET_HOST_DOWN, f"nobody behind the router holds it ({said})", attempt)
+            return _outcome(causes.NET_HOST_DOWN, absent, attempt)
+        if dial.redialled and dial.attempts[-1].seconds >= NEIGHBOUR_WAIT:
+            return _outcome(causes.NET_HOST_DOWN, absent, attempt, LIKELY)
         return _outcome(
             causes.NET_NO_ROUTE, f"a router cannot or will not reach it ({said})", attempt, LIKELY
         )

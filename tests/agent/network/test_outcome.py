@@ -73,3 +73,21 @@ def test_silence_after_many_rejections_follows_the_sample(rejections, sample, ex
         dials.append(dial(SILENT, sample, port=40001, redialled=True))
     outcome = dial_outcomes(dials, 10)[0]
     assert (outcome.code, outcome.certainty) == expected
+
+
+AT_ONCE, AFTER_A_SECOND = (failed("EHOSTUNREACH", (3, 1, ROUTER), seconds) for seconds in (0.001, 1))
+
+
+@pytest.mark.parametrize(
+    ("other_port", "again", "code"),
+    [
+        (AT_ONCE, AT_ONCE, "net.no-route"),
+        (AFTER_A_SECOND, AT_ONCE, "net.no-route"),  # the answer to its first packet met the rate limit
+        (AT_ONCE, SILENT._replace(seconds=0.5), "net.host-down"),
+        (AT_ONCE, AT_ONCE._replace(seconds=0.4), "net.host-down"),
+    ],
+)
+def test_a_routers_host_unreachable_follows_the_sample(other_port, again, code):
+    dials = [dial(other_port), dial(AT_ONCE, again, port=40001, redialled=True)]
+    other, sample = dial_outcomes(dials, 10)
+    assert (other.code, other.certainty, sample.code) == (code, "likely", code)

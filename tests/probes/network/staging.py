@@ -3,14 +3,14 @@
 DIALS_ONLY = ("--probes", "addresses")
 
 
-def holds_back(host, source, seconds, verdict="drop", each="ip saddr . tcp sport"):
+def holds_back(host, source, seconds, verdict="drop", each="ip saddr . tcp sport", hook="input"):
     """Stops every connection from `source` for its first seconds, or with each="ip saddr" all at first."""
     host.nft(f"""
         table ip holding_{source} {{
             set known {{ typeof {each}; flags dynamic, timeout; timeout 5m; }}
             set young {{ typeof {each}; flags dynamic, timeout; timeout {int(seconds * 1000)}ms; }}
-            chain input {{
-                type filter hook input priority -1;
+            chain {hook} {{
+                type filter hook {hook} priority -1;
                 ip saddr != {source.address} accept
                 meta l4proto tcp {each} != @known add @known {{ {each} }} add @young {{ {each} }}
                 meta l4proto tcp {each} @young {verdict}

@@ -135,13 +135,17 @@ def misnamed(open_lab):
         nodes["sixless"].write("/etc/gai.conf", "precedence ::/0 40\nprecedence ::ffff:0:0/96 10\n")
         login.block(source=nodes["sixless"], address=V6)
         nodes["selfish"].resolves("selfish", "127.0.1.1")
-        slow = nodes["slow"]
-        login.nft("table ip mute { chain input { type filter hook input priority 0; udp dport 53 drop; }; }")
-        slow.forgets(login)
-        slow.uses_dns(V4, "127.0.0.1", timeout=2)
-        slow.sysctl("net.ipv4.ip_unprivileged_port_start", 0)
-        serve(slow, RESOLVER, V4)
+        resolves_slowly(nodes["slow"], login, V4, seconds=2)
         yield lab.probe(login, nodes.values(), *DIALS_ONLY, "--dial-timeout", "5")
+
+
+def resolves_slowly(node, login, address, seconds):
+    """Its first name server is mute."""
+    login.nft("table ip mute { chain input { type filter hook input priority 0; udp dport 53 drop; }; }")
+    node.forgets(login)
+    node.uses_dns(V4, "127.0.0.1", timeout=seconds)
+    node.sysctl("net.ipv4.ip_unprivileged_port_start", 0)
+    serve(node, RESOLVER, address)
 
 
 RESOLVER = r"""
@@ -186,6 +190,34 @@ def test_names_that_work_raise_no_alarm(misnamed):
     assert misnamed.finding("dns.loopback", node="selfish")["severity"] == "info"
     assert V4 in misnamed.finding("dns.mismatch")["fix"]
     assert misnamed.exit == 0
+
+
+@pytest.fixture(scope="module")
+def stale(open_lab):
+    """On each node the login node's name leads to an address behind the router that nobody holds."""
+    with open_lab() as lab:
+        login = lab.host("login", eth0=f"{V4}/24")
+        router = lab.router(up="10.1.0.254/24", down="10.3.0.254/24")
+        nodes = {
+            name: lab.host(name, eth0=f"10.3.0.{number}/24", dialback=False)
+            for number, name in enumerate(("slow", "late", "barred"), 11)
+        }
+        for host in (login, *nodes.values()):
+            host.route("0.0.0.0/0", via=router)
+        resolves_slowly(nodes["slow"], login, "10.1.0.7", seconds=1)
+        # A packet that comes just as ARP gives up is answered at once, as a rule's would be.
+        for name, address, seconds in (("late", "10.1.0.8", 0.9), ("barred", "10.1.0.9", 60)):
+            nodes[name].resolves(login, address)
+            verdict = f"ip daddr {address} reject with icmp type host-unreachable"
+            holds_back(router, nodes[name], seconds, verdict, each="ip daddr", hook="forward")
+        yield lab.probe(login, nodes.values(), *DIALS_ONLY, "--dial-timeout", "4")
+
+
+@pytest.mark.parametrize(
+    ("node", "code"), [("slow", "net.host-down"), ("late", "net.host-down"), ("barred", "net.no-route")]
+)
+def test_an_absent_host_behind_a_router_is_told_from_a_rule_whenever_the_dial_starts(stale, node, code):
+    assert stale.outcome(node, "login") == code
 
 
 def test_an_ordinary_cluster_stays_quiet(lab):
