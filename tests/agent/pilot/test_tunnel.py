@@ -152,7 +152,7 @@ def test_no_ssh_outlives_a_killed_worker(site, victims, name):
 
 def test_a_worker_that_is_told_to_end_still_has_its_tunnel_and_its_exit_status(site):
     _, node = site
-    script = """trap 'sleep 0.5; cat <"/dev/tcp/$0/$1"; exit 7' TERM; echo; sleep 100 & wait"""
+    script = """trap 'sleep 0.5; cat <"/dev/tcp/$0/$1"; exit 7' TERM; sleep 100 & echo; wait"""
     worker = node.start(*words("bash", "-c", script, "{host}", "{port}"))
     worker.stdout.readline()
 
