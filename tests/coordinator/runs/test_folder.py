@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -13,7 +14,7 @@ from coordinator.errors import BadInput
 from coordinator.runs.contents import read_contents
 from coordinator.runs.folder import RunFolder, read_lines
 from coordinator.runs.journal import Journal
-from coordinator.runs.owner import Ownership, TakenOver
+from coordinator.runs.owner import Ownership, TakenOver, owners
 from coordinator.runs.result_files import checked_result
 from probes.codec import CodecError
 from tests.contract.support import RUNS
@@ -197,3 +198,13 @@ def test_a_result_that_could_not_be_read_back_is_not_accepted(folder, odd):
 
     with pytest.raises(CodecError):
         checked_result(json.dumps(result).encode(), result["run"])
+
+
+def test_heartbeats_from_several_threads_are_not_taken_for_a_failing_disk(folder):
+    ownership = Ownership(folder)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda _: ownership.beat(), range(200)))
+
+    assert folder.storage.failures() == []
+    assert owners(folder)[-1].is_alive()
