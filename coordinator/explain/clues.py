@@ -28,6 +28,7 @@ class Clue(NamedTuple):
     options: tuple[str, ...] = ()  # for the `coordinator run` that would settle it
     about: tuple[str, ...] = ()  # what ran out or is missing, as in a catalogue entry
     guess: bool = False  # it counts only while nothing better is known
+    mark: str = ""  # by which the reader that made it knows it again
 
 
 def fill(template: str, fields: Mapping[str, str]) -> str:

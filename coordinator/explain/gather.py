@@ -21,12 +21,6 @@ from coordinator.explain.sources import Source, from_file
 TIMEOUT = 60  # seconds for one command
 _HEAD = 1 << 20  # bytes of a reply that are searched for paths and states
 _JOB_ID = re.compile(r"\d{1,12}(?:\[\d*\]|_\d+)?(?:\.\w[\w.@-]*)?", re.ASCII)
-_NO_SUCH_JOB = re.compile(
-    r"unknown job|invalid job id|job has finished|job history|storage is disabled"
-    r"|> is not found|no matching job"
-    r"|jobs do not exist|job id \d+ not found|no jobs running since|invalid option argument",
-    re.I,
-)
 
 
 class Gathering:
@@ -55,7 +49,9 @@ class Gathering:
         head = reply.read(_HEAD).decode(errors="surrogateescape")
         reply.seek(0)
         if done.returncode and not any_status:
-            if not _NO_SUCH_JOB.search(done.stderr.decode(errors="replace") + head):
+            said = done.stderr.decode(errors="replace") + head
+            # Any scheduler's words count, as several have a `qstat`.
+            if not any(re.search(words, said, re.I) for each in readers() for words in each.no_such_job):
                 self.complaints.append(Source(name, lambda: io.BytesIO(done.stderr)))
             return ""
         if keep and head.strip():

@@ -24,6 +24,7 @@ class SchedulerReader:
     asked_first: ClassVar[bool] = False  # by `explain --job`, as others would misread its job ids
     syntax: ClassVar[Syntax | None] = None  # of its directives in a job script
     record_marks: ClassVar[tuple[str, ...]] = ()  # text in its listings, no line of which may be skipped
+    no_such_job: ClassVar[tuple[str, ...]] = ()  # patterns for its ways to say that it knows nothing of one
 
     def __init__(self, case: "Case") -> None:
         self.case = case

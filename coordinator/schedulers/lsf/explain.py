@@ -41,6 +41,7 @@ _BHOSTS = rf"(?P<nodes>{nodes.NODES}) +(?P<state>un[a-z]{{5,8}}|closed_\w{{2,8}}
 
 class Reader(SchedulerReader):
     title = "LSF"
+    no_such_job = ("> is not found", "no matching job")
     # Releases differ on which of two like options counts, and -env has its own rules.
     syntax = Syntax(
         "#BSUB",

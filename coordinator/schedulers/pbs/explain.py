@@ -47,6 +47,7 @@ _COMMANDS = (
 class Reader(SchedulerReader):
     title = "PBS"
     record_marks = ("job_state", "Exit_status", "Mom = ", '"Mom":', "ntype")
+    no_such_job = ("unknown job", "job has finished", "job history")
     syntax = Syntax(
         "#PBS", dialect.directives_of, "-v", own_variables="PBS_", cumulative=("-W", "-M"), shell="-S"
     )

@@ -72,7 +72,11 @@ class GridEngine(Qsub):
 
     @classmethod
     def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
-        yield f"To keep jobs off the nodes that fail:\n#$ -l h=!({'|'.join(hosts)})"
+        yield f"To keep jobs off the nodes that fail:\n{cls._excluding(hosts)}"
+
+    @staticmethod
+    def _excluding(hosts: Sequence[str]) -> str:
+        return f"#$ -l h=!({'|'.join(hosts)})"
 
     @classmethod
     def whole_job(cls, hosts: Sequence[str], exclude: Sequence[str]) -> WholeJob | None:
@@ -81,7 +85,7 @@ class GridEngine(Qsub):
             "#$ -cwd",
             "# Name a parallel environment that spans nodes (`qconf -spl`), with slots for two of them.",
             "#$ -pe mpi 4",
-            *(text.splitlines()[-1] for text in cls.exclusion(exclude, hosts) if exclude),
+            *([cls._excluding(exclude)] if exclude else []),
             "# Add your own #$ lines here: queue, project, h_rt.",
         ]
         loop = [

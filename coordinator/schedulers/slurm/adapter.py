@@ -71,18 +71,21 @@ class Slurm(Scheduler):
 
     @classmethod
     def exclusion(cls, hosts: Sequence[str], working: Sequence[str]) -> Iterator[str]:
+        yield f"To keep jobs off the nodes that fail:\n{cls._excluding(hosts)}"
+
+    @staticmethod
+    def _excluding(hosts: Sequence[str]) -> str:
         # Folded only where every release of Slurm reads it: one range, at the end of a name.
         plain = [host for host in hosts if re.fullmatch(r"[A-Za-z_.-]+\d+", host)]
         others = sorted({*hosts} - {*plain}, key=nodesets.natural_order)
         listed = ",".join([nodesets.fold(plain), *others] if plain else others)
-        yield f"To keep jobs off the nodes that fail:\n#SBATCH --exclude={listed}"
+        return f"#SBATCH --exclude={listed}"
 
     @classmethod
     def whole_job(cls, hosts: Sequence[str], exclude: Sequence[str]) -> WholeJob | None:
-        excluding = [text.splitlines()[-1] for text in cls.exclusion(exclude, hosts) if exclude]
         header = [
             "#SBATCH --nodes=2",
-            *excluding,
+            *([cls._excluding(exclude)] if exclude else []),
             "# Add your own #SBATCH lines here: partition, account, time.",
         ]
         size = '--nodes="$SLURM_JOB_NUM_NODES" --ntasks="$SLURM_JOB_NUM_NODES"'

@@ -51,6 +51,7 @@ _COMMANDS = (listings.cut_at_comma("sbatch", "--export=(?:ALL,)?"),)
 class Reader(SchedulerReader):
     title = "Slurm"
     record_marks = ("JobState=", "NodeName=", "JobID", "NODELIST")
+    no_such_job = ("invalid job id", "storage is disabled")
     syntax = Syntax(
         "#SBATCH",
         dialect.directives_of,

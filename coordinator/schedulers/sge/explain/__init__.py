@@ -32,6 +32,12 @@ _INSTANCE = re.compile(
 class Reader(SchedulerReader):
     title = "Grid Engine"
     asked_first = True
+    no_such_job = (
+        "jobs do not exist",
+        r"job id \d+ not found",
+        "no jobs running since",
+        "invalid option argument",
+    )
     syntax = Syntax(
         "#$",
         dialect.directives_of,

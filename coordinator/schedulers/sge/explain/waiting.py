@@ -24,8 +24,7 @@ _NOT_ASKED_FOR = re.compile(r"hard queue list|only \w\w:hostname=|dropped becaus
 # `-w v` knows nothing of these. And `-w p`, which drops queues, judges only the present load.
 _MEASURED = re.compile("free|used|load|avail|^cpu$")
 _CHECK = "`coordinator check SCRIPT` names the line to change."
-_UNSURE = "the job asks for more than any queue has free, and perhaps for more than any has"
-_FITS = "the job could run on an empty cluster, so it waits for other jobs or for nodes that are down"
+_UNSURE, _FITS, _NEVER_FITS = "sge unsure", "sge fits", "sge never fits"  # marks
 
 
 def read(page: Page, context: Context) -> Iterator[Clue]:
@@ -46,18 +45,23 @@ def read(page: Page, context: Context) -> Iterator[Clue]:
         evidence = (page.quote(index),)
         if replies.NEVER not in match[0]:
             is_queued = page.name.startswith("qalter") or page.mentions("qalter", "scheduling info")
-            yield from [Clue(SCHED_BUSY, LIKELY, _FITS, evidence, severity=INFO)] * is_queued
+            summary = (
+                "the job could run on an empty cluster, so it waits for other jobs or for nodes that are down"
+            )
+            yield from [Clue(SCHED_BUSY, LIKELY, summary, evidence, severity=INFO, mark=_FITS)] * is_queued
         elif "dropped because" not in said and not any(map(_MEASURED.search, replies.unknown(said))):
             summary = f"no queue that you may use can run the job: {safe(replies.objections(said), 300)}"
             certainty = LIKELY if replies.unknown(said) else CONFIRMED
-            yield Clue(SCHED_NEVER_MATCHES, certainty, summary.rstrip(": "), evidence, fix=_CHECK)
+            yield Clue(
+                SCHED_NEVER_MATCHES, certainty, summary.rstrip(": "), evidence, fix=_CHECK, mark=_NEVER_FITS
+            )
 
 
 def settled(clues: list[Clue]) -> list[Clue]:
     """A verdict settles what `scheduling info` leaves open. That the job fits is said for want of more."""
-    if any(clue.summary == _FITS or clue.fix == _CHECK for clue in clues):
-        clues = [clue for clue in clues if clue.summary != _UNSURE]
-    others = [clue for clue in clues if clue.summary != _FITS]
+    if any(clue.mark in (_FITS, _NEVER_FITS) for clue in clues):
+        clues = [clue for clue in clues if clue.mark != _UNSURE]
+    others = [clue for clue in clues if clue.mark != _FITS]
     return others if any(clue.cause.code.startswith("sched.") for clue in others) else clues
 
 
@@ -76,7 +80,10 @@ def _of_record(page: Page, record: str, lines: dict[int, str]) -> Clue | None:
     evidence = tuple(map(page.quote, [*own, *dropped][:3]))
     if own:
         fix = "`coordinator check SCRIPT` says whether the job could run on an empty cluster."
-        return Clue(SCHED_NEVER_MATCHES, POSSIBLE, _UNSURE, evidence, fix=fix, rivals=(SCHED_BUSY,))
+        summary = "the job asks for more than any queue has free, and perhaps for more than any has"
+        return Clue(
+            SCHED_NEVER_MATCHES, POSSIBLE, summary, evidence, fix=fix, rivals=(SCHED_BUSY,), mark=_UNSURE
+        )
     if {"full", "overloaded"} & {*dropped.values()}:
         return Clue(SCHED_BUSY, LIKELY, "the queues that could run the job are full", evidence, severity=INFO)
     # Every job's record lists all queues that are out of service, so this counts only if it names them.
