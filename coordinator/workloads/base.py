@@ -43,6 +43,7 @@ class LoginEnd(NamedTuple):
     port_range: Span | None
     ports_tested: Sequence[int]
     some_ports_blocked: bool
+    is_slow: bool = False  # some node takes seconds to connect to it
 
     @property
     def host(self) -> str:
@@ -107,6 +108,7 @@ class Workload(NamedTuple):
     manager: Manager | None = None  # None if nothing runs on the login node
     manager_ports: Sequence[range] = ()  # where it listens by default; none if that is the user's choice
     fewest_ports: int = 1  # that its manager can make do with
+    gives_up_soon: bool = False  # on a connection that takes 2 s to open, unless a setting says otherwise
     inbound: bool = False  # the manager also connects to the workers
     has_broker: bool = False  # which can stand in for those connections
     peers: Peers | None = None

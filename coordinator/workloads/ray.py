@@ -34,6 +34,9 @@ def settings(setup: Setup) -> Lines:
             "the others were NOT TESTED. To test them: `coordinator run --workload ray`"
         )
     yield from about_node_ports(setup)
+    if login.is_slow:
+        yield "For the nodes: despite its name, this is how long Ray waits for a connection to its head."
+        yield Setting("export RAY_gcs_grpc_min_reconnect_backoff_ms=20000")
     yield from shell_prelude(setup)
     yield f"On the login node ({login.hostname}): `ray start --head $RAY_HEAD_OPTIONS`"
     yield Setting(f'RAY_HEAD_OPTIONS="{" ".join(head)}"')
@@ -55,6 +58,7 @@ WORKLOAD = Workload(
     manager=Manager.DEFAULT_ROUTE,
     manager_ports=[range(HEAD_PORT, HEAD_PORT + 1), range(10002, 20000), KERNEL_PORTS],
     fewest_ports=1 + len(_SERVICES) + FEWEST_WORKER_PORTS,
+    gives_up_soon=True,
     inbound=True,
     peers=Peers.MANAGERS,
     takes_node_ports=True,

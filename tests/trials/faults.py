@@ -6,7 +6,7 @@ A code that is only the fault's symptom is not among them. A fault need not harm
 from typing import NamedTuple
 
 from tests.lab import ssh
-from tests.probes.network.staging import swallows_too_big
+from tests.probes.network.staging import holds_back, swallows_too_big
 from tests.trials.site import address, addresses, dice, interface
 from tests.trials.workloads import WITH_WAYS
 
@@ -197,6 +197,14 @@ def split(site, rng):
     return site.nodes if len(rack) == len(rest) else rack, "net.split" if len(
         rack
     ) > 1 else "net.peer-blocked"
+
+
+@fault(fits=lambda site: site.workload == "ray")
+def first_packets_are_lost(site, rng):
+    node = rng.choice(site.nodes)
+    holds_back(site.login, node, 2.5)
+    site.connect_seconds = 3
+    return [node], "net.slow-connect"
 
 
 @fault()

@@ -47,7 +47,7 @@ def hidepid(site, rng):
         node.root("mount", "--options=remount,hidepid=2", "/proc")
 
 
-@oddity(0.06)
+@oddity(0.06, fits=lambda site: site.workload != "ray")  # for which it is a fault
 def slow_to_connect(site, rng):
     holds_back(site.login, rng.choice(site.nodes), 2.5)
     site.connect_seconds = 3

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 
 from tests.lab import machine
-from tests.trials.faults import Staged
-from tests.trials.site import Site, address
-from tests.trials.trial import run_trial, try_site
+from tests.trials.faults import Staged, first_packets_are_lost
+from tests.trials.job import Remedy, attempt
+from tests.trials.site import Site, address, dice
+from tests.trials.trial import WORKLOADS, dialback_options, run_trial, try_site
 
 # A new fault may take a seed's place. If so, choose another seed that has what this one had.
 SEEDS = [
@@ -38,6 +39,21 @@ def test_the_workload_bears_dialback_out(seed, workload, faults, runs_by_default
     assert (trial.workload, [fault.name for fault in trial.facts.faults]) == (workload, faults)
     assert trial.broken == {}, trial.account
     assert (trial.facts.ran, trial.facts.ran_with_remedy) == (runs_by_default, True), trial.account
+
+
+def test_ray_runs_with_the_printed_settings_where_its_only_network_is_slow_to_connect(lab):
+    """Not a whole trial, as Ray's defaults take a minute to fail."""
+    if importlib.util.find_spec("ray") is None:
+        machine.skip_or_fail("ray is not installed")
+    site = Site(lab, 83, "ray")
+    first_packets_are_lost(site, dice(83, "node"))
+    assert (len(site.networks), site.ipv6) == (1, "none")
+
+    report = lab.probe(site.login, site.nodes, *dialback_options(site))
+
+    assert (report.verdict, report.findings[0]["code"]) == ("warning", "net.slow-connect"), report
+    with_remedy = attempt(site, WORKLOADS["ray"], Remedy(report.text("--for", "ray")), slack=3)
+    assert with_remedy.ran, with_remedy
 
 
 def test_a_dialback_that_lies_is_caught_and_the_evidence_kept(lab, tmp_path):

@@ -1,4 +1,4 @@
-"""Findings about a path that connects: large packets, idle connections and source addresses."""
+"""Findings about a path that connects: delays, large packets, idle connections and source addresses."""
 
 import re
 from typing import Iterator
@@ -9,7 +9,7 @@ from agent.diagnosis.network.services import targets_of
 from agent.diagnosis.observed import Observed
 from agent.findings.causes import paths as causes
 from agent.findings.causes.own import PROBE_FAILED, RUN_COLLECTOR_DOWN
-from agent.findings.finding import ERROR, INFO, WARNING, Finding, evidence
+from agent.findings.finding import ERROR, INFO, LIKELY, WARNING, Finding, evidence
 from probes.network import hello, idle, proxy
 from probes.network.records import TIMEOUT
 from probes.pilot import service
@@ -17,6 +17,17 @@ from probes.text import duration, listing
 
 CLOCK_TOLERANCE = 10.0  # far more than a node that keeps time is ever off
 _HOST = re.compile(r"[\w.:%-]+")  # a pilot reports its own, and they go into a shell line
+
+
+def slow_connections(observed: Observed) -> Iterator[Finding]:
+    """Information, unless the workload is known to give up so soon."""
+    reaches = [*observed.derived(reaches_of), *(reach for _, reach in observed.derived(targets_of))]
+    slow = {r.address.host: r for r in reversed(reaches) if r.is_slow and r.is_usable}
+    for host, reach in slow.items():
+        if not (reach.lookup and reach.path and reach.path.ip in slow):
+            said = f"each one took about {duration(round(reach.outcome.seconds))}"
+            summary = f"connections to {reach.label} are slow to open"
+            yield Finding(causes.NET_SLOW_CONNECT, INFO, summary, host, LIKELY, evidence(said))
 
 
 def large_packets(observed: Observed) -> Iterator[Finding]:

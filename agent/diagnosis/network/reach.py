@@ -15,6 +15,7 @@ from probes.network.records import TIMEOUT, Dial, Lookup
 from probes.plan import Address
 
 COLLECTOR_DOWN = "the collector was not known to be listening"
+SLOW_TO_OPEN = 1.6  # longer than one lost packet costs; Ray may give up from here on
 
 # Of several outcomes of one address, the earliest here is reported.
 _MOST_INFORMATIVE = (
@@ -41,6 +42,7 @@ class Path(NamedTuple):
     ports: Dict[int, Outcome]
     open_ports: Tuple[int, ...]
     stalls: bool = False  # it connects, and then large packets vanish
+    is_slow: bool = False  # every connection took seconds to open
 
 
 class Reach(NamedTuple):
@@ -66,6 +68,10 @@ class Reach(NamedTuple):
         return self.path is not None and self.path.stalls
 
     @property
+    def is_slow(self) -> bool:
+        return self.path is not None and self.path.is_slow
+
+    @property
     def open_ports(self) -> Tuple[int, ...]:
         return self.path.open_ports if self.path else ()
 
@@ -89,6 +95,8 @@ def reaches_of(observed: Observed) -> List[Reach]:
             for dial, outcome in zip(dials, outcomes)
         ]
     paths = paths_of(dials, outcomes)
+    if observed.overloaded:  # a full listen queue drops first packets too
+        paths = {ip: path._replace(is_slow=False) for ip, path in paths.items()}
     for sizes in observed.derived(black_holes):
         if sizes.host in paths:
             paths[sizes.host] = paths[sizes.host]._replace(stalls=True)
@@ -120,7 +128,8 @@ def black_holes(observed: Observed) -> List[mtu.Sizes]:
 def preference(reach: Reach) -> Tuple[int, ...]:
     """Lower is better. An address beats a name, which some tools reject and DNS can break."""
     ip = reach.path.ip if reach.path else ""
-    return (reach.stalls, *awkwardness(ip), -len(reach.open_ports), reach.lookup is not None, ":" in ip)
+    faults = (reach.stalls, *awkwardness(ip), -len(reach.open_ports), reach.is_slow)
+    return (*faults, reach.lookup is not None, ":" in ip)
 
 
 def paths_of(dials: Sequence[Dial], outcomes: Sequence[Outcome]) -> Dict[str, Path]:
@@ -140,7 +149,9 @@ def _path(ip: str, dialled: Sequence[Tuple[Dial, Outcome]]) -> Path:
         if earlier is None or _says_more(outcome, earlier):
             ports[dial.port] = outcome
     open_ports = sorted([port for port, outcome in ports.items() if outcome.code == OK])
-    return Path(ip, telling, speaker, ports, tuple(open_ports))
+    is_slow = telling.code == OK and telling.seconds >= SLOW_TO_OPEN
+    is_slow = is_slow and all(ports[port].seconds >= SLOW_TO_OPEN for port in open_ports)
+    return Path(ip, telling, speaker, ports, tuple(open_ports), is_slow=is_slow)
 
 
 def _says_more(outcome: Outcome, other: Outcome) -> bool:

@@ -66,6 +66,12 @@ DNS_SLOW = Cause(
     "Give workers an address instead of a name, and ask the site to check the first server in "
     "/etc/resolv.conf.",
 )
+NET_SLOW_CONNECT = Cause(
+    "net.slow-connect",
+    "Connections take seconds to open",
+    "Allow workers at least 10 s to connect, and ask the site what delays or drops a connection's first "
+    "packets.",
+)
 CLOCK_SKEW = Cause(
     "clock.skew",
     "The node's clock is off",

@@ -137,6 +137,8 @@ def _defaults_pass(
         return False
     if workload.peers is Peers.OWN_NAME and profile.own_network == "":
         return False
+    if workload.gives_up_soon and any(link.is_slow for link in to_login):
+        return False
     needed = [each for link in to_login for each in listeners_of(workload, link, None)]
     needed += [link.inbound for link in to_login if workload.has_broker]
     needed += [link.peers for link in between]

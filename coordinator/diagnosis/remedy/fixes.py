@@ -82,6 +82,8 @@ def _steps(setup: Setup, group: Group) -> Iterator[str]:
             yield (
                 "use ports {}-{}".format(*login.port_range) if login.port_range else f"use port {login.port}"
             )
+        if login.is_slow:
+            yield "allow them 10 s or more to connect"
     if group.choice.network:
         yield f"use {listing(setup.nodes.interfaces) or group.choice.network} between the nodes"
     if setup.nodes.port_range:

@@ -43,6 +43,7 @@ class Link(NamedTuple):
     inbound: Listeners = Listeners()
     peers: Listeners = Listeners()
     rank: tuple[int, ...] = ()  # lower is better
+    is_slow: bool = False  # connections take seconds to open
 
 
 class Profile(NamedTuple):
@@ -92,6 +93,7 @@ def profiles_of(survey: Survey) -> dict[str, Profile]:
                     inbound[node].get(path.dial.source, unknown),
                     peers[node].get(network_name, unknown),
                     (*preference(reach), order.get(host, 0)),
+                    reach.is_slow,
                 )
                 to_login.append(link)
         between = [

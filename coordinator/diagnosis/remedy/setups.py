@@ -78,6 +78,7 @@ def _login_end(assessment: Assessment, group: Group, address: str) -> LoginEnd:
         port_range=(low, high) if low < high else None,
         ports_tested=sorted(passed | {low, high}),
         some_ports_blocked=not all(default_ports_pass(assessment.workload, each) for each in every),
+        is_slow=any(link.is_slow for link in links),
     )
 
 

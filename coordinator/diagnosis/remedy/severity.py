@@ -53,6 +53,10 @@ class Weights:
     def _weigh(self, finding: Finding, nodes: Sequence[str]) -> Finding:
         if finding.cause is paths.NET_TUNNEL_FAILED and all(map(self._assessment.group_of.get, nodes)):
             return _as(finding, INFO, finding.fix)  # they need no tunnel
+        if finding.cause is paths.NET_SLOW_CONNECT:
+            fits = filter(None, map(self._assessment.fit, nodes))
+            is_met = self._workload.gives_up_soon and any(finding.subject in fit.defaults for fit in fits)
+            return _as(finding, WARNING, fix_for(self._survey, finding, nodes)) if is_met else finding
         connection = connection_of(self._survey, finding)
         if connection is None:
             return self._by_use(finding)

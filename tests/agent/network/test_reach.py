@@ -13,6 +13,7 @@ from probes.result import Result
 
 A, B = "10.1.0.1", "10.2.0.1"
 OK = Attempt(0, 0.001, COLLECTOR)
+SLOW = Attempt(0, 3.07, COLLECTOR)
 SILENT = Attempt(0, 10, NOTHING, TIMEOUT)
 MUTE = Attempt(0, 0.001, PORT, TIMEOUT)
 REFUSED = Attempt(0, 0.001, NOTHING, "ECONNREFUSED")
@@ -44,6 +45,7 @@ def codes(node):
     [
         ({A: [OK], B: [OK]}, {}, A),
         ({A: [OK, SILENT], B: [OK, OK]}, {}, B),
+        ({A: [SLOW], B: [OK]}, {}, B),
         ({A: [OK]}, {"login": [A]}, A),
         ({"fd01::1": [OK], B: [OK]}, {}, B),
         ({"fe80::1": [OK], "169.254.0.1": [OK], "fd01::1": [OK]}, {}, "fd01::1"),
@@ -86,6 +88,10 @@ CUT = idle.Observation("", A, TIMEOUT, 70)
         (observed({A: [OK]}, HOLE), {("net.mtu-blackhole", "error")}),
         (observed({A: [OK], B: [OK]}, HOLE), {("net.mtu-blackhole", "warning")}),
         (observed({A: [OK]}, HOLE, overloaded=True), set()),
+        (observed({A: [SLOW, SLOW]}), {("net.slow-connect", "info")}),
+        (observed({A: [SLOW, OK]}), set()),
+        (observed({A: [SLOW._replace(seconds=1.02)]}), set()),
+        (observed({A: [SLOW]}, overloaded=True), set()),
         (observed({A: [OK]}, CUT), {("net.idle-dropped", "error")}),
         (observed({A: [OK]}, CUT, overloaded=True), {("run.collector-down", "warning")}),
         (observed({A: [OK]}, hello.Observation(clock_offset=-12)), {("clock.skew", "warning")}),

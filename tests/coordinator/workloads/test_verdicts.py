@@ -170,3 +170,18 @@ def test_an_address_that_is_slow_to_connect_is_tested_like_the_others(lab):
 
     assert report.finding("net.inbound-blocked")["severity"] == "warning"
     assert report.json["remedy"]["address"] == IB
+
+
+def test_connections_that_are_slow_to_open_concern_only_the_workload_that_gives_up(lab):
+    login, nodes = cluster(lab, 2)
+    holds_back(login, nodes[0], 2.5)
+
+    report = lab.probe(login, nodes, "--dial-timeout", "10")
+
+    (line,) = (note for note in report.json["notes"] if note.startswith("Workloads"))
+    assert re.search(r"; [^;]*ray would need settings", line), line
+    for workload, verdict, severity in (("parsl", "ok", "info"), ("ray", "warning", "warning")):
+        seen = judged(report, workload)
+        finding = seen.finding("net.slow-connect")
+        assert (seen.verdict, finding["severity"], finding["nodes"]) == (verdict, severity, ["n1"])
+        assert seen.json["remedy"]["address"] == IB
