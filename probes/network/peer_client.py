@@ -12,7 +12,7 @@ from probes.network.loop import Wait
 from probes.network.records import TIMEOUT, WRONG_PEER, Attempt, Dial
 from probes.plan import Plan
 
-STALL = 1.6  # TCP has by then sent a packet four times
+STALL = 1.6  # TCP has by then sent a packet four times, unless its handshake lost one
 SMALLER_PACKETS = (1500, 1280)
 TRAIN, TRAIN_PACKET = 8, 256  # so few and small that the slowest link's queue holds them
 TAIL_PROBE = 0.002  # the least time after which TCP resends the last packet of a train
@@ -53,6 +53,7 @@ class PeerClient:
         self._greeting = stream.greeting(plan, own_id.encode())
         self._answer = stream.proof(plan, own_id.encode(), peer_id.encode())
         self._sockets: List[socket.socket] = []
+        self._was_resent = False  # a packet that vanished
         self.peer_id = peer_id
         self.link = link
         self.conclusive = False
@@ -105,7 +106,10 @@ class PeerClient:
         for size in SMALLER_PACKETS:
             if size < full and not passes and not (yield from self._retry(size, timeout, until)):
                 passes = size
-        if (yield from self._retry(0, timeout, until)):
+        vanishes = yield from self._retry(0, timeout, until)
+        if vanishes and not self._was_resent:  # a lossy link may lose two packets by chance
+            vanishes = yield from self._retry(0, timeout, until)
+        if vanishes:
             self.link, self.ready = self.link._replace(stall=Sizes(passes, full)), None
         self.conclusive = True
 
@@ -125,7 +129,8 @@ class PeerClient:
         except socket.timeout:
             stream.drop_unsent(sock)
             seen = stream.counters(sock)
-            if seen.timeouts:  # or else the peer's kernel has it, and its agent is slow
+            if seen.unacknowledged:  # or else the peer's kernel has it, and its agent is slow
+                self._was_resent = self._was_resent or bool(seen.timeouts)
                 return segment + self._headers() + 12 * (seen.options & _TIMESTAMPS)
         return 0
 

@@ -22,7 +22,7 @@ CHUNK = 1 << 17
 HAS_COUNTERS = hasattr(socket, "TCP_INFO")  # without them, as on Windows, only connections are tested
 
 _ZEROS = memoryview(bytes(CHUNK))
-_TCP_INFO = struct.Struct("=2xB2xB10xI48xI28xI16xQ28xIQ48xI")
+_TCP_INFO = struct.Struct("=2xB2xB10xI4xI40xI28xI16xQ28xIQ48xI")
 
 
 class Counters(NamedTuple):
@@ -31,6 +31,7 @@ class Counters(NamedTuple):
     timeouts: int  # of the oldest packet that is still unacknowledged
     options: int
     segment: int
+    unacknowledged: int  # packets
     round_trip: int  # in microseconds
     resent: int
     bytes_acknowledged: int  # since Linux 4.1

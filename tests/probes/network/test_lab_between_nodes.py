@@ -227,3 +227,17 @@ def test_the_page_has_a_heat_map_in_which_a_split_shows_as_blocks(faulty):
         "bbb.g",
         "bbbg.",
     ]
+
+
+@pytest.mark.parametrize("is_narrow", [True, False])
+def test_a_full_packet_is_judged_though_tcp_is_slow_to_resend_it(lab, is_narrow):
+    """As it is after a handshake that lost a packet."""
+    login, nodes = site(lab, 2, ["eth0", "jumbo"])
+    for node in nodes:
+        node.ip(f"route replace {subnet('jumbo')} dev jumbo rto_min 3s")
+    if is_narrow:
+        lab.narrow_switch_port(nodes[0], "jumbo", 1400)
+
+    report = lab.probe(login, nodes, "--probes", "peers")
+
+    assert about(report, "jumbo") == [("net.mtu-blackhole", ["n1", "n2"])] * is_narrow, report
