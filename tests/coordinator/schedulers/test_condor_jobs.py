@@ -20,7 +20,10 @@ WANT_SUSPEND = false
 MaxJobRetirementTime = 0
 WANT_HOLD = TARGET.Greedy =?= true && TARGET.RequestMemory < 200
 WANT_HOLD_REASON = "memory usage exceeded request_memory"
-PREEMPT = $(WANT_HOLD) || (TARGET.Fragile =?= true && Machine == "n2" && TARGET.MemoryUsage > 0)
+# A starter that is evicted as it starts can vanish, and its shadow then sleeps until the job's lease ends.
+JOB_DEFAULT_LEASE_DURATION = 30
+UNDER_WAY = TARGET.MemoryUsage > 0 && time() - JobStart > 2
+PREEMPT = $(WANT_HOLD) || (TARGET.Fragile =?= true && Machine == "n2" && $(UNDER_WAY))
 STARTER_INITIAL_UPDATE_INTERVAL = 1
 START = TARGET.Timed =!= true || TARGET.MaxRuntime =?= 600
 """
@@ -196,10 +199,11 @@ def test_a_hold_for_memory_is_quoted_once_and_released_with_more(pool):
 
 
 def test_a_job_that_is_preempted_again_and_again(pool):
-    text = f'{LONG_JOB}arguments = 6\n+Fragile = true\nrank = Machine == "n2"\n'
+    text = f'{LONG_JOB}arguments = 9\n+Fragile = true\nrank = Machine == "n2"\n'
     job = pool.submit(f'{text}requirements = Machine == "n2"\nqueue')
     log = pool.login.path(f"{job}.log")
     wait_until(lambda: log.read_text().count("Job was evicted") >= 3, "three evictions")
+    assert value(pool, job, "JobLeaseDuration") == "30"
 
     report = explain(pool, job)
 
