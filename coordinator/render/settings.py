@@ -124,7 +124,7 @@ def _preface(report: Report, survey: Survey, solution: Solution, untested: Seque
     if len(groups) > 1:
         yield "The largest group's settings are in effect. For another group, uncomment its own instead."
     if unserved:
-        yield f"Nothing was seen to work from {wording.who(unserved, report)}; `coordinator report` says why."
+        yield f"No setting works well for {wording.who(unserved, report)}; `coordinator report` says why."
     if faults:
         codes = listing(sorted(set().union(*faults.values())))
         works = "some nodes connect" if survey.run.group_by else "the connection works"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence, Set
 from typing import NamedTuple
 
-from agent.findings.finding import ERROR, INFO, Finding, walk
+from agent.findings.finding import ERROR, INFO, WARNING, Finding, walk
 from agent.findings.report import FAILED, UNTESTED, NodeReport, Recommendation, Remedy
 from coordinator import nodesets
 from coordinator.diagnosis.remedy.fit import Connection
@@ -74,7 +74,9 @@ def solve(survey: Survey, findings: Sequence[Finding], nodes: Mapping[str, NodeR
             remedy = remedy._replace(address=login.address, port_range=(login.port, login.port))
     elif served:
         login, on_nodes = served[0].setup.login, served[0].setup.nodes
-        judged = failed.union(_labels(survey, list(assessment.group_of)))
+        dialled = _labels(survey, list(assessment.profiles))
+        warned = (label for label in dialled if label in nodes and nodes[label].state == WARNING)
+        judged = failed.union(warned, _labels(survey, list(assessment.group_of)))
         remedy = remedy._replace(
             address=(login and login.address) or None,
             port_range=(login.port_range or (login.port, login.port)) if login else on_nodes.port_range,

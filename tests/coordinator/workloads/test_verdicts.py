@@ -185,3 +185,16 @@ def test_connections_that_are_slow_to_open_concern_only_the_workload_that_gives_
         finding = seen.finding("net.slow-connect")
         assert (seen.verdict, finding["severity"], finding["nodes"]) == (verdict, severity, ["n1"])
         assert seen.json["remedy"]["address"] == IB
+
+
+def test_a_lossy_node_that_the_settings_leave_out_is_left_out_in_the_json_too(lab):
+    login = lab.host("login", eth0=f"{ETH}/24")
+    nodes = [lab.host(f"n{number}", eth0=f"10.1.0.1{number}/24") for number in (1, 2, 3)]
+    rule = "ip saddr { 10.1.0.11, 10.1.0.12 } meta length > 200 numgen inc mod 10 0 drop"
+    nodes[2].nft(f"table inet loss {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}")
+
+    report = lab.probe(login, nodes, "--workload", "openmpi")
+
+    assert (report.verdict, report.findings[0]["code"]) == ("warning", "net.loss"), report
+    assert "hosts:\n#   n3\n" in report.text("--for", "openmpi")
+    assert report.json["remedy"]["exclude"] == ["n3"]
