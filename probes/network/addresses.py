@@ -53,7 +53,7 @@ def observe(context: Context) -> Observation:
         further = _further_dials(context, dials)
     finally:
         context.collector.close()
-    dials = with_redials([*further, *dials], plan.certificate)
+    dials = with_redials(context, [*further, *dials], plan.certificate)
     own = native.local_addresses()
     return Observation(dials, lookups, own, _own_name(), routing_of(own), drops(before))
 

@@ -7,6 +7,7 @@ unreachable" may be no rule, but a packet that came just as ARP gave up on an ea
 import time
 from typing import List, Sequence
 
+from probes.context import WRAP_UP, Context
 from probes.network.attempt import attempt
 from probes.network.busy import Busy
 from probes.network.local import needs_scope
@@ -15,6 +16,7 @@ from probes.network.records import BUSY, ICMP_BURST, NOTHING, TIMEOUT, Attempt, 
 
 MOST_REDIALS = 3
 REFILL = 1.1  # after which the sender may send one more error
+NO_ROUTE_COST = 2  # Linux charges IPv4's "network unreachable" twice
 REDIAL_TIMEOUT = 0.5  # a rejection takes one round trip
 NEIGHBOUR_WAIT = 0.3  # a rule answers sooner; ARP gives up 3 s after the first packet, whoever sent it
 HOST_UNREACHABLE = {(3, 1), (1, 3)}  # the ICMP type and code, in IPv4 and in IPv6
@@ -36,20 +38,28 @@ def router_waits(dial: Dial) -> List[float]:
 
 def icmp_spent(dials: Sequence[Dial]) -> bool:
     """Whether other hosts sent so many errors that they may have withheld more."""
-    senders = (a.icmp.sender != dial.source for dial in dials for a in dial.attempts if a.icmp)
-    return sum(senders) >= ICMP_BURST
+    costs = _costs(dials)
+    return sum(costs) + max(costs, default=0) > ICMP_BURST  # one more would not have fitted
 
 
-def with_redials(dials: Sequence[Dial], digest: str) -> List[Dial]:
+def _costs(dials: Sequence[Dial]) -> List[int]:
+    """Of each ICMP error that came, to its sender's rate limit."""
+    errors = (a.icmp for dial in dials for a in dial.attempts if a.icmp and a.icmp.sender != dial.source)
+    return [NO_ROUTE_COST if (each.type, each.code) == (3, 0) else 1 for each in errors]
+
+
+def with_redials(context: Context, dials: Sequence[Dial], digest: str) -> List[Dial]:
     """Dial one unclear port of a few addresses again, one at a time."""
     revised = list(dials)
-    spent = icmp_spent(dials)
+    spent, pause = icmp_spent(dials), REFILL * max(_costs(dials), default=1)
     unclear = {dial.host: index for index, dial in enumerate(dials) if _is_unclear(dial, spent)}
     # First those that work on other ports, as the advice will be about them.
     working = {dial.host for dial in dials if dial.worked}
     for host in sorted(unclear, key=lambda host: host not in working)[:MOST_REDIALS]:
+        if context.remaining() < pause + REDIAL_TIMEOUT + WRAP_UP:
+            break
         dial = dials[unclear[host]]
-        time.sleep(REFILL)
+        time.sleep(pause)
         now = time.monotonic()
         loop: Loop[Attempt] = Loop()
         scoped = f"{host}%{dial.interface}" if needs_scope(host) else host

@@ -33,7 +33,7 @@ class Observation(NamedTuple):
 def observe(context: Context) -> Observation:
     targets = [(target.host, target.port) for target in context.plan.settings_of(Settings).targets]
     outcomes = list(dial_all(targets, context.plan.dial_timeout, patient=not context.in_pilot))
-    dials = with_redials([each for each in outcomes if isinstance(each, Dial)], "")
+    dials = with_redials(context, [each for each in outcomes if isinstance(each, Dial)], "")
     for dial in dials:
         context.log(f"target {dial.host} port {dial.port}: {dial.attempts[-1].error or 'ok'}")
     return Observation(dials, [each for each in outcomes if isinstance(each, Lookup)])

@@ -220,6 +220,19 @@ def test_an_absent_host_behind_a_router_is_told_from_a_rule_whenever_the_dial_st
     assert stale.outcome(node, "login") == code
 
 
+def test_a_router_with_no_route_is_not_taken_for_a_firewall_once_its_errors_run_out(lab):
+    """Linux charges each such error twice to its rate limit, so only two come."""
+    login = lab.host("login", eth0=f"{V4}/24", ib0=f"{SPARE}/24", eth1="10.4.0.1/24")
+    router = lab.router(down="10.3.0.254/24")
+    node = lab.host("n1", eth0="10.3.0.11/24", dialback=False)
+    node.route(via=router)
+
+    report = lab.probe(login, [node], *DIALS_ONLY, "--dial-timeout", "3")
+
+    assert {dial["outcome"] for dial in report.nodes["n1"]["addresses"]} == {"net.no-route"}
+    assert report.findings[0]["code"] == "net.no-route"
+
+
 def test_an_ordinary_cluster_stays_quiet(lab):
     """docker0, a public address, link-local addresses, no IPv6, a 3 s connect, a port that opens late."""
     login = lab.host("login", eth0=f"{V4}/24", eth1="198.51.100.7/24", link_local=True)
