@@ -167,12 +167,20 @@ class PeerClient:
 def _speed(sock: socket.socket, burst: int, seconds: float) -> Generator[Wait, bool, int]:
     """Of the burst's fastest part, by our timing or the kernel's: a wait for the CPU only ever slows one."""
     best, ends, size = 0, time.monotonic() + seconds, min(burst, BURST_PART)
+    start = stream.counters(sock)
     for _ in range(burst // size):
         before, began = stream.counters(sock), time.monotonic()
         try:
             yield from stream.send_message(sock, size, stream.CHUNK, ends)
         except socket.timeout:
             delivered = stream.counters(sock).bytes_acknowledged - before.bytes_acknowledged
-            return best or (delivered and max(int(delivered / seconds), stream.counters(sock).delivery_rate))
-        best = max(best, int(size / (time.monotonic() - began)), stream.counters(sock).delivery_rate)
+            return best or (delivered and max(int(delivered / seconds), _kernel_speed(sock, start)))
+        best = max(best, int(size / (time.monotonic() - began)), _kernel_speed(sock, start))
     return best
+
+
+def _kernel_speed(sock: socket.socket, start: stream.Counters) -> int:
+    """0 after a loss: the kernel may then time a lone packet, which a rate limit lets through at once."""
+    now = stream.counters(sock)
+    lost = now.resent - start.resent > now.resent_needlessly - start.resent_needlessly
+    return 0 if lost else now.delivery_rate

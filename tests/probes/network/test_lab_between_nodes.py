@@ -30,6 +30,11 @@ def on_input(host, rule):
     host.nft(f"table inet staged {{ chain input {{ type filter hook input priority 0; {rule}; }}; }}")
 
 
+def slow_down(host, interface, queue):
+    """To 2.5 MB a second."""
+    host.root(*f"tc qdisc add dev {interface} root tbf rate 20mbit burst 16k latency {queue}".split())
+
+
 def observations(report):
     lines = map(json.loads, report.host.read(f"{report.dir}/results.jsonl").splitlines())
     return {line["result"]["node"]: line["result"]["observations"] for line in lines if line["result"]}
@@ -53,21 +58,7 @@ def faulty(open_lab):
             on_input(node, f"ip saddr {others} drop")
             lab.narrow_switch_port(node, "jumbo", 1500 if node is n3 else 9000)
         on_input(n4, 'iifname "lossy" numgen random mod 100 lt 10 drop')
-        n2.root(
-            "tc",
-            "qdisc",
-            "add",
-            "dev",
-            "slow",
-            "root",
-            "tbf",
-            "rate",
-            "20mbit",
-            "burst",
-            "16k",
-            "latency",
-            "50ms",
-        )
+        slow_down(n2, "slow", queue="50ms")
         n5.ip("link set dev fabric down")
         n1.block(source="10.7.0.13", how="reset")
         n2.resolves(n4, "127.0.1.1")
@@ -104,6 +95,23 @@ def test_loss_is_measured_on_the_node_that_loses(faulty):
 def test_a_slow_link_is_not_taken_for_loss(faulty):
     assert about(faulty, "slow") == [("net.slow-link", ["n2"])]
     assert "to other nodes" in faulty.finding("net.slow-link")["summary"]
+
+
+def test_a_slow_link_whose_queue_overflows_never_measures_as_fast(lab):
+    login, nodes = site(lab, 7, ("eth0", "slow"))
+    for node in nodes:
+        slow_down(node, "slow", queue="5ms")
+
+    report = lab.probe(login, nodes, "--probes", "peers")
+
+    speeds = [
+        link["measured"]["speed"]
+        for seen in observations(report).values()
+        for partner in seen["peers"]["partners"]
+        for link in partner["links"]
+        if link["address"].startswith("10.5.") and link["measured"]
+    ]
+    assert 1e6 < max(speeds) < 5e6
 
 
 def test_a_fabric_that_is_down_on_one_node(faulty):
