@@ -169,11 +169,11 @@ def _speed(sock: socket.socket, burst: int, seconds: float) -> Generator[Wait, b
     best, ends, size = 0, time.monotonic() + seconds, min(burst, BURST_PART)
     start = stream.counters(sock)
     for _ in range(burst // size):
-        before, began = stream.counters(sock), time.monotonic()
+        began = time.monotonic()
         try:
             yield from stream.send_message(sock, size, stream.CHUNK, ends)
         except socket.timeout:
-            delivered = stream.counters(sock).bytes_acknowledged - before.bytes_acknowledged
+            delivered = stream.counters(sock).bytes_acknowledged - start.bytes_acknowledged
             return best or (delivered and max(int(delivered / seconds), _kernel_speed(sock, start)))
         best = max(best, int(size / (time.monotonic() - began)), _kernel_speed(sock, start))
     return best
