@@ -201,10 +201,10 @@ WORKER = '#!/bin/bash\necho "$(hostname):$SET_UP" >"/dev/tcp/$1/$2"\n'
 
 def test_slurm_runs_the_job_that_holds_manager_and_workers(slurm):
     login = slurm.login
-    login.block(ports=range(1024, 6817), how="reset")
+    login.block(ports=range(1024, 6817), how="reset")  # all but slurmctld's port
+    login.block(ports=range(6818, 65536), how="reset")
     login.block(address="10.1.0.1", how="reset")
     slurm.nodes[0].block(source=slurm.nodes[1:], ports=range(7000, 65536), address="10.1.0.11", how="reset")
-    login.block(ports=range(7000, 65536), how="reset")
     login.write("my_manager", MANAGER, mode=0o755)
     login.write("my_worker", WORKER, mode=0o755)
 
