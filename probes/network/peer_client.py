@@ -155,8 +155,8 @@ class PeerClient:
                 speed = burst
             after = stream.counters(sock)
             # A busy peer acknowledges late, and TCP then resends the last packet of a train in vain.
-            needless = after.resent_needlessly - before.resent_needlessly if after.is_whole else late
-            lost = max(0, after.resent - before.resent - needless)
+            # Older kernels do not count those, so the late trains stand in for them.
+            lost = max(0, after.lost - before.lost - (0 if after.is_whole else late))
             if speed:
                 speed = yield from _speed(sock, burst, min(seconds, STALL / 2))
             sent = after.packets - before.packets or written
@@ -182,5 +182,4 @@ def _speed(sock: socket.socket, burst: int, seconds: float) -> Generator[Wait, b
 def _kernel_speed(sock: socket.socket, start: stream.Counters) -> int:
     """0 after a loss: the kernel may then time a lone packet, which a rate limit lets through at once."""
     now = stream.counters(sock)
-    lost = now.resent - start.resent > now.resent_needlessly - start.resent_needlessly
-    return 0 if lost else now.delivery_rate
+    return 0 if now.lost > start.lost else now.delivery_rate

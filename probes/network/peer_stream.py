@@ -40,6 +40,10 @@ class Counters(NamedTuple):
     resent_needlessly: int  # 4.19
     is_whole: bool
 
+    @property
+    def lost(self) -> int:
+        return self.resent - self.resent_needlessly
+
 
 def counters(sock: socket.socket) -> Counters:
     info = sock.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, _TCP_INFO.size) if HAS_COUNTERS else b""
