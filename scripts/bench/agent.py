@@ -31,7 +31,11 @@ def measure() -> list[Figure]:
         raise RuntimeError(f"the node was not healthy: {verdict}")
     return [
         Figure(
-            "CPU", agent.cpu, 1, "s", f"{agent.cpu / empty.cpu:.0f} times an empty Python's {empty.cpu:.3f} s"
+            "CPU",
+            agent.cpu,
+            0.5,
+            "s",
+            f"{agent.cpu / empty.cpu:.0f} times an empty Python's {empty.cpu:.3f} s",
         ),
         Figure(
             "memory",
